@@ -1,0 +1,1 @@
+"""The interface in Blender: properties, preferences, operators and panels."""

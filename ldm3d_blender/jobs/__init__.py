@@ -1,0 +1,1 @@
+"""Background jobs and the Python environment they run in. Standard library only."""

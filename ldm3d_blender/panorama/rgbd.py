@@ -1,0 +1,57 @@
+"""A colour picture with its depth, what the depth means, and where the pair came from."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .sphere import Floats
+
+Bytes = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class DepthMeaning:
+    """How to read a depth value v in [0, 1]. The defaults describe LDM3D's own output.
+
+    kind     estimated: relative nearness from a photo depth model run on the whole panorama;
+             disparity: linear in 1 / distance; linear: linear in distance
+    near_is  the end of the range that is near
+    metres   the distance at v = 1, where the scale is true: distance is v * metres if linear,
+             metres / v if disparity
+    zero     what exactly 0 stands for
+    """
+
+    kind: Literal["estimated", "disparity", "linear"] = "estimated"
+    near_is: Literal["bright", "dark"] = "bright"
+    metres: float | None = None
+    zero: Literal["value", "sky", "missing"] = "value"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What made a panorama. `settings` holds the resolved seed and steps; `parent` names a folder."""
+
+    operation: Literal["generate", "remix", "repaint", "upscale", "estimate", "import", "dome"] = "import"
+    title: str = ""
+    prompt: str = ""
+    settings: dict[str, Any] = field(default_factory=dict)
+    model: str = ""
+    revision: str = ""
+    parent: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Rgbd:
+    """`color` is sRGB, (height, width, 3), or 4 for a flat picture with alpha. `depth` is in [0, 1] and
+    may have another size. Row 0 is the top. `exr` is a file with the colour's full range, if it was HDR.
+    """
+
+    color: Bytes
+    depth: Floats
+    meaning: DepthMeaning = DepthMeaning()
+    origin: Origin = field(default_factory=Origin)
+    projection: Literal["equirectangular", "flat"] = "equirectangular"
+    exr: Path | None = None

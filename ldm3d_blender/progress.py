@@ -1,0 +1,31 @@
+"""How long work talks to whoever waits for it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Unit = Literal["steps", "tiles", "bytes"]
+
+
+class Reporter:
+    """Listens to nothing and never cancels; the worker and the command line subclass it."""
+
+    def progress(self, stage: str, done: float = 0, total: float = 0, unit: Unit = "steps") -> None:
+        """`done` of `total` in this stage; a total of 0 means unknown. May raise Cancelled."""
+        self.check_cancelled()
+
+    def check_cancelled(self) -> None:
+        """Raise Cancelled if the user asked to stop. Cheap enough to call before every layer."""
+
+    def notice(self, text: str) -> None:
+        """Tell the user something that does not stop the work."""
+
+    def preview(self, picture: NDArray[np.uint8]) -> None:
+        """Show a small (height, width, 3) sRGB picture of the work so far."""
+
+
+SILENT = Reporter()

@@ -1,0 +1,1 @@
+"""Worlds as Blender data: objects, materials, lighting and export. bpy, but no interface."""

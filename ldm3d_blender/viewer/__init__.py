@@ -1,0 +1,1 @@
+"""The WebXR preview: its page and the server that shows it to a headset."""
