@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from .errors import UserError
 
@@ -11,13 +11,17 @@ T = TypeVar("T", str, int, float, bool)
 
 @dataclass(frozen=True)
 class Option:
-    """`choices` maps each allowed value to its label and tooltip."""
+    """`choices` maps each allowed value to its label and tooltip.
+
+    Blender stores a choice by its position, so a new one goes last.
+    """
 
     default: Any
     label: str
     help: str
     bounds: tuple[float, float] | None = None
     choices: Mapping[Any, tuple[str, str]] | None = None
+    path: Literal["file", "folder"] | None = None
 
     def check(self, value: Any) -> None:
         if self.choices and value not in self.choices:
@@ -36,6 +40,10 @@ def option(
     choices: Mapping[Any, tuple[str, str]] | None = None,
 ) -> T:
     return field(default=default, metadata={"option": Option(default, label, help, bounds, choices)})
+
+
+def path_option(path: Literal["file", "folder"], label: str, help: str) -> str:
+    return field(default="", metadata={"option": Option("", label, help, path=path)})
 
 
 @dataclass(frozen=True)

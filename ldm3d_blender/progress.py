@@ -14,6 +14,8 @@ Unit = Literal["steps", "tiles", "bytes"]
 class Reporter:
     """Listens to nothing and never cancels; the worker and the command line subclass it."""
 
+    wants_preview = False
+
     def progress(self, stage: str, done: float = 0, total: float = 0, unit: Unit = "steps") -> None:
         """`done` of `total` in this stage; a total of 0 means unknown. May raise Cancelled."""
         self.check_cancelled()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from .errors import UserError
-from .options import Settings, option
+from .options import Settings, option, path_option
 
 # Blender stores signed 32-bit integers.
 MAX_SEED = 2**31 - 1
@@ -31,8 +31,8 @@ def default_data_folder() -> Path:
 class MachineSettings(Settings):
     """Where things are kept and what runs them."""
 
-    data_folder: str = option(
-        "", "Data Folder", "Holds the runtime, the models and your panoramas. Empty: a folder in your profile"
+    data_folder: str = path_option(
+        "folder", "Data Folder", "Holds the runtime, models and panoramas. Empty: a folder in your profile"
     )
     device: str = option(
         "auto",
@@ -47,6 +47,15 @@ class MachineSettings(Settings):
         },
     )
     offline: bool = option(False, "Offline", "Never use the network")
+    python: str = path_option("file", "Use This Python", "A Python that has torch, in place of the runtime")
+    wheels: str = path_option("folder", "Wheel Folder", "Install the runtime from here, with no network")
+    pano_folder: str = path_option("folder", "LDM3D-pano", "Your own copy of the model that generates")
+    sr_folder: str = path_option("folder", "LDM3D-SR", "Your own copy of the model that upscales")
+    depth_folder: str = path_option("folder", "Depth Anything", "Your own copy of the depth estimator")
+
+    def model_folder(self, name: str) -> str:
+        """The user's own copy of the model that `catalog.MODELS` calls `name`, if any."""
+        return {"pano": self.pano_folder, "sr": self.sr_folder, "depth": self.depth_folder}[name]
 
     @property
     def data_path(self) -> Path:
@@ -92,6 +101,24 @@ class GenerateSettings(SamplingSettings):
         super().__post_init__()
         if not self.prompt.strip():
             raise UserError("The prompt is empty.", "Describe a place, such as: a sunlit library.")
+
+
+@dataclass(frozen=True)
+class ResolutionSettings(Settings):
+    resolution: str = option(
+        "1k",
+        "Resolution",
+        "Width of the panorama. Above 1K it is upscaled afterwards, which takes much longer",
+        choices={
+            "1k": ("1K", "1024 pixels, straight from the model"),
+            "2k": ("2K", "2048 pixels: the 1K world comes first, then the sharper one"),
+            "4k": ("4K", "4096 pixels: the 1K world comes first, then the sharper one"),
+        },
+    )
+
+    @property
+    def scale(self) -> int:
+        return int(self.resolution[0])
 
 
 @dataclass(frozen=True)

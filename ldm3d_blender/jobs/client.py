@@ -1,0 +1,144 @@
+"""The owner's side of a worker process and of one job in it. Nothing here waits."""
+
+import contextlib
+import importlib.util
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import UserError, write_error
+from .environment import worker_environment
+from .lifeline import kill_tree
+from .protocol import Ending, Event, Failed, JobFolder, Stopped
+from .requests import Request
+
+# A worker that has not stopped by then is killed, which costs its warm model.
+CANCEL_GRACE_SECONDS = 3.0
+_LAUNCHER = Path(__file__).with_name("launch.py")
+
+
+class Worker:
+    """A process that runs one job at a time. It starts with its first job, and again after a crash."""
+
+    def __init__(self, python: Path, libraries: Sequence[Path] = ()) -> None:
+        self.python = python
+        self._libraries = libraries
+        self._process: subprocess.Popen[bytes] | None = None
+
+    @classmethod
+    def beside_caller(cls) -> "Worker":
+        """Under this Python. Blender adds an extension's wheels to its own path only, so pass them on."""
+        specs = map(importlib.util.find_spec, ("PIL", "numpy"))
+        return cls(Path(sys.executable), [Path(s.origin).parents[1] for s in specs if s and s.origin])
+
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
+    @property
+    def exit_code(self) -> int | None:
+        return self._process and self._process.poll()
+
+    def send(self, job: JobFolder) -> None:
+        if not self.is_running:
+            self.stop()
+            self._process = self._start(job.log)
+        assert self._process and self._process.stdin
+        # A worker that died at once is reported when its job is polled.
+        with contextlib.suppress(OSError):
+            self._process.stdin.write(json.dumps(str(job.path)).encode() + b"\n")
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process and process.stdin:
+            kill_tree(process.pid)
+            process.stdin.close()
+
+    def _start(self, log: Path) -> subprocess.Popen[bytes]:
+        flags = 0
+        if sys.platform == "win32":
+            flags = subprocess.CREATE_NO_WINDOW | subprocess.BELOW_NORMAL_PRIORITY_CLASS
+        try:
+            with log.open("ab") as output:
+                return subprocess.Popen(
+                    [self.python, "-I", _LAUNCHER, str(os.getpid()), *self._libraries],
+                    stdin=subprocess.PIPE,
+                    stdout=output,
+                    stderr=output,
+                    bufsize=0,
+                    env=os.environ | worker_environment(),
+                    # A group, so that its children can be killed with it; not a session, where Linux
+                    # would give it an equal share of the CPU whatever its priority.
+                    process_group=None if sys.platform == "win32" else 0,
+                    creationflags=flags,
+                )
+        except OSError as error:
+            raise UserError(
+                f"Cannot start the Python at {self.python}: {error.strerror}.",
+                "Check Use This Python in the preferences and LDM3D_PYTHON, or set up the runtime again.",
+            ) from error
+
+
+class Job:
+    def __init__(self, request: Request, worker: Worker) -> None:
+        self.worker = worker
+        self._cancelled_at: float | None = None
+        self._keeps_log = False
+        try:
+            self._folder = JobFolder(Path(tempfile.mkdtemp(prefix="ldm3d-job-")))
+            self._folder.write_request(request)
+        except OSError as error:
+            raise write_error(error, "the temporary folder") from error
+        worker.send(self._folder)
+
+    def cancel(self) -> None:
+        if self._cancelled_at is None:
+            self._cancelled_at = time.monotonic()
+            # With a full disk there is no flag, and the deadline does the work.
+            with contextlib.suppress(OSError):
+                self._folder.cancel_flag.touch()
+
+    def poll(self) -> list[Event]:
+        """The events since the last call. Every job's last event is an Ending, whatever its worker does."""
+        # Asked first, so that a worker's last words are read before it is called dead.
+        was_running = self.worker.is_running
+        events = self._folder.new_events()
+        if not (events and isinstance(events[-1], Ending)):
+            events += self._forced_ending(was_running)
+        if events and isinstance(events[-1], Failed) and events[-1].is_fault:
+            self._keeps_log = True
+            self.worker.stop()
+        return events
+
+    def close(self) -> None:
+        if not self._keeps_log:
+            shutil.rmtree(self._folder.path, ignore_errors=True)
+
+    def _forced_ending(self, was_running: bool) -> list[Ending]:
+        if self._cancelled_at is None:
+            return [] if was_running else [_crash(self.worker.exit_code, self._folder.log)]
+        if was_running and time.monotonic() < self._cancelled_at + CANCEL_GRACE_SECONDS:
+            return []
+        self.worker.stop()
+        return [Stopped()]
+
+
+def _crash(exit_code: int | None, log: Path) -> Failed:
+    if sys.platform != "win32" and exit_code == -signal.SIGKILL:
+        return Failed(
+            "The system stopped the background process, most likely because memory ran out.",
+            "Close other programs or choose a smaller size, then try again.",
+            is_fault=True,
+        )
+    return Failed(
+        f"The background process crashed (exit code {exit_code}).",
+        f"Try again. If it repeats, update the graphics driver or choose the CPU as device. The log is {log}",
+        is_fault=True,
+    )

@@ -1,0 +1,30 @@
+"""Starts a worker: python -I launch.py OWNER_PID [LIBRARY_FOLDER ...].
+
+The package is loaded by path, so the worker runs the installed extension's code under any Python.
+"""
+
+import importlib
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+NAME = "ldm3d_blender"
+
+
+def main() -> None:
+    owner, *libraries = sys.argv[1:]
+    if sys.platform != "win32":
+        # Before any thread starts: on Linux each thread has a priority of its own.
+        os.nice(10)
+    sys.path[:0] = [folder for folder in libraries if folder not in sys.path]
+    spec = importlib.util.spec_from_file_location(NAME, Path(__file__).parents[1] / "__init__.py")
+    assert spec and spec.loader
+    sys.modules[NAME] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[NAME])
+    importlib.import_module(f"{NAME}.jobs.lifeline").end_with(int(owner))
+    importlib.import_module(f"{NAME}.worker").serve()
+
+
+if __name__ == "__main__":
+    main()

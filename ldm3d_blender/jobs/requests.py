@@ -1,0 +1,151 @@
+"""What a worker can be asked to do. Each request names the files that its results go to."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..settings import (
+    EstimateSettings,
+    GenerateSettings,
+    ImportSettings,
+    MachineSettings,
+    MeshSettings,
+    PreviewSettings,
+    RemixSettings,
+    RepaintSettings,
+    UpscaleSettings,
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    """Runs in a process of its own under the caller's Python, so it works with no runtime."""
+
+
+@dataclass(frozen=True)
+class EngineRequest(Request):
+    """Needs torch. These take turns in one worker, which keeps its model warm."""
+
+    machine: MachineSettings
+
+
+@dataclass(frozen=True)
+class InstallRuntime(Request):
+    machine: MachineSettings
+
+
+@dataclass(frozen=True)
+class RemoveDownloads(Request):
+    machine: MachineSettings
+
+
+@dataclass(frozen=True)
+class InputFile:
+    """`pixels` is the .npy that Blender decoded, for formats that Pillow cannot read."""
+
+    path: Path
+    pixels: Path | None
+
+
+@dataclass(frozen=True)
+class Import(Request):
+    """`exr` is the colour's full range, where it has one."""
+
+    color: InputFile
+    depth: InputFile | None
+    exr: Path | None
+    settings: ImportSettings
+    allow_flat: bool
+    output: Path
+
+
+@dataclass(frozen=True)
+class BuildMesh(Request):
+    source: Path
+    settings: MeshSettings
+    mesh_output: Path
+    depth_view_output: Path
+
+
+@dataclass(frozen=True)
+class Serve(Request):
+    """Runs until cancelled. Once it listens, it writes `qr_output` and reports its address."""
+
+    export: Path
+    settings: PreviewSettings
+    certificate_folder: Path
+    qr_output: Path
+
+
+@dataclass(frozen=True)
+class ForwardOverUsb(Request):
+    port: int
+
+
+@dataclass(frozen=True)
+class Download(EngineRequest):
+    model: str
+
+
+@dataclass(frozen=True)
+class DescribeDevice(EngineRequest):
+    pass
+
+
+@dataclass(frozen=True)
+class Verify(EngineRequest):
+    model: str
+
+
+@dataclass(frozen=True)
+class Generate(EngineRequest):
+    settings: GenerateSettings
+    output: Path
+    live_preview: bool
+
+
+@dataclass(frozen=True)
+class Edit(EngineRequest):
+    """Makes the panorama folder `output` from the folder `source`."""
+
+    source: Path
+    output: Path
+
+
+@dataclass(frozen=True)
+class Remix(Edit):
+    settings: RemixSettings
+
+
+@dataclass(frozen=True)
+class Region:
+    """A picture or .npy whose white is to change; without one, a disc around a direction, in degrees."""
+
+    mask: Path | None = None
+    right: float = 0.0
+    up: float = 0.0
+    width: float = 60.0
+
+
+@dataclass(frozen=True)
+class Repaint(Edit):
+    settings: RepaintSettings
+    region: Region
+
+
+@dataclass(frozen=True)
+class EstimateDepth(Edit):
+    settings: EstimateSettings
+
+
+@dataclass(frozen=True)
+class Upscale(Edit):
+    settings: UpscaleSettings
+
+
+@dataclass(frozen=True)
+class UpscaleTexture(EngineRequest):
+    """Both files are .npz, with float `color` and, where there is a partner, `depth`."""
+
+    source: Path
+    output: Path
+    settings: UpscaleSettings

@@ -1,0 +1,37 @@
+"""The history: every panorama made on this machine, as folders whose names sort by age."""
+
+import re
+import secrets
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ..errors import write_error
+
+
+def slug(text: str, length: int = 40) -> str:
+    """A piece of a file name that is safe on every system: letters and digits of any script, and hyphens."""
+    return "-".join(re.findall(r"[^\W_]+", text.lower()))[:length].strip("-") or "panorama"
+
+
+def location(data_folder: Path) -> Path:
+    return data_folder / "panoramas"
+
+
+def new_folder(data_folder: Path, title: str) -> Path:
+    """A path that nothing has yet."""
+    now = datetime.now(UTC)
+    stamp = f"{now:%Y%m%d-%H%M%S}{now.microsecond // 1000:03d}"
+    return location(data_folder) / f"{stamp}-{slug(title)}-{secrets.token_hex(2)}"
+
+
+def folders(data_folder: Path) -> list[Path]:
+    """Newest first. Nothing is opened, so this stays quick and a damaged entry is listed like any other."""
+    return sorted((path for path in location(data_folder).glob("[!.]*") if path.is_dir()), reverse=True)
+
+
+def delete(folder: Path) -> None:
+    try:
+        shutil.rmtree(folder)
+    except OSError as error:
+        raise write_error(error, folder) from error
