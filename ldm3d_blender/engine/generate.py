@@ -1,0 +1,63 @@
+"""From a prompt to an RGB-D panorama."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..catalog import PANO
+from ..panorama.rgbd import Bytes, Origin, Rgbd
+from ..panorama.sphere import Floats
+from ..progress import Reporter
+from ..settings import GenerateSettings
+from .model import Model
+from .models import ModelCache
+from .sampling import Step, sample, step_count
+from .wrap import Wrap
+
+LATENT_SHAPE = (1, 4, 64, 128)
+# Most of the captions that the model was trained on begin so.
+PROMPT_PREFIX = "360 view of"
+
+
+def generate(settings: GenerateSettings, models: ModelCache, reporter: Reporter) -> Rgbd:
+    """A 1024×512 equirectangular panorama, with depth as the decoder gave it."""
+    settings = replace(settings.with_seed(), steps=step_count(settings))
+    return models.run(PANO, settings, reporter, lambda model: _generate(model, settings, reporter))
+
+
+def panorama_prompt(settings: GenerateSettings) -> str:
+    """The prompt that the model is given."""
+    if settings.reference or PROMPT_PREFIX in " ".join(settings.prompt.lower().split()):
+        return settings.prompt
+    return f"{PROMPT_PREFIX} {settings.prompt.strip()}"
+
+
+def panorama_wrap(settings: GenerateSettings) -> Wrap:
+    return "x" if settings.seamless and not settings.reference else "none"
+
+
+def color_and_depth(picture: Tensor) -> tuple[Bytes, Floats]:
+    """A decoded (1, 4, height, width) picture as 8-bit (height, width, 3) and float (height, width)."""
+    color = (picture[0, :3] * 255).round().permute(1, 2, 0).contiguous()
+    return color.numpy().astype(np.uint8), picture[0, 3].numpy().copy()
+
+
+def _generate(model: Model, settings: GenerateSettings, reporter: Reporter) -> Rgbd:
+    wrap = panorama_wrap(settings)
+    reporter.progress("Generating", 0, settings.steps)
+    denoiser = model.denoiser(
+        panorama_prompt(settings), settings.negative_prompt, settings.guidance, wrap=wrap, reporter=reporter
+    )
+
+    def on_step(step: Step, clean: Tensor) -> None:
+        reporter.progress("Generating", step.index + 1, step.count)
+
+    noise = torch.randn(LATENT_SHAPE, generator=torch.Generator().manual_seed(settings.seed))
+    latents = sample(denoiser, noise, model.schedule(settings), on_step=on_step)
+    reporter.progress("Decoding")
+    color, depth = color_and_depth(model.decode(latents, wrap=wrap, reporter=reporter))
+    title = " ".join(settings.prompt.split())
+    origin = Origin("generate", title, settings.prompt, settings.values(), model.name, model.revision)
+    return Rgbd(color, depth, origin=origin)

@@ -1,0 +1,17 @@
+"""The environment that the worker runs best in. These are read once, as a process starts."""
+
+import os
+
+_TUNING = {
+    # glibc hands every large tensor back to the kernel, which must then zero its pages again.
+    "MALLOC_MMAP_THRESHOLD_": str(2**30),
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+    "PYTORCH_ENABLE_MPS_FALLBACK": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+
+
+def worker_environment() -> dict[str, str]:
+    """The whole environment for a worker: this process's, plus our tuning where it has no say."""
+    return _TUNING | dict(os.environ)
