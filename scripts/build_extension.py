@@ -1,0 +1,93 @@
+"""Build the extension's zip for each platform, and the index.json that makes their folder a repository."""
+
+import argparse
+import importlib.util
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from fetch_wheels import fetch
+from wheel_index import PLATFORMS, errors_as_messages, this_platform
+
+from ldm3d_blender.errors import UserError
+from ldm3d_blender.files import staged
+from ldm3d_blender.viewer.page import vendor_three
+
+ROOT = Path(__file__).parents[1]
+MANIFEST = ROOT / "blender_manifest.toml"
+
+
+def build(targets: list[str], output: Path) -> list[Path]:
+    """Returns the zips. The index lists only these: Blender allows one version of an extension in it."""
+    with tempfile.TemporaryDirectory() as scratch:
+        package, repository = Path(scratch) / "package", Path(scratch) / "repository"
+        _stage_package(package, _install_three(Path(scratch)))
+        _stage_wheels(package, targets)
+        repository.mkdir()
+        _blender_ext("build", "--split-platforms", f"--source-dir={package}", f"--output-dir={repository}")
+        _blender_ext("server-generate", f"--repo-dir={repository}")
+        zips = sorted(repository.glob("*.zip"))
+        for built in [*zips, repository / "index.json"]:
+            with staged(output / built.name) as partial:
+                shutil.copyfile(built, partial)
+    return [output / built.name for built in zips]
+
+
+def _install_three(folder: Path) -> Path:
+    """Returns a node_modules of its own: leaving out the test tools would delete them from the checkout's."""
+    npm = shutil.which("npm")
+    if npm is None:
+        raise UserError("npm is needed to bring in three.js for the headset preview.", "Install Node.js.")
+    shutil.copy(ROOT / "package.json", folder)
+    options = ["--no-package-lock", "--omit=dev", "--ignore-scripts", "--no-audit", "--prefer-offline"]
+    _run([npm, "install", *options], folder)
+    return folder / "node_modules"
+
+
+def _stage_package(package: Path, node_modules: Path) -> None:
+    ignored = shutil.ignore_patterns("__pycache__", ".*", "vendor")
+    shutil.copytree(ROOT / "ldm3d_blender", package, ignore=ignored)
+    vendor_three(node_modules, package / "viewer" / "vendor")
+    shutil.copy(ROOT / "LICENSE", package)
+
+
+def _stage_wheels(package: Path, targets: list[str]) -> None:
+    wheels = sorted({wheel for target in targets for wheel in fetch(target)})
+    (package / "wheels").mkdir()
+    for wheel in wheels:
+        shutil.copy(wheel, package / "wheels")
+    listed = json.dumps([f"./wheels/{wheel.name}" for wheel in wheels], indent=2)
+    added = f"platforms = {json.dumps(targets)}\nwheels = {listed}\n"
+    (package / MANIFEST.name).write_text(added + MANIFEST.read_text("utf-8"), "utf-8")
+
+
+def _blender_ext(*arguments: str) -> None:
+    """Blender's own extension tool, which ships inside the bpy package and runs without it."""
+    bpy = importlib.util.find_spec("bpy")
+    if bpy is None or bpy.origin is None:
+        raise UserError("The bpy package is needed to build the zips.", "Run this with `uv run`.")
+    (tool,) = Path(bpy.origin).parent.glob("*/scripts/addons_core/bl_pkg/cli/blender_ext.py")
+    _run([sys.executable, str(tool), *arguments], ROOT)
+
+
+def _run(command: list[str], folder: Path) -> None:
+    done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    if done.returncode:
+        raise UserError(done.stdout.decode(errors="replace"), "The zips were not built.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--this-platform", action="store_true", help="build only this computer's zip")
+    parser.add_argument("-o", "--output", type=Path, default=ROOT / "dist", help="default: dist/")
+    arguments = parser.parse_args()
+    for built in build([this_platform()] if arguments.this_platform else list(PLATFORMS), arguments.output):
+        print(f"{built} ({built.stat().st_size / 1e6:.0f} MB)")
+
+
+if __name__ == "__main__":
+    with errors_as_messages():
+        main()

@@ -1,0 +1,57 @@
+"""Download the wheels that go inside the extension, as pinned in wheels/pinned.toml."""
+
+import argparse
+import tomllib
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+from wheel_index import PLATFORMS, PYTHONS, Wheel, download, errors_as_messages, is_intact, resolve
+
+from ldm3d_blender.errors import UserError
+from ldm3d_blender.jobs.runtime import REQUIREMENTS
+
+FOLDER = Path(__file__).parents[1] / "wheels"
+PINNED = FOLDER / "pinned.toml"
+# What the extension imports inside Blender, beyond Blender's own numpy.
+IMPORTED = ("cryptography", "pillow", "segno")
+
+
+def fetch(target: str) -> list[Path]:
+    """The wheels for the platform `target`, checked against their hashes. Downloads only what is missing."""
+    hashes = tomllib.loads(PINNED.read_text("utf-8"))[target]
+    if missing := [name for name, sha256 in hashes.items() if not is_intact(FOLDER / name, sha256)]:
+        offered = _offered(["==".join(name.split("-")[:2]) for name in hashes], target)
+        for name in missing:
+            if name not in offered:
+                raise UserError(f"The index no longer offers {name}.", "Run fetch_wheels.py --repin.")
+            download(replace(offered[name], sha256=hashes[name]), FOLDER)
+    return [FOLDER / name for name in hashes]
+
+
+def repin() -> None:
+    """Pin the versions that the runtime and the tests use."""
+    wanted = [*IMPORTED, f"uv=={version('uv')}"]
+    lines = ["# File names and SHA-256 hashes. Written by `uv run scripts/fetch_wheels.py --repin`."]
+    for target in PLATFORMS:
+        offered = _offered(wanted, target, f"--constraints={REQUIREMENTS.as_uri()}")
+        lines += ["", f"[{target}]", *(f'"{name}" = "{offered[name].sha256}"' for name in sorted(offered))]
+    PINNED.write_text("\n".join(lines) + "\n", "utf-8", newline="\n")
+
+
+def _offered(requirements: list[str], target: str, *options: str) -> dict[str, Wheel]:
+    return {each.name: each for python in PYTHONS for each in resolve(requirements, target, python, options)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repin", action="store_true", help="first rewrite the list from the project's pins")
+    if parser.parse_args().repin:
+        repin()
+    for target in PLATFORMS:
+        print(f"{target}: {len(fetch(target))} wheels")
+
+
+if __name__ == "__main__":
+    with errors_as_messages():
+        main()
