@@ -1,0 +1,67 @@
+"""From colour and distances to a layered mesh within a triangle budget."""
+
+import numpy as np
+
+from ...progress import Reporter
+from ...settings import MeshSettings
+from ..geometry import DistanceMap, WorldMesh
+from ..rgbd import Bytes
+from ..sphere import Floats
+from .assemble import assemble
+from .behind import surfaces_behind
+from .grid import grid_width, resized_map, resized_picture
+from .outlines import find_outlines
+from .refine import priorities, triangulate
+from .sharpen import ramp_radius, sharpened
+from .stack import Stack, fill_picture, stack_layers
+
+STAGE = "Building the layered mesh"
+_STEPS = 6
+# An outline is cut if the head's travel can open it by this many pixels of the grid.
+LEAST_PARALLAX = 0.75
+
+
+def layered_mesh(
+    color: Bytes, distances: DistanceMap, settings: MeshSettings, reporter: Reporter
+) -> WorldMesh:
+    """A mesh of at most `settings.triangles` that shows no hole within `settings.head_travel` of the eye.
+
+    `color` is an equirectangular sRGB picture, (height, width, 3), of any size.
+    """
+    reporter.progress(STAGE, 0, _STEPS)
+    width = grid_width(max(color.shape[1], distances.distance.shape[1]))
+    color = resized_picture(color, width)
+    nearness = resized_map((1 / np.minimum(distances.distance, distances.far)).astype(np.float32), width)
+    travel = settings.head_travel
+
+    reporter.progress(STAGE, 1, _STEPS)
+    if blur_radius := ramp_radius(nearness):
+        nearness = sharpened(nearness, color, blur_radius)
+    reporter.progress(STAGE, 2, _STEPS)
+    nearness, outlines = find_outlines(nearness, LEAST_PARALLAX * 2 * np.pi / width / travel)
+
+    reporter.progress(STAGE, 3, _STEPS)
+    middle, back = surfaces_behind(nearness, color, outlines, travel, blur_radius)
+    stack = stack_layers(nearness, outlines, middle, back, travel)
+    fill = fill_picture(color, stack, middle, back)
+
+    reporter.progress(STAGE, 4, _STEPS)
+    priority = priorities(stack, outlines, travel)
+    ranked, costs = _ranked_points(priority, stack)
+    allowance = float(settings.triangles)
+    while True:
+        reporter.progress(STAGE, 5, _STEPS)
+        affordable = np.searchsorted(costs, allowance)
+        threshold = ranked[affordable] if affordable < len(ranked) else 0
+        mesh = assemble(triangulate(priority, threshold), stack, fill, distances)
+        if mesh.triangle_count <= settings.triangles:
+            return mesh
+        allowance = min(allowance, costs[-1]) * 0.98 * settings.triangles / mesh.triangle_count
+
+
+def _ranked_points(priority: Floats, stack: Stack) -> tuple[Floats, Floats]:
+    """Priorities from the highest down, and about how many triangles the mesh has with each point added."""
+    points = np.flatnonzero(priority[:-1])
+    points = points[np.argsort(-priority.take(points))]
+    layers = 1 + (stack.back.take(points) < stack.front.take(points)) + (stack.middle.take(points) > 0)
+    return priority.take(points), np.cumsum(2.4 * layers, dtype=np.float32)
