@@ -1,0 +1,91 @@
+"""Enlarging the input's own colour and depth, and adding only as much of a model's detail as is safe.
+
+A `detail` plane has the output's size and averages zero over a few input pixels.
+"""
+
+import numpy as np
+
+from ..panorama.sphere import Floats
+from ..progress import Reporter
+from .nearness import Depth, magnitude
+from .planes import BICUBIC, BILINEAR, Joins, Shape, coarse, extremes, local_range, padded, resize
+
+# How far detail may move a smooth surface: a share of its distance, or of a height map's range.
+ROUGHNESS, HEIGHT_ROUGHNESS = 0.003, 0.01
+# How much of a soft outline's step detail may add or take, to sharpen it.
+SHARPENING = 1 / 3
+# Neighbours whose distances differ by this share may be different surfaces.
+OUTLINE_STEP = 0.05
+
+
+def enlarged(channel: Floats, shape: Shape, joins: Joins) -> Floats:
+    """A colour or alpha channel. Values outside [0, 1] are kept."""
+    plane = resize(channel, shape, joins)
+    is_hdr = channel.min() < 0 or channel.max() > 1
+    # Lanczos would ring a sun with black.
+    low, high = local_range(channel, shape, joins) if is_hdr else (0, 1)
+    return np.clip(plane, low, high, out=plane)
+
+
+def detailed_color(base: Floats, detail: Floats, cell: float, joins: Joins, reporter: Reporter) -> Floats:
+    """The `enlarged` channel with detail. Its average over each `cell` of pixels stays as it was."""
+    shown = base.clip(0, 1)
+    room = 2 * np.minimum(shown, 1 - shown) + 0.02
+    wanted = shown + detail
+    result = (shown + detail.clip(-room, room)).clip(0, 1)
+    # Clipping at black or white moves the average; give that back.
+    for _ in range(2):
+        reporter.check_cancelled()
+        result -= coarse(result - wanted, cell, joins)
+        np.clip(result, 0, 1, out=result)
+    result += base - shown
+    return result
+
+
+def detailed_depth(depth: Depth, detail: Floats, joins: Joins, is_flat: bool, reporter: Reporter) -> Floats:
+    """Depth in its own scale, with `detail` given in nearness. Holes stay holes, with the value 0."""
+    shape, meaning = detail.shape, depth.meaning
+    if meaning.kind == "estimated":
+        low, high = local_range(depth.values, shape, joins)
+        base = resize(depth.values, shape, joins, BICUBIC).clip(low, high)
+        reporter.check_cancelled()
+        slack = HEIGHT_ROUGHNESS * depth.scale.span if is_flat else ROUGHNESS * magnitude(base, meaning)
+        change = _limited(_change(depth, base, detail), slack + SHARPENING * (high - low))
+        result = (base + change).clip(low - slack, high + slack)
+    else:
+        # These outlines are already sharper and better placed than the model would draw them.
+        base = _with_sharp_outlines(depth, shape, joins)
+        reporter.check_cancelled()
+        result = base + _limited(_change(depth, base, detail), ROUGHNESS * magnitude(base, meaning))
+    reporter.check_cancelled()
+    result = depth.in_range(result)
+    if not depth.known.all():
+        result *= resize(depth.known.astype(np.float32), shape, joins, BILINEAR) >= 0.5
+    return result
+
+
+def _change(depth: Depth, base: Floats, detail: Floats) -> Floats:
+    return depth.scale.depth(depth.scale.nearness(base) + detail) - base
+
+
+def _limited(change: Floats, limit: Floats) -> Floats:
+    """Small changes pass; large ones level off at the limit."""
+    return limit * np.tanh(change / np.maximum(limit, 1e-12))
+
+
+def _with_sharp_outlines(depth: Depth, shape: Shape, joins: Joins) -> Floats:
+    """Bilinear, except that a pixel between two surfaces takes the closer in value and does not float."""
+    base = resize(depth.values, shape, joins, BILINEAR)
+    low, high = extremes(padded(depth.values, joins), 2)
+    wide_low, wide_high = extremes(padded(depth.values, joins, 2), 4)
+    # On a slope, however steep, a square of 2 spans a third of what the square of 4 around it does.
+    is_sudden = high - low > (wide_high - wide_low) / 2
+    is_outline = is_sudden & (high - low > OUTLINE_STEP * magnitude((low + high) / 2, depth.meaning))
+    rows, columns = (
+        ((np.arange(new) + 0.5) * old / new + 0.5).astype(int)
+        for old, new in zip(depth.values.shape, shape, strict=True)
+    )
+    y, x = np.nonzero(is_outline[rows][:, columns])
+    low, high = low[rows[y], columns[x]], high[rows[y], columns[x]]
+    base[y, x] = np.where(2 * base[y, x] > low + high, high, low)
+    return base

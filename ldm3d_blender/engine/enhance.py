@@ -1,0 +1,132 @@
+"""Asking LDM3D-SR for the fine detail of a picture of any size. Pictures are as `model` describes them."""
+
+import math
+import time
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..panorama.sphere import Floats
+from ..progress import Reporter
+from ..settings import UpscaleSettings
+from . import caps
+from .model import Model
+from .planes import Joins, Shape, coarse, resize
+from .sampling import Denoiser, Step, conditioned, sample
+from .tiling import LATENT, Batcher, Grid, tiled
+
+# The class label that the published pipeline gives. It stands for a noise level, but no noise is added.
+LABEL = 20
+# The UNet halves the latents three times.
+MULTIPLE = 8 * LATENT
+# Shorter jobs get no forecast, which costs two tiles.
+FORECAST_TILES, FORECAST_SECONDS = 64, 30
+# Device memory allowed for each tile of a batch, and the batch past which a GPU gains nothing.
+TILE_BYTES, MOST_TILES = 2**30, 4
+
+
+def detail_cell(settings: UpscaleSettings) -> int:
+    """In output pixels: whatever is coarser than this is the input's, whatever is finer the model's."""
+    return 2 * settings.scale
+
+
+def fine_detail(
+    model: Model,
+    planes: list[Floats],
+    shape: Shape,
+    joins: Joins,
+    is_panorama: bool,
+    settings: UpscaleSettings,
+    reporter: Reporter,
+) -> Tensor:
+    """What the model adds to red, green, blue and nearness: (4, height, width), a little over `shape`."""
+    in_parts = is_panorama and shape[0] >= caps.LEAST_HEIGHT
+    height = _round_up(shape[0], 2 * MULTIPLE if in_parts else MULTIPLE)
+    picture = torch.empty(1, 4, height, _round_up(shape[1], MULTIPLE))
+    for channel, plane in enumerate(planes):
+        reporter.check_cancelled()
+        picture[0, channel] = torch.from_numpy(resize(plane.clip(0, 1), picture.shape[2:], joins)).clamp_(
+            0, 1
+        )
+    if in_parts:
+        top, band, bottom = caps.split(picture)
+        del picture
+        sheets = [Sheet(top, Joins()), Sheet(band, Joins(x=joins.x)), Sheet(bottom, Joins())]
+    else:
+        sheets = [Sheet(picture, joins)]
+    _replace_with_detail(sheets, model, settings, reporter)
+    return (caps.join(top, band, bottom) if in_parts else picture)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A flat picture that the model sees."""
+
+    picture: Tensor
+    joins: Joins
+
+    @property
+    def grid(self) -> Grid:
+        return Grid.covering(tuple(side // LATENT for side in self.picture.shape[2:]), self.joins)
+
+
+def _replace_with_detail(
+    sheets: list[Sheet], model: Model, settings: UpscaleSettings, reporter: Reporter
+) -> None:
+    # Encoding and decoding a tile together take about as long as two of its steps.
+    done, total = 0, sum(len(sheet.grid) for sheet in sheets) * (settings.steps + 2)
+
+    def advance(tiles: int) -> None:
+        nonlocal done
+        done += tiles
+        reporter.progress("Upscaling", done, total, "tiles")
+
+    denoiser = model.denoiser(settings.prompt, "", settings.guidance, label=LABEL, reporter=reporter)
+    if total >= FORECAST_TILES:
+        _forecast(denoiser, sheets[0].grid, total, reporter)
+    advance(0)
+    generator = torch.Generator().manual_seed(settings.seed)
+    singly, batched = Batcher(1, advance), Batcher(_batch_size(model), advance)
+    for sheet in sheets:
+        grid = sheet.grid
+        condition = grid.blend(lambda tile: model.encode(tile, reporter=reporter), sheet.picture, singly)
+        noise = torch.randn(condition.shape, generator=generator)
+        latents = sample(
+            conditioned(tiled(denoiser, grid, batched), condition), noise, model.schedule(settings)
+        )
+        drawn = grid.blend(lambda tile: model.decode(tile, reporter=reporter), latents, singly, LATENT)
+        # Each tile is normalised by its own statistics, as in training. The shift of colour that follows
+        # is coarse, so it is dropped here with the rest of the model's coarse errors.
+        for change in sheet.picture.neg_().add_(drawn)[0].numpy():
+            reporter.check_cancelled()
+            change -= coarse(change, detail_cell(settings), sheet.joins)
+
+
+def _forecast(denoiser: Denoiser, grid: Grid, tiles: int, reporter: Reporter) -> None:
+    """Time one tile, and warn of a long job."""
+    reporter.progress("Timing a tile")
+    latents = torch.zeros(1, 8, grid.rows.side, grid.columns.side)
+    # A first call also warms the device up.
+    for _ in range(2):
+        start = time.monotonic()
+        denoiser(latents, Step(0, 1, 999, 0, 1))
+        seconds = (time.monotonic() - start) * tiles
+        if seconds < FORECAST_SECONDS:
+            return
+    minutes = math.ceil(seconds / 60)
+    duration = f"{minutes / 60:.1f} hours" if minutes >= 90 else f"{minutes} min"
+    reporter.notice(f"Upscaling will take about {duration}.")
+
+
+def _batch_size(model: Model) -> int:
+    """CPUs and Apple GPUs gain little from batches, and swap in place of reporting that memory ran out."""
+    device = model.unet.device
+    if device.type not in ("cuda", "xpu"):
+        return 1
+    free, _ = torch.get_device_module(device).mem_get_info(device)
+    return max(1, min(MOST_TILES, int(free) // TILE_BYTES))
+
+
+def _round_up(size: int, multiple: int) -> int:
+    return math.ceil(size / multiple) * multiple
