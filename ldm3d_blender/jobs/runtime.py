@@ -10,20 +10,27 @@ import os
 import shutil
 import sys
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ..errors import UserError, write_error
 from ..files import staged
 from ..progress import Reporter
 from .runtime_lock import LOCK_NAME, locked
 from .runtime_process import folder_bytes, run_logged
-from .runtime_uv import UNPACKED_PER_BYTE, Uv
+from .runtime_uv import CACHE_NAME, LOG_NAME, UNPACKED_PER_BYTE, Uv
+from .status import size_text
 
 State = Literal["missing", "broken", "outdated", "ready"]
 
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 _MARKER_NAME = "installed.json"
-_SELF_TEST = "import json, sys, torch; print(json.dumps(sys._base_executable))"
+
+
+class _Marker(NamedTuple):
+    """Written last, so an environment without one was never finished."""
+
+    base_python: str
+    pins: list[str]
 
 
 def state(data_folder: Path) -> State:
@@ -32,13 +39,13 @@ def state(data_folder: Path) -> State:
     try:
         if not environment.is_dir():
             return "missing"
-        marker = json.loads((environment / _MARKER_NAME).read_bytes())
+        marker = _read_marker(environment)
         # An environment borrows the Python of the Blender that made it, which may have been removed.
-        if not (python(data_folder).exists() and Path(marker["base_python"]).exists()):
+        if not (marker and python(data_folder).exists() and Path(marker.base_python).exists()):
             return "broken"
-        return "ready" if marker["pins"] == _pins(REQUIREMENTS) else "outdated"
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError:
         return "broken"
+    return "ready" if marker.pins == _pins(REQUIREMENTS) else "outdated"
 
 
 def python(data_folder: Path) -> Path:
@@ -64,7 +71,7 @@ def install(data_folder: Path, reporter: Reporter, wheels: Path | None, offline:
     root = _root(data_folder)
     try:
         with locked(root, reporter):
-            if not (state(data_folder) == "ready" and _self_test(data_folder, reporter)[0]):
+            if state(data_folder) != "ready" or _torch_failure(data_folder, reporter):
                 _check_free_space(root, wheels)
                 _build(data_folder, Uv(root, reporter, wheels, offline), reporter)
     except OSError as error:
@@ -80,8 +87,8 @@ def remove(data_folder: Path) -> None:
         with locked(root, None):
             for environment in root.glob("py3[0-9][0-9]"):
                 _delete(environment)
-            _delete(root / "cache")
-            _log(data_folder).unlink(missing_ok=True)
+            _delete(root / CACHE_NAME)
+            (root / LOG_NAME).unlink(missing_ok=True)
     except OSError as error:
         raise write_error(error, root) from error
 
@@ -94,40 +101,47 @@ def _environment(data_folder: Path) -> Path:
     return _root(data_folder) / f"py{sys.version_info.major}{sys.version_info.minor}"
 
 
-def _log(data_folder: Path) -> Path:
-    return _root(data_folder) / "setup.log"
-
-
 @functools.cache
 def _pins(requirements: Path) -> list[str]:
     return [line for line in requirements.read_text("utf-8").splitlines() if not line.startswith("#")]
+
+
+def _read_marker(environment: Path) -> _Marker | None:
+    try:
+        return _Marker(**json.loads((environment / _MARKER_NAME).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return None
 
 
 def _build(data_folder: Path, uv: Uv, reporter: Reporter) -> None:
     environment = _environment(data_folder)
     # Before anything is deleted: with no network or a wheel missing, the old environment stays.
     source = uv.choose_source(REQUIREMENTS)
+    old = _read_marker(environment)
+    if old and any(pin.startswith("torch==") and pin not in _pins(REQUIREMENTS) for pin in old.pins):
+        # Otherwise gigabytes of the old torch and its GPU libraries would stay for good.
+        _delete(uv.downloads)
     # A killed install can leave half a package that looks whole, so nothing of it is kept.
     _delete(environment)
     uv.install(environment, REQUIREMENTS, source)
-    works, last_line = _self_test(data_folder, reporter)
-    if not works:
+    if failure := _torch_failure(data_folder, reporter):
         windows = "Install Microsoft's Visual C++ Redistributable, then set up again."
         remedy = windows if sys.platform == "win32" else "Remove the runtime, then set it up again."
-        raise UserError(f"PyTorch was installed but does not start: {last_line}", remedy)
-    with staged(environment / _MARKER_NAME) as marker:
-        marker.write_text(json.dumps({"base_python": json.loads(last_line), "pins": _pins(REQUIREMENTS)}))
+        raise UserError(f"PyTorch was installed but does not start: {failure}.", remedy)
+    marker = _Marker(str(Path(sys.executable).resolve()), _pins(REQUIREMENTS))
+    with staged(environment / _MARKER_NAME) as partial:
+        partial.write_text(json.dumps(marker._asdict()))
 
 
-def _self_test(data_folder: Path, reporter: Reporter) -> tuple[bool, str]:
-    """Whether torch loads, and the last line printed: the base Python's path as JSON, or the error."""
+def _torch_failure(data_folder: Path, reporter: Reporter) -> str | None:
+    """Why torch does not load in the runtime, or None if it does."""
     works, output = run_logged(
-        [python(data_folder), "-I", "-W", "ignore", "-c", _SELF_TEST],
+        [python(data_folder), "-I", "-X", "utf8", "-c", "import torch"],
         os.environ,
-        _log(data_folder),
+        _root(data_folder) / LOG_NAME,
         lambda _: reporter.progress("Checking the runtime"),
     )
-    return works, output.strip().rpartition("\n")[2]
+    return None if works else output.strip().rpartition("\n")[2] or "it crashed"
 
 
 def _check_wheel_folder(wheels: Path) -> None:
@@ -140,11 +154,11 @@ def _check_wheel_folder(wheels: Path) -> None:
 
 def _check_free_space(root: Path, wheels: Path | None) -> None:
     packed = download_bytes() if wheels is None else min(download_bytes(), folder_bytes(wheels))
-    needed = packed * UNPACKED_PER_BYTE - folder_bytes(root / "cache")
+    needed = packed * UNPACKED_PER_BYTE - folder_bytes(root / CACHE_NAME)
     free = shutil.disk_usage(root).free
     if free < needed:
         raise UserError(
-            f"Set-up needs about {needed / 1e9:.1f} GB in {root}, and {free / 1e9:.1f} GB is free.",
+            f"Set-up needs about {size_text(needed)} in {root}, and {size_text(free)} is free.",
             "Free some space or choose a data folder on another drive.",
         )
 
