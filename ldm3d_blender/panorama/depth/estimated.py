@@ -1,0 +1,80 @@
+"""Metres from LDM3D's depth, or that of any photo model which was run on the whole panorama.
+
+Such a model takes the panorama for a perspective picture. Its values rise evenly with latitude down the
+floor and stay the same up a wall, so a value tells where a thing meets the floor, and thereby its reach:
+its distance along the ground.
+"""
+
+import numpy as np
+
+from ..rgbd import Bytes
+from ..sphere import EYE_HEIGHT, Floats, latitudes
+from . import overhead, seam
+from .floor import fit_profile, row_levels
+from .grid import band, degrees_up, ramp, thinned, windows
+
+# Nearer than this foot angle, the tangent would pull things into the viewer's face; the model's own
+# perspective, in which distance is inversely proportional to value, takes over.
+STEEP = 45
+# Estimated heights below this, in metres, are the floor.
+FLOOR_WAVER = 0.1
+
+
+def estimated_distances(nearness: Floats, color: Bytes) -> Floats:
+    """Metres from an eye at EYE_HEIGHT, with infinity for the sky. High `nearness` is near."""
+    foot = _foot_angles(seam.without_drift(nearness))
+    is_outdoors = overhead.is_outdoors(foot, color)
+    far = overhead.far_level(foot)
+    if is_outdoors:
+        is_sky = overhead.sky(foot)
+        foot = np.where(is_sky, np.float32(0), _with_horizon_at(foot, far))
+    elif far < 0:
+        foot = _with_horizon_at(foot, far)
+    foot = foot / _column_gains(foot)
+    distance = seam.healed(_reach(foot)) / np.cos(latitudes(len(foot)))[:, None]
+    if not is_outdoors:
+        distance = overhead.under_ceiling(distance, foot)
+    return _on_floor(distance)
+
+
+def _foot_angles(nearness: Floats) -> Floats:
+    """For each value, the degrees below the horizon at which the floor has it."""
+    # Furniture is nearer than the floor, so the far side of each row is the floor's; models ring at the pole.
+    profile = fit_profile("estimated", *row_levels(nearness, 25, 76, quantile=0.3), tolerance=0.03)
+    low, high = np.percentile(thinned(nearness), [1, 99])
+    if profile and profile.slope > 0.15 * (high - low):
+        return np.degrees((nearness - np.float32(profile.offset)) / np.float32(profile.slope))
+    # No floor shows: keep the order of things, between 3 and 10 m away.
+    return np.interp(nearness, [low, high + 1e-6], [9, 28]).astype(np.float32)
+
+
+def _with_horizon_at(foot: Floats, far: float) -> Floats:
+    """Stretches the far end so that the angle `far` becomes the horizon, and leaves near things alone."""
+    knee = max(far, 0) + np.clip(abs(far), 2, 15)
+    return np.where(foot < knee, (foot - np.float32(far)) * np.float32(knee / (knee - far)), foot)
+
+
+def _column_gains(foot: Floats) -> Floats:
+    """How much too near the model made each side of the picture, judged by the floor underfoot."""
+    dip = -band(degrees_up(len(foot)), -76, -60)[:, None]
+    gains = np.median(band(foot, -76, -60) / dip, axis=0)
+    if abs(np.median(gains) - 1) > 0.15:
+        return np.ones_like(gains)
+    return np.asarray(windows(gains.clip(0.85, 1.15), len(gains) / 24).mean(axis=1))
+
+
+def _reach(foot: Floats) -> Floats:
+    steepness = np.where(foot < STEEP, np.tan(np.radians(foot.clip(0, STEEP))), foot / np.float32(STEEP))
+    # Less than a degree from the horizon is over 90 m away.
+    with np.errstate(divide="ignore"):
+        return np.where(foot < 1, np.float32(np.inf), np.float32(EYE_HEIGHT) / steepness)
+
+
+def _on_floor(distance: Floats) -> Floats:
+    """Puts on the floor what lies beneath it, what lies barely above it, and the spot where one stands."""
+    latitude = degrees_up(len(distance))
+    rows = latitude < 0
+    fall = np.sin(np.radians(-latitude[rows]))[:, None]
+    height = (np.float32(EYE_HEIGHT) - distance[rows] * fall).clip(0)
+    height *= ramp(height, FLOOR_WAVER / 2, 2 * FLOOR_WAVER) * ramp(latitude[rows], -65, -52)[:, None]
+    return np.vstack([distance[~rows], (np.float32(EYE_HEIGHT) - height) / fall])

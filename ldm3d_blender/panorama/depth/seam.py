@@ -1,0 +1,46 @@
+"""Joining the left and right edges of a depth map whose maker did not know that they meet."""
+
+import numpy as np
+
+from ..sphere import Floats
+from .grid import ramp, windows
+
+# Edges whose distances differ by more than this factor show different things, with an outline between.
+OUTLINE_RATIO = 2.5
+# Degrees either side over which the broad part of a step, and then its detail, are spread.
+BROAD_REACH, FINE_REACH = 45, 5
+
+
+def without_drift(values: Floats) -> Floats:
+    """Takes out, evenly across the width, the part of the step at the seam that all rows share."""
+    steps = _steps(values)
+    typical = np.median(steps)
+    shared = np.sign(typical) * max(0, abs(typical) - 2 * np.median(abs(steps - typical)))
+    return values + np.linspace(-shared / 2, shared / 2, values.shape[1], dtype=np.float32)
+
+
+def has_seam(distance: Floats) -> bool:
+    """Whether most rows step at the seam, where a true outline would cross only some."""
+    edges = np.hstack([distance[:, :4], distance[:, -4:]])
+    steps = _steps(np.log(edges[np.isfinite(edges).all(axis=1)]))
+    return bool(len(steps) and np.median(abs(steps)) > 0.003)
+
+
+def healed(distance: Floats) -> Floats:
+    """Distances scaled near the seam so that both sides meet. The sky, at infinity, stays there."""
+    height, width = distance.shape
+    edges = np.hstack([distance[:, :4], distance[:, -4:]])
+    steps = _steps(np.log(np.where(np.isfinite(edges).all(axis=1, keepdims=True), edges, 1)))
+    steps[abs(steps) > np.log(OUTLINE_RATIO)] = 0
+    steps = np.median(windows(steps, height / 120), axis=1)
+    broad = windows(windows(steps, height / 24).mean(axis=1), height / 24).mean(axis=1)
+    from_left = (np.arange(width) + 0.5) * 360 / width
+    fades = np.stack([ramp(from_left, reach, 0) for reach in (BROAD_REACH, FINE_REACH)])
+    change = np.stack([broad, steps - broad], axis=1) @ (fades[:, ::-1] - fades) / 2
+    return np.asarray(distance * np.exp(change, dtype=np.float32))
+
+
+def _steps(values: Floats) -> Floats:
+    """Each row's rise from its last column to its first, beyond what its slope explains."""
+    slopes = np.hstack([np.diff(values[:, :4]), np.diff(values[:, -4:])])
+    return np.asarray(values[:, 0] - values[:, -1] - np.median(slopes, axis=1))

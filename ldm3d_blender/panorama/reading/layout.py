@@ -1,0 +1,127 @@
+"""Which picture, or which half of one, is the colour and which the depth."""
+
+import numpy as np
+
+from ...errors import UserError
+from ..depth.grid import thinned
+from .decoding import Picture, srgb, to_bytes
+from .palettes import find_palette
+
+# Generators and croppers miss 2:1 by a little; 16:9 and 21:9 are ordinary pictures.
+PANORAMA_ASPECTS = 1.85, 2.25
+# Levels out of 255 by which JPEG can tint a grey picture.
+GREY_TINT = 6
+# See `_detail`. Depth is smooth between outlines; a photograph has texture nearly everywhere.
+SMOOTH = 1.0
+
+
+def is_panorama(aspect: float) -> bool:
+    return PANORAMA_ASPECTS[0] <= aspect <= PANORAMA_ASPECTS[1]
+
+
+def depth_palette(picture: Picture) -> str | None:
+    """How the picture could hold depth: "grey", the name of a palette, or None if it is plain colour."""
+    sample = picture.with_values(thinned(picture.channels, 48))
+    if sample.values.shape[2] == 1:
+        return "grey"
+    if sample.values.dtype.kind == "f":
+        red, green, blue = np.moveaxis(np.nan_to_num(sample.values), -1, 0)
+        # Renderers often put depth in the red channel alone.
+        if (green == blue).all() and ((red == green).all() or not green.any()):
+            return "grey"
+    elif np.percentile(np.ptp(to_bytes(sample.values), axis=-1), 98) <= GREY_TINT:
+        return "grey"
+    return find_palette(srgb(sample) if picture.is_linear else to_bytes(sample.values))
+
+
+def is_swapped(color: Picture, depth: Picture) -> bool:
+    """Whether the content clearly contradicts the order in which two pictures were given."""
+    first, second = depth_palette(color), depth_palette(depth)
+    if not first or not second:
+        return bool(first) and _is_varied(color) and _detail(color) < max(SMOOTH, _detail(depth))
+    if not _is_varied(color):
+        return False
+    if not _is_varied(depth):
+        return _detail(color) < SMOOTH
+    if first != second and "grey" in (first, second):
+        return first != "grey" and _detail(color) < _detail(depth)
+    is_deeper = color.values.itemsize > depth.values.itemsize
+    is_shallower = color.values.itemsize < depth.values.itemsize
+    return not is_shallower and _detail(color) * (1 if is_deeper else 2) < _detail(depth)
+
+
+def halves(picture: Picture) -> tuple[Picture, Picture]:
+    """Top and bottom; the middle row of an odd height belongs to neither."""
+    half = max(1, len(picture.values) // 2)
+    return picture.with_values(picture.values[:half]), picture.with_values(picture.values[-half:])
+
+
+def find_stacking(picture: Picture) -> str:
+    """Returns "color-top", "depth-top" or "none"."""
+    if not is_panorama(2 * picture.aspect):
+        return "none"
+    top, bottom = halves(picture)
+    if _are_alike(top, bottom) or not _breaks_between(top, bottom):
+        return "none"
+    stacking, color, depth = (
+        ("depth-top", bottom, top) if is_swapped(top, bottom) else ("color-top", top, bottom)
+    )
+    is_depth = depth_palette(depth) and _is_varied(depth)
+    return stacking if is_depth and _detail(depth) < max(SMOOTH, _detail(color)) else "none"
+
+
+def not_a_panorama(picture: Picture) -> UserError:
+    """Says what the picture is instead."""
+    half = max(1, picture.values.shape[1] // 2)
+    sides = picture.with_values(picture.values[:, :half]), picture.with_values(picture.values[:, -half:])
+    if (is_panorama(2 * picture.aspect) and _are_alike(*halves(picture))) or (
+        is_panorama(picture.aspect / 2) and _are_alike(*sides)
+    ):
+        return UserError(
+            f"{picture.name} is a stereo pair: its halves are the views of two eyes, not colour and depth.",
+            "Crop it to one half and import that.",
+        )
+    return UserError(
+        f"{picture.name} is not a panorama: it is {picture.size}, and a full 360° picture is twice as wide "
+        "as it is tall.",
+        "Choose an equirectangular picture, or one with colour stacked over depth.",
+    )
+
+
+def _grey(picture: Picture, height: int) -> np.ndarray:
+    """Brightness with the darkest and brightest hundredths at 0 and 255, and NaN for no data."""
+    sample = thinned(picture.channels, min(height, len(picture.values))).astype(float)
+    grey = np.where(np.isfinite(sample) & (abs(sample) < 1e9), sample, 0).mean(axis=-1)
+    if not grey.any():
+        return np.asarray(grey)
+    low, high = np.percentile(grey[grey != 0], [1, 99])
+    return np.where(grey == 0, np.nan, (grey - low) * 255 / ((high - low) or 1))
+
+
+def _is_varied(picture: Picture) -> bool:
+    return bool(np.ptp(np.nan_to_num(_grey(picture, 64))) > 0)
+
+
+def _detail(picture: Picture) -> float:
+    """How much brightness bends from one pixel to the next, in levels, with outlines counting little."""
+    bends = abs(np.diff(_grey(picture, 256), n=2, axis=1))
+    return float(np.nanmean(bends.clip(0, 4))) if np.isfinite(bends).any() else 0
+
+
+def _are_alike(first: Picture, second: Picture) -> bool:
+    """Whether two pictures have the same colours in the same places, as the views of two eyes do."""
+    a, b = (_blocks(each) for each in (first, second))
+    return bool(abs(a - b).mean() < 0.3 * (abs(a - a.mean(axis=(0, 1))).mean() + 1e-6))
+
+
+def _blocks(picture: Picture) -> np.ndarray:
+    """Mean colours of blocks wide enough to hide the shift between two eyes."""
+    sample = srgb(picture.with_values(thinned(picture.values, 128)))
+    return np.asarray(sample.reshape(16, 8, 32, 8, 3).mean(axis=(1, 3)))
+
+
+def _breaks_between(top: Picture, bottom: Picture) -> bool:
+    """Whether the picture changes across its middle far more than from one row to the next."""
+    rows = np.vstack([top.values[-4:], bottom.values[:4]])
+    changes = abs(np.diff(srgb(top.with_values(rows)).astype(int), axis=0)).mean(axis=(1, 2))
+    return bool(len(changes) == 7 and changes[2:5].sum() > 4 * changes[[0, 1, 5, 6]].mean() + 2)

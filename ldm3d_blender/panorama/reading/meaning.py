@@ -1,0 +1,133 @@
+"""Working out what depth values mean, from the one thing that every panorama has: a floor."""
+
+from typing import Literal, cast
+
+import numpy as np
+
+from ...errors import UserError
+from ...settings import ImportSettings
+from ..depth.floor import fit_profile, row_levels
+from ..depth.grid import Mask, band, grown, share, thinned
+from ..sphere import Floats, latitudes
+
+Kind = Literal["estimated", "disparity", "linear"]
+Polarity = Literal["bright", "dark"]
+Zero = Literal["value", "sky", "missing"]
+
+METRES_PER_UNIT = {"m": 1.0, "mm": 0.001}
+# An unusual reading must explain this many more degrees of floor than the usual one.
+CLEAR_LEAD = 8
+
+
+def check_overrides(settings: ImportSettings) -> None:
+    if settings.unit in METRES_PER_UNIT and (
+        settings.depth_kind not in ("auto", "linear") or settings.polarity == "bright"
+    ):
+        raise UserError(
+            "Only linear depth in which near is dark can have a unit.",
+            "Set Unit, or else Kind and Near Is, back to Automatic.",
+        )
+
+
+def find_polarity(values: Floats, settings: ImportSettings) -> Polarity:
+    """`values`, here and below, are the file's own numbers, with NaN wherever it has none."""
+    if settings.polarity != "auto":
+        return cast(Polarity, settings.polarity)
+    if settings.unit in METRES_PER_UNIT:
+        return "dark"
+    floor, horizon = (each[np.isfinite(each)] for each in (band(values, -90, -45), band(values, -25, 10)))
+    if not floor.size or not horizon.size:
+        return "dark" if settings.depth_kind == "linear" else "bright"
+    # In a corridor the walls are nearer than the floor, but a clean floor still recedes from the nadir.
+    dip, levels = row_levels(values, 68, 88)
+    if len(dip) > 10 and np.ptp(levels) > 0:
+        trend = np.corrcoef(np.sin(dip), levels)[0, 1]
+        if abs(trend) > 0.99:
+            return "bright" if trend > 0 else "dark"
+    return "bright" if np.median(floor) >= np.median(horizon) else "dark"
+
+
+def find_kind(values: Floats, near_is: Polarity, settings: ImportSettings) -> Kind:
+    """The kind whose flat floor fits best, with the benefit of the doubt for the usual ones."""
+    if settings.depth_kind != "auto":
+        return cast(Kind, settings.depth_kind)
+    if settings.unit in METRES_PER_UNIT:
+        return "linear"
+    dip, levels = row_levels(values, 20, 87)
+    fits = {kind: fit_profile(kind, dip, levels) for kind in ("disparity", "linear")}
+    support = {kind: fit.support if fit else 0 for kind, fit in fits.items()}
+    usual, other = cast(
+        tuple[Kind, Kind], ("disparity", "linear") if near_is == "bright" else ("linear", "disparity")
+    )
+    if _runs_straight_to_nadir(dip, levels):
+        return "estimated"
+    if support[other] > max(support[usual] + CLEAR_LEAD, len(dip) / 2):
+        return other
+    # With no floor to go by, the reading that builds its own floor is the safe one.
+    return "estimated" if near_is == "bright" and support[usual] < 10 else usual
+
+
+def _runs_straight_to_nadir(dip: Floats, levels: Floats) -> bool:
+    """True distance levels off underfoot, changing a third as fast as at 60°; a photo model's does not."""
+    if len(dip) < 10 or dip[0] > np.radians(55) or dip[-1] < np.radians(80):
+        return False
+    outer, middle, inner = np.interp(np.radians([55, 70, 85]), dip, levels)
+    return bool((inner - middle) * (middle - outer) > 0 and abs(inner - middle) > 0.7 * abs(middle - outer))
+
+
+def find_zero(is_blank: Mask, values: Floats, near_is: Polarity, settings: ImportSettings) -> Zero:
+    """What the pixels without a number stand for."""
+    if settings.holes != "auto":
+        return cast(Zero, settings.holes)
+    rim = values[grown(is_blank) & np.isfinite(values)]
+    if not rim.size:
+        return "missing" if is_blank.all() else "value"
+    # Values that fade into the zeros are merely the end of the range.
+    fades = np.percentile(abs(rim), 25) < 0.1 * np.nanmedian(abs(values))
+    if near_is == "dark" and fades and share(is_blank, 0, 90) < 0.1:
+        return "value"
+    if is_sky_like(is_blank) or (near_is == "bright" and fades and share(is_blank) > 0.002):
+        return "sky"
+    return "value" if near_is == "bright" and fades else "missing"
+
+
+def is_sky_like(mask: Mask) -> bool:
+    """Sky comes in solid areas, and not underfoot; a sensor's failures are scattered everywhere."""
+    inside = ~grown(~mask)
+    return share(mask) > 0.002 and share(mask, -90, -35) < 0.002 and share(inside) > 0.4 * share(mask)
+
+
+def starts_at_eye(values: Floats) -> bool:
+    """Whether linear depth is proportional to distance, and was not stretched to fill its range."""
+    profile = fit_profile("linear", *row_levels(values, 20, 87))
+    if profile and profile.support > 25:
+        return abs(profile.offset) < 0.2 * profile.slope
+    return bool(np.nanmin(values) > 0.1 * _clearance(values, -1))
+
+
+def find_unit(values: Floats, is_whole: bool, settings: ImportSettings) -> str:
+    """Returns "m", "mm" or "relative": the unit, if any, in which linear depth shows a believable place.
+
+    `is_whole` says that the numbers are integers, which are too coarse for metres.
+    """
+    if settings.unit != "auto":
+        return settings.unit
+    if not starts_at_eye(values):
+        return "relative"
+    drop, headroom = _clearance(values, -1), _clearance(values, 1)
+    # Fractions with no maximum of 1 come from renderers and scanners, whose cameras may be anywhere.
+    if not is_whole and np.nanmax(values) > 1 and 0.2 < drop < 50:
+        return "m"
+    if np.isnan(headroom):
+        return "mm" if 900 < drop < 3500 else "relative"
+    return "mm" if 250 < drop < 3000 and drop + headroom > 1900 else "relative"
+
+
+def _clearance(values: Floats, side: int) -> float:
+    """The height from the eye to the ceiling (side 1) or floor (-1); NaN if that is mostly open."""
+    small = thinned(values)
+    low, high = sorted((45 * side, 80 * side))
+    heights = band(small * abs(np.sin(latitudes(len(small))))[:, None], low, high)
+    is_known = np.isfinite(heights)
+    # The higher end, because furniture and lamps come between.
+    return float(np.percentile(heights[is_known], 70)) if is_known.mean() > 0.1 else np.nan

@@ -1,0 +1,127 @@
+"""Reading one or two files as colour and depth, and saying in one line what was decided."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...errors import UserError
+from ...settings import ImportSettings
+from ..dome import DOME_RADIUS, dome
+from ..rgbd import Origin, Rgbd
+from . import layout
+from .decoding import Picture, Source, decode, srgb
+from .values import Depth, flat_depth, panorama_depth
+
+# Depth models round their output's sides, which changes its shape a little.
+ASPECT_MISMATCH = 1.15
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`has_depth` is false where the files held none, and `rgbd.depth` was made up."""
+
+    rgbd: Rgbd
+    summary: str
+    has_depth: bool = True
+
+
+@dataclass(frozen=True)
+class _Pair:
+    color: Picture
+    depth: Picture | None
+    title: str
+    note: str = ""
+
+
+def read_panorama(color: Source, depth: Source | None, settings: ImportSettings) -> Reading:
+    """A 360° panorama from a colour and a depth file in either order, or from one file."""
+    pair = _sorted_out(color, depth, settings)
+    if not _is_panorama(pair, depth, settings):
+        raise layout.not_a_panorama(pair.color)
+    return _read_as_panorama(pair, settings)
+
+
+def read_pair(color: Source, depth: Source | None, settings: ImportSettings) -> Reading:
+    """As `read_panorama`, but any other picture is accepted as a flat one, and keeps its alpha."""
+    pair = _sorted_out(color, depth, settings)
+    if _is_panorama(pair, depth, settings):
+        return _read_as_panorama(pair, settings)
+    picture, origin = srgb(pair.color, keep_alpha=True), Origin(title=pair.title)
+    if not pair.depth:
+        level = np.full(picture.shape[:2], 0.5, np.float32)
+        rgbd = Rgbd(picture, level, origin=origin, projection="flat")
+        return Reading(rgbd, "A flat picture with no depth.", has_depth=False)
+    palette = _palette(pair.color, pair.depth, settings)
+    found = flat_depth(pair.depth, palette, settings)
+    summary = f"{pair.note}A flat picture; in its depth, {_near_end(found, palette)}."
+    return Reading(Rgbd(picture, found.values, found.meaning, origin, "flat"), summary)
+
+
+def _sorted_out(color: Source, depth: Source | None, settings: ImportSettings) -> _Pair:
+    first = decode(color)
+    if depth and depth.path != color.path:
+        second = decode(depth)
+        if layout.is_swapped(first, second):
+            return _Pair(
+                second, first, depth.path.stem, f"{second.name} is the colour, {first.name} the depth. "
+            )
+        return _Pair(first, second, color.path.stem)
+    stacking = layout.find_stacking(first) if settings.stacking == "auto" else settings.stacking
+    top, bottom = layout.halves(first)
+    if stacking == "color-top":
+        return _Pair(top, bottom, color.path.stem, "Colour over depth. ")
+    if stacking == "depth-top":
+        return _Pair(bottom, top, color.path.stem, "Depth over colour. ")
+    if depth:
+        raise UserError(
+            f"{first.name} was given as both colour and depth.", "Choose its depth file, or give it alone."
+        )
+    return _Pair(first, None, color.path.stem)
+
+
+def _is_panorama(pair: _Pair, depth: Source | None, settings: ImportSettings) -> bool:
+    # Video frames squeeze both halves into 2:1; the artist's word says that they are panoramas.
+    is_squeezed = not depth and pair.depth is not None and layout.is_panorama(pair.color.aspect / 2)
+    return layout.is_panorama(pair.color.aspect) or (is_squeezed and settings.stacking != "auto")
+
+
+def _read_as_panorama(pair: _Pair, settings: ImportSettings) -> Reading:
+    if not pair.depth:
+        summary = f"No depth was given, so this is a level floor blending into a dome {DOME_RADIUS:g} m away."
+        return Reading(dome(srgb(pair.color), pair.title), summary, has_depth=False)
+    palette = _palette(pair.color, pair.depth, settings)
+    found = panorama_depth(pair.depth, palette, settings)
+    rgbd = Rgbd(srgb(pair.color), found.values, found.meaning, Origin(title=pair.title))
+    return Reading(rgbd, pair.note + _described(found, palette))
+
+
+def _palette(color: Picture, depth: Picture, settings: ImportSettings) -> str:
+    """How to read `depth`; refuses one that cannot belong to `color`."""
+    if not 1 / ASPECT_MISMATCH < color.aspect / depth.aspect < ASPECT_MISMATCH:
+        raise UserError(
+            f"{color.name} ({color.size}) and {depth.name} ({depth.size}) have different shapes.",
+            "Choose the depth map that was made from this picture; its size may differ, but not its shape.",
+        )
+    palette = layout.depth_palette(depth) if settings.color_map == "auto" else settings.color_map
+    if not palette:
+        raise UserError(
+            f"{depth.name} is not a depth map: it is neither grey nor drawn with a known colour map.",
+            "Choose the depth file, or set Colour Map if this is the one.",
+        )
+    return palette
+
+
+def _described(depth: Depth, palette: str) -> str:
+    meaning = depth.meaning
+    if depth.unit == "relative":
+        parts = [f"Depth is {meaning.kind}", _near_end(depth, palette), "scaled to a 1.6 m eye"]
+    else:
+        parts = [f"Depth is in {'metres' if depth.unit == 'm' else 'millimetres'}", "at true scale"]
+    parts += {"value": [], "sky": ["blank areas are sky"], "missing": ["holes are filled in"]}[meaning.zero]
+    return ", ".join(parts) + "."
+
+
+def _near_end(depth: Depth, palette: str) -> str:
+    if palette == "grey":
+        return f"near is {depth.meaning.near_is}"
+    return f"near is the {'high' if depth.meaning.near_is == 'bright' else 'low'} end of the {palette} colour map"
