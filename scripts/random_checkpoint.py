@@ -52,7 +52,9 @@ def write_checkpoint(folder: Path, kind: str, shape: Shape) -> Path:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         _roughened(parts.UNet2DConditionModel(**unet)).save_pretrained(folder / "unet")
-        _roughened(parts.AutoencoderKL(**vae)).save_pretrained(folder / "vae", safe_serialization=kind != "sr")
+        _roughened(parts.AutoencoderKL(**vae)).save_pretrained(
+            folder / "vae", safe_serialization=kind != "sr"
+        )
         _write_text_encoder(folder / "text_encoder", shape, as_bin=kind == "pano")
     _write_tokenizer(folder / "tokenizer")
     _write_json(folder / "scheduler" / "scheduler_config.json", _SCHEDULE)

@@ -1,5 +1,6 @@
 """From a prompt to an RGB-D panorama."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..panorama.rgbd import Bytes, Origin, Rgbd
 from ..panorama.sphere import Floats
 from ..progress import Reporter
 from ..settings import GenerateSettings
+from . import preview
 from .model import Model
 from .models import ModelCache
 from .sampling import Step, sample, step_count
@@ -19,6 +21,7 @@ from .wrap import Wrap
 LATENT_SHAPE = (1, 4, 64, 128)
 # Most of the captions that the model was trained on begin so.
 PROMPT_PREFIX = "360 view of"
+_HAS_PREFIX = re.compile(r"\b360\W*(degrees?\W+)?view\b", re.IGNORECASE)
 
 
 def generate(settings: GenerateSettings, models: ModelCache, reporter: Reporter) -> Rgbd:
@@ -29,7 +32,7 @@ def generate(settings: GenerateSettings, models: ModelCache, reporter: Reporter)
 
 def panorama_prompt(settings: GenerateSettings) -> str:
     """The prompt that the model is given."""
-    if settings.reference or PROMPT_PREFIX in " ".join(settings.prompt.lower().split()):
+    if settings.reference or _HAS_PREFIX.search(settings.prompt):
         return settings.prompt
     return f"{PROMPT_PREFIX} {settings.prompt.strip()}"
 
@@ -48,11 +51,17 @@ def _generate(model: Model, settings: GenerateSettings, reporter: Reporter) -> R
     wrap = panorama_wrap(settings)
     reporter.progress("Generating", 0, settings.steps)
     denoiser = model.denoiser(
-        panorama_prompt(settings), settings.negative_prompt, settings.guidance, wrap=wrap, reporter=reporter
+        panorama_prompt(settings),
+        settings.negative_prompt,
+        settings.guidance,
+        wrap=wrap,
+        draft=settings.quality == "draft" and not settings.reference,
+        reporter=reporter,
     )
 
     def on_step(step: Step, clean: Tensor) -> None:
         reporter.progress("Generating", step.index + 1, step.count)
+        preview.show(model, clean, reporter)
 
     noise = torch.randn(LATENT_SHAPE, generator=torch.Generator().manual_seed(settings.seed))
     latents = sample(denoiser, noise, model.schedule(settings), on_step=on_step)

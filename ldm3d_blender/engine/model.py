@@ -4,6 +4,7 @@ A picture is (batch, 4, height, width) in [0, 1]: sRGB, then depth with near bri
 of 8, and of 64 along an axis that wraps.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +13,13 @@ from torch import Tensor
 
 from ..progress import SILENT, Reporter
 from ..settings import SamplingSettings
-from .network import unet, vae
+from .devices import Device
 from .network.layers import Pass
-from .sampling import Denoiser, Schedule, Step, guided, step_count
+from .network.transformer import Prompts
+from .network.unet import UNet
+from .network.vae import Autoencoder
+from .sampling import Denoiser, Schedule, Step, guided, guided_early, step_count
+from .text import TextEncoder
 from .wrap import Wrap
 
 
@@ -22,29 +27,21 @@ class NotFinite(ArithmeticError):
     """A network gave NaN or infinity, as half precision does on some devices."""
 
 
-def _finite(result: Tensor) -> Tensor:
-    result = result.to("cpu", torch.float32).contiguous()
-    if not result.isfinite().all():
-        raise NotFinite
-    return result
-
-
 @dataclass(eq=False)
 class Model:
-    """`name` and `revision` are what a result's Origin records."""
+    """`name` and `revision` are what a result's Origin records; `training` is the scheduler's file."""
 
     name: str
     revision: str
+    device: Device
     training: dict[str, Any]
-    tokenizer: Any
-    text_encoder: Any
-    unet: Any
-    vae: Any
+    text: TextEncoder
+    unet: UNet
+    vae: Autoencoder
 
     def schedule(self, settings: SamplingSettings, strength: float = 1.0) -> Schedule:
         return Schedule(self.training, step_count(settings), settings.reference, strength)
 
-    @torch.no_grad()
     def denoiser(
         self,
         prompt: str,
@@ -53,21 +50,28 @@ class Model:
         *,
         wrap: Wrap = "none",
         label: int | None = None,
+        draft: bool = False,
         reporter: Reporter = SILENT,
     ) -> Denoiser:
-        """A guided denoiser for latents of any size and batch. `label` is LDM3D-SR's class label."""
-        prompts = [negative_prompt, prompt] if guidance > 1 else [prompt]
-        tokens = self.tokenizer(prompts, padding="max_length", truncation=True, return_tensors="pt")
-        text = self.text_encoder(tokens.input_ids)[0].to(self.unet.dtype)
+        """A guided denoiser for latents of any size and batch.
 
-        @torch.no_grad()
-        def denoise(latents: Tensor, step: Step) -> Tensor:
-            run = Pass(wrap, reporter)
-            return _finite(unet.predict(self.unet, latents.to(text), step.timestep, text, label, run))
+        `label` is LDM3D-SR's class label. `draft` drops guidance from the late steps.
+        """
 
-        return guided(denoise, guidance) if guidance > 1 else denoise
+        def prompted(*texts: Tensor) -> Denoiser:
+            prompts, run = Prompts(torch.cat(texts).to(self.device.kind)), Pass(wrap, reporter)
 
-    @torch.no_grad()
+            def denoise(latents: Tensor, step: Step) -> Tensor:
+                return self._through(lambda x: self.unet(x, step.timestep, label, prompts, run), latents)
+
+            return denoise
+
+        wanted = self.text.encode(prompt, reporter)
+        if guidance <= 1:
+            return prompted(wanted)
+        full = guided(prompted(self.text.encode(negative_prompt, reporter), wanted), guidance)
+        return guided_early(full, prompted(wanted)) if draft else full
+
     def encode(
         self,
         picture: Tensor,
@@ -77,15 +81,25 @@ class Model:
         reporter: Reporter = SILENT,
     ) -> Tensor:
         """Scaled latents: drawn from the posterior with `generator`, or without one its mean."""
-        moments = vae.encode(self.vae, (picture * 2 - 1).to(self.vae.dtype), Pass(wrap, reporter))
-        latents, log_variance = _finite(moments).chunk(2, dim=1)
+        moments = self._one_by_one(self.vae.encode, picture * 2 - 1, Pass(wrap, reporter))
+        latents, log_variance = moments.chunk(2, dim=1)
         if generator is not None:
             spread = (log_variance.clamp(-30, 20) / 2).exp()
             latents = latents + spread * torch.randn(latents.shape, generator=generator)
-        return latents * float(self.vae.config.scaling_factor)
+        return latents * self.vae.scale
 
-    @torch.no_grad()
     def decode(self, latents: Tensor, *, wrap: Wrap = "none", reporter: Reporter = SILENT) -> Tensor:
         """The picture that scaled latents stand for."""
-        latents = (latents / self.vae.config.scaling_factor).to(self.vae.dtype)
-        return (_finite(vae.decode(self.vae, latents, Pass(wrap, reporter))) / 2 + 0.5).clamp(0, 1)
+        picture = self._one_by_one(self.vae.decode, latents / self.vae.scale, Pass(wrap, reporter))
+        return (picture / 2 + 0.5).clamp(0, 1)
+
+    def _one_by_one(self, coder: Callable[[Tensor, Pass], Tensor], batch: Tensor, run: Pass) -> Tensor:
+        """One picture already fills any device, and more would only take memory."""
+        return torch.cat([self._through(lambda x: coder(x, run), one) for one in batch.split(1)])
+
+    def _through(self, network: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+        result = network(x.detach().permute(0, 2, 3, 1).contiguous().to(self.device.kind))
+        result = result.cpu().permute(0, 3, 1, 2).contiguous()
+        if not result.isfinite().all():
+            raise NotFinite
+        return result

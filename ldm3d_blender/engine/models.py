@@ -1,49 +1,75 @@
-"""Keeping one model warm between jobs."""
+"""Finding the model that a job asks for, and keeping it warm for the next."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from ..catalog import HubModel
+import torch
+
+from ..catalog import SR, HubModel
 from ..progress import Reporter
 from ..settings import MachineSettings, SamplingSettings
-from .model import Model
+from . import hub
+from .checkpoint import Checkpoint, damaged
+from .devices import Device, choose
+from .loading import load_model
+from .memory import give_back, out_of_memory_advice
+from .model import Model, NotFinite
 
 T = TypeVar("T")
 
 
 class ModelCache:
+    """Holds one model at a time. `machine` may be replaced between jobs."""
+
     def __init__(self, machine: MachineSettings) -> None:
         self.machine = machine
-        self._key: object = None
         self._model: Model | None = None
+        self._key: tuple[Path, HubModel, Device] | None = None
+        self._failed_in_half: set[tuple[Path, str]] = set()
+
+    @property
+    def is_warm(self) -> bool:
+        return self._model is not None
 
     def run(
         self, published: HubModel, settings: SamplingSettings, reporter: Reporter, job: Callable[[Model], T]
     ) -> T:
         """Run `job` on the model; again in float32 if it meets NaN. Lack of memory becomes a UserError."""
-        return job(self.load(published, settings, reporter))
+        while True:
+            with out_of_memory_advice(choose(self.machine).kind):
+                try:
+                    return job(self.load(published, settings, reporter))
+                except NotFinite:
+                    self._distrust_half(reporter)
 
     def load(self, published: HubModel, settings: SamplingSettings, reporter: Reporter) -> Model:
-        """The `published` model, or the one that `settings.model` names in its place."""
-        import diffusers
-        import transformers
-
-        d: Any = diffusers
-        t: Any = transformers
-        folder = Path(settings.model or published.folder(self.machine.data_path))
-        if self._model is None or self._key != folder:
-            self._key = folder
-            self._model = Model(
-                str(folder),
-                "",
-                d.DDIMScheduler.load_config(folder / "scheduler"),
-                t.CLIPTokenizer.from_pretrained(folder / "tokenizer"),
-                t.CLIPTextModel.from_pretrained(folder / "text_encoder"),
-                d.UNet2DConditionModel.from_pretrained(folder / "unet"),
-                d.AutoencoderKL.from_pretrained(folder / "vae"),
-            )
+        """The `published` model, or the one that the settings or the machine name in its place."""
+        device = choose(self.machine)
+        source = hub.locate(published, settings.model, self.machine, reporter)
+        if settings.reference or (source.folder, device.kind) in self._failed_in_half:
+            device = replace(device, dtype=torch.float32)
+        key = source.folder, published, device
+        if self._model is None or self._key != key:
+            checkpoint = Checkpoint.open(source.folder, upscales=published == SR)
+            self.release()
+            self._key = key
+            self._model = load_model(checkpoint, source.name, source.revision, device, reporter)
         return self._model
 
     def release(self) -> None:
-        self._model = None
+        if self._key:
+            kind = self._key[2].kind
+            self._model = self._key = None
+            give_back(kind)
+
+    def _distrust_half(self, reporter: Reporter) -> None:
+        assert self._key
+        folder, _, device = self._key
+        if device.dtype == torch.float32:
+            raise damaged(folder, "it gives NaN even in float32")
+        self._failed_in_half.add((folder, device.kind))
+        reporter.notice(
+            f"This device gave NaN in {device.precision}. Starting again in float32, which is slower."
+        )

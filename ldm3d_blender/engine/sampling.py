@@ -11,8 +11,10 @@ from torch import Tensor
 
 from ..settings import SamplingSettings
 
-QUALITY_STEPS = {"draft": 12, "standard": 20, "best": 40}
+QUALITY_STEPS = {"draft": 10, "standard": 20, "best": 40}
 REFERENCE_STEPS = 50
+# Of 1000. By then the layout is settled, and guidance only sharpens it.
+_DRAFT_GUIDANCE_ENDS = 400
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,11 @@ def guided(both: Denoiser, guidance: float) -> Denoiser:
         return avoided + guidance * (wanted - avoided)
 
     return denoise
+
+
+def guided_early(full: Denoiser, unguided: Denoiser) -> Denoiser:
+    """Halves the cost of the late steps. It changes the picture, so it is for drafts only."""
+    return lambda latents, step: (full if step.timestep > _DRAFT_GUIDANCE_ENDS else unguided)(latents, step)
 
 
 def conditioned(denoiser: Denoiser, condition: Tensor) -> Denoiser:

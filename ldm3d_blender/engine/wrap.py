@@ -1,4 +1,7 @@
-"""Which edges of a picture join, and the padding that makes a convolution see across them."""
+"""Which edges of a picture join, and the border that lets a convolution see across them.
+
+Pictures here are (batch, height, width, channels).
+"""
 
 from typing import Literal
 
@@ -7,22 +10,24 @@ from torch import Tensor
 Wrap = Literal["none", "x", "xy"]
 
 
-def fill_border(padded: Tensor, wrap: Wrap) -> Tensor:
-    """Set the one-pixel border of (batch, channels, height + 2, width + 2) from its inside, in place."""
-    if wrap == "xy":
-        padded[:, :, 0], padded[:, :, -1] = padded[:, :, -2], padded[:, :, 1]
-    else:
-        padded[:, :, 0] = padded[:, :, -1] = 0
+def bordered(picture: Tensor, rows: range) -> Tensor:
+    """A copy of some rows inside a one-pixel border of their neighbours, as if every edge joined."""
+    batch, height, width, channels = picture.shape
+    band = picture.new_empty(batch, len(rows) + 2, width + 2, channels)
+    band[:, 1:-1, 1:-1] = picture[:, rows.start : rows.stop]
+    band[:, 0, 1:-1] = picture[:, rows.start - 1]
+    band[:, -1, 1:-1] = picture[:, rows.stop % height]
+    band[:, :, 0] = band[:, :, -2]
+    band[:, :, -1] = band[:, :, 1]
+    return band
+
+
+def cut_open_edges(band: Tensor, rows: range, height: int, wrap: Wrap) -> Tensor:
+    """Zero the border of a `bordered` band, in place, where it lies past an edge that does not join."""
     if wrap == "none":
-        padded[..., 0] = padded[..., -1] = 0
-    else:
-        padded[..., 0], padded[..., -1] = padded[..., -2], padded[..., 1]
-    return padded
-
-
-def pad(picture: Tensor, wrap: Wrap) -> Tensor:
-    """A channels-last copy of (batch, channels, height, width) with a one-pixel border."""
-    batch, channels, height, width = picture.shape
-    padded = picture.new_empty(batch, height + 2, width + 2, channels).permute(0, 3, 1, 2)
-    padded[:, :, 1:-1, 1:-1] = picture
-    return fill_border(padded, wrap)
+        band[:, :, 0] = band[:, :, -1] = 0
+    if wrap != "xy" and rows.start == 0:
+        band[:, 0] = 0
+    if wrap != "xy" and rows.stop == height:
+        band[:, -1] = 0
+    return band

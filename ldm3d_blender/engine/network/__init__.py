@@ -1,1 +1,5 @@
-"""Forward passes over the weights of diffusers' UNet and autoencoder, written for wrapping and for speed."""
+"""Stable Diffusion 1.x's UNet and autoencoder for inference only, built from diffusers' weight files.
+
+They give what diffusers' classes give, but wrap, cancel and run much faster on a CPU. Between layers,
+pictures are (batch, height, width, channels).
+"""

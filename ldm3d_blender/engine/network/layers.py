@@ -1,30 +1,146 @@
-"""Layers."""
+"""The convolutional layers that the UNet and the autoencoder share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ...progress import Reporter
-from ..wrap import Wrap, pad
+from ..wrap import Wrap, bordered, cut_open_edges
+from .kernels import Kernel, Linear
+from .weights import Weights
+
+# A picture with more values than this is convolved in bands of rows. No full-size copy of it is then made,
+# and a cancel never waits for long.
+CPU_BAND_VALUES = 2**22
+GPU_BAND_VALUES = 2**25
 
 
 @dataclass(frozen=True)
 class Pass:
+    """What one run through a network needs besides its input."""
+
     wrap: Wrap
     reporter: Reporter
 
-    def conv(self, conv: Any, x: Tensor) -> Tensor:
-        self.reporter.check_cancelled()
-        padded = pad(x, self.wrap)
-        if conv.padding == (0, 0):
-            padded = padded[:, :, 1:, 1:]
-        return F.conv2d(padded, conv.weight, conv.bias, conv.stride)
 
-    def resnet(self, block: Any, x: Tensor, time: Tensor | None = None) -> Tensor:
-        h = self.conv(block.conv1, F.silu(block.norm1(x)))
-        if time is not None:
-            h = h + block.time_emb_proj(F.silu(time))[:, :, None, None]
-        h = self.conv(block.conv2, F.silu(block.norm2(h)))
-        return h + (block.conv_shortcut(x) if block.conv_shortcut else x)
+def bands(x: Tensor) -> list[range]:
+    """The ranges of rows to work in. Each starts on an even row, as a stride of 2 needs."""
+    height = x.shape[1]
+    limit = CPU_BAND_VALUES if x.is_cpu else GPU_BAND_VALUES
+    rows = height if len(x) > 1 else max(2, limit * height // x.numel() // 2 * 2)
+    return [range(top, min(top + rows, height)) for top in range(0, height, rows)]
+
+
+class GroupNorm:
+    def __init__(self, source: Weights, groups: int, epsilon: float) -> None:
+        self.weight, self.bias = source.small(source.read("weight")), source.small(source.read("bias"))
+        self.groups, self.epsilon = groups, epsilon
+
+    def __call__(self, x: Tensor) -> Tensor:
+        x = x.to(self.weight.dtype).permute(0, 3, 1, 2)
+        return F.group_norm(x, self.groups, self.weight, self.bias, self.epsilon).permute(0, 2, 3, 1)
+
+    def fitted(self, picture: Tensor) -> Callable[[Tensor], Tensor]:
+        """This norm for any band of one picture, with the statistics of the whole."""
+        sums = torch.zeros(2, picture.shape[3], device=picture.device)
+        for rows in bands(picture):
+            pixels = picture[0, rows.start : rows.stop].flatten(0, 1).to(torch.float32, copy=True)
+            sums[0] += pixels.sum(0)
+            sums[1] += pixels.square_().sum(0)
+        grouped = sums.view(2, self.groups, -1) / (picture.shape[1] * picture.shape[2])
+        mean, power = grouped.mean(2, keepdim=True).expand_as(grouped).flatten(1)
+        fixed = mean, (power - mean**2).clamp(min=0), self.weight.float(), self.bias.float()
+
+        def normalise(band: Tensor) -> Tensor:
+            band = band.to(self.weight.dtype).permute(0, 3, 1, 2)
+            return F.batch_norm(band, *fixed, eps=self.epsilon).permute(0, 2, 3, 1)
+
+        return normalise
+
+
+class Conv:
+    """A 3×3 convolution that sees across the edges that wrap, after a norm and SiLU if it is given one."""
+
+    def __init__(self, source: Weights, norm: GroupNorm | None = None, stride: int = 1) -> None:
+        self.kernel = Kernel(source, source.read("weight"), stride)
+        self.bias = source.small(source.read("bias"))
+        self.norm = norm
+
+    def __call__(self, x: Tensor, run: Pass, offset: Tensor | None = None) -> Tensor:
+        """`offset`, one value a channel, is added to the result."""
+        bias = self.bias if offset is None else self.bias + offset
+        height, pieces = x.shape[1], bands(x)
+        normalise = self.norm.fitted(x) if self.norm and len(pieces) > 1 else None
+        if self.norm and not normalise:
+            x = F.silu(self.norm(x), inplace=True)
+
+        def convolve(rows: range) -> Tensor:
+            run.reporter.check_cancelled()
+            band = bordered(x, rows)
+            if normalise:
+                band = F.silu(normalise(band), inplace=True)
+            return self._convolve(cut_open_edges(band, rows, height, run.wrap), bias)
+
+        first = convolve(pieces[0])
+        if len(pieces) == 1:
+            return first
+        scale = first.shape[1] / len(pieces[0])
+        result = first.new_empty(1, round(height * scale), *first.shape[2:])
+        for index, rows in enumerate(pieces):
+            result[:, round(rows.start * scale) : round(rows.stop * scale)] = (
+                convolve(rows) if index else first
+            )
+        return result
+
+    def _convolve(self, band: Tensor, bias: Tensor) -> Tensor:
+        return self.kernel(band, bias)
+
+
+class EncoderDownsample(Conv):
+    """The autoencoder pads only the right and the bottom before it halves a picture."""
+
+    def __init__(self, source: Weights) -> None:
+        super().__init__(source, stride=2)
+
+    def _convolve(self, band: Tensor, bias: Tensor) -> Tensor:
+        return self.kernel(band[:, 1:, 1:], bias)
+
+
+class Upsample(Conv):
+    """Doubling each pixel and then convolving 3×3, in 4/9 of the work.
+
+    Each of the four pixels that one becomes sees only 2×2 of the originals, so it gets a 2×2 kernel of sums.
+    """
+
+    def __init__(self, source: Weights) -> None:
+        sums = torch.tensor([[[1.0, 0, 0], [0, 1, 1]], [[1, 1, 0], [0, 0, 1]]])
+        folded = torch.einsum("aui,bvj,ocij->abocuv", sums, sums, source.read("weight"))
+        self.kernel = Kernel(source, folded.flatten(0, 2))
+        self.bias = source.small(source.read("bias").repeat(4))
+        self.norm = None
+
+    def _convolve(self, band: Tensor, bias: Tensor) -> Tensor:
+        batch, height, width = len(band), band.shape[1] - 2, band.shape[2] - 2
+        corners = self.kernel(band, bias).chunk(4, dim=3)
+        result = band.new_empty(batch, 2 * height, 2 * width, corners[0].shape[3])
+        for index, corner in enumerate(corners):
+            down, right = divmod(index, 2)
+            result[:, down::2, right::2] = corner[:, down : down + height, right : right + width]
+        return result
+
+
+class Resnet:
+    def __init__(self, source: Weights, groups: int, epsilon: float) -> None:
+        self.first = Conv(source / "conv1", GroupNorm(source / "norm1", groups, epsilon))
+        self.second = Conv(source / "conv2", GroupNorm(source / "norm2", groups, epsilon))
+        self.time = Linear.read(source / "time_emb_proj") if "time_emb_proj" in source else None
+        self.shortcut = Linear.read(source / "conv_shortcut") if "conv_shortcut" in source else None
+
+    def __call__(self, x: Tensor, run: Pass, time: Tensor | None = None) -> Tensor:
+        """`time` is the UNet's (1, channels) embedding of the step, after SiLU."""
+        offset = self.time(time)[0] if self.time and time is not None else None
+        result = self.second(self.first(x, run, offset), run)
+        return result.add_(self.shortcut(x) if self.shortcut else x)

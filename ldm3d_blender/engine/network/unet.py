@@ -1,35 +1,89 @@
-"""The UNet."""
+"""The UNet, which predicts the noise in latents."""
 
+import math
+from collections.abc import Mapping
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .layers import Pass
+from .kernels import Linear
+from .layers import Conv, GroupNorm, Pass, Resnet, Upsample
+from .transformer import Prompts, Transformer, repeated
+from .weights import Weights
+
+Layer = tuple[Resnet, Transformer | None]
 
 
-def predict(unet: Any, x: Tensor, timestep: int, text: Tensor, label: int | None, run: Pass) -> Tensor:
-    time = unet.time_embedding(unet.time_proj(torch.tensor([timestep], device=x.device)).to(x.dtype))
-    if label is not None:
-        time = time + unet.class_embedding.weight[label]
-    text = text.repeat_interleave(len(x), dim=0)
-    x = run.conv(unet.conv_in, x.repeat(len(text) // len(x), 1, 1, 1))
-    skips = [x]
+class Enlarge:
+    """Upsampling to the size of a skip connection, which is one short of double if that is odd."""
 
-    def layer(block: Any, i: int, x: Tensor) -> Tensor:
-        x = run.resnet(block.resnets[i], x, time)
-        return block.attentions[i](x, text).sample if i < len(getattr(block, "attentions", ())) else x
+    def __init__(self, source: Weights) -> None:
+        self.double = Upsample(source)
+        self.plain = Conv(source)
 
-    for block in unet.down_blocks:
-        for i in range(len(block.resnets)):
-            skips.append(x := layer(block, i, x))
-        if block.downsamplers:
-            skips.append(x := run.conv(block.downsamplers[0].conv, x))
-    x = layer(unet.mid_block, 1, layer(unet.mid_block, 0, x))
-    for block in unet.up_blocks:
-        for i in range(len(block.resnets)):
-            x = layer(block, i, torch.cat([x, skips.pop()], 1))
-        if block.upsamplers:
-            x = run.conv(block.upsamplers[0].conv, F.interpolate(x, size=skips[-1].shape[2:]))
-    return run.conv(unet.conv_out, F.silu(unet.conv_norm_out(x)))
+    def __call__(self, x: Tensor, height: int, width: int, run: Pass) -> Tensor:
+        if height % 2 == width % 2 == 0:
+            return self.double(x, run)
+        return self.plain(x.repeat_interleave(2, dim=1).repeat_interleave(2, dim=2)[:, :height, :width], run)
+
+
+class UNet:
+    def __init__(self, source: Weights, config: Mapping[str, Any]) -> None:
+        # Under its old name, `attention_head_dim` is the number of heads.
+        groups, epsilon, heads = config["norm_num_groups"], config["norm_eps"], config["attention_head_dim"]
+
+        def layers(block: Weights) -> list[Layer]:
+            transformers = iter([Transformer(each, groups, heads) for each in block.each("attentions")])
+            return [
+                (Resnet(each, groups, epsilon), next(transformers, None)) for each in block.each("resnets")
+            ]
+
+        # Guidance multiplies any rounding of the result, so the ends work in float32.
+        exact = source.exact()
+        self.dtype = source.dtype
+        self.enter = Conv(exact / "conv_in")
+        self.leave = Conv(exact / "conv_out", GroupNorm(exact / "conv_norm_out", groups, epsilon))
+        self.time = [Linear.read(exact / f"time_embedding.linear_{index}") for index in (1, 2)]
+        self.labels = source.read("class_embedding.weight").clone() if "class_embedding" in source else None
+        down, up = source.each("down_blocks"), source.each("up_blocks")
+        self.down = [layers(block) for block in down]
+        self.halve = [Conv(block / "downsamplers.0.conv", stride=2) for block in down[:-1]]
+        self.middle = layers(source / "mid_block")
+        self.up = [layers(block) for block in up]
+        self.enlarge = [Enlarge(block / "upsamplers.0.conv") for block in up[:-1]]
+
+    def __call__(self, x: Tensor, timestep: int, label: int | None, prompts: Prompts, run: Pass) -> Tensor:
+        """The noise in each of the latents `x` by the first prompt, then in each by the next."""
+        batch = len(x) * len(prompts.text)
+        x = self.enter(x, run).to(self.dtype)
+        time = self._embed(timestep, label, x.shape[3], x.device)
+
+        def through(layer: Layer, x: Tensor) -> Tensor:
+            resnet, transformer = layer
+            x = resnet(x, run, time)
+            return transformer(x, prompts, batch, run.reporter) if transformer else x
+
+        skips = [x]
+        for level, layers in enumerate(self.down):
+            for layer in layers:
+                skips.append(x := through(layer, x))
+            if level < len(self.halve):
+                skips.append(x := self.halve[level](x, run))
+        for layer in self.middle:
+            x = through(layer, x)
+        for level, layers in enumerate(self.up):
+            for layer in layers:
+                x = through(layer, torch.cat([x, repeated(skips.pop(), batch)], dim=3))
+            if level < len(self.enlarge):
+                x = self.enlarge[level](x, skips[-1].shape[1], skips[-1].shape[2], run)
+        return self.leave(x, run)
+
+    def _embed(self, timestep: int, label: int | None, channels: int, device: torch.device) -> Tensor:
+        half = channels // 2
+        angles = timestep * torch.exp(-math.log(10_000) * torch.arange(half) / half)
+        time = self.time[1](F.silu(self.time[0](torch.cat([angles.cos(), angles.sin()])[None].to(device))))
+        if self.labels is not None and label is not None:
+            time += self.labels[label].to(device)
+        return F.silu(time)

@@ -1,33 +1,78 @@
-"""The autoencoder."""
+"""The autoencoder between RGB-D pictures in [-1, 1] and unscaled latents."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import torch.nn.functional as F
 from torch import Tensor
 
-from .layers import Pass
+from .attention import Attention
+from .kernels import Linear
+from .layers import Conv, EncoderDownsample, GroupNorm, Pass, Resnet, Upsample
+from .weights import Weights
+
+_EPSILON = 1e-6
+
+Stage = Callable[[Tensor, Pass], Tensor]
 
 
-def _middle(block: Any, x: Tensor, run: Pass) -> Tensor:
-    return run.resnet(block.resnets[1], block.attentions[0](run.resnet(block.resnets[0], x)))
+class SelfAttention:
+    def __init__(self, source: Weights, groups: int) -> None:
+        self.norm = GroupNorm(source / "group_norm", groups, _EPSILON)
+        self.attention = Attention(source, heads=1)
+
+    def __call__(self, x: Tensor, run: Pass) -> Tensor:
+        tokens = self.norm(x).flatten(1, 2)
+        return x + self.attention(tokens, self.attention.read(tokens), run.reporter).unflatten(
+            1, x.shape[1:3]
+        )
 
 
-def encode(vae: Any, x: Tensor, run: Pass) -> Any:
-    x = run.conv(vae.encoder.conv_in, x)
-    for block in vae.encoder.down_blocks:
-        for resnet in block.resnets:
-            x = run.resnet(resnet, x)
-        if block.downsamplers:
-            x = run.conv(block.downsamplers[0].conv, x)
-    x = _middle(vae.encoder.mid_block, x, run)
-    return vae.quant_conv(run.conv(vae.encoder.conv_out, F.silu(vae.encoder.conv_norm_out(x))))
+class Coder:
+    """The encoder or the decoder. Its ends work in float32: bfloat16 has too few values for depth."""
+
+    def __init__(self, source: Weights, groups: int, stages: list[Stage]) -> None:
+        exact = source.exact()
+        self.dtype = source.dtype
+        self.enter = Conv(exact / "conv_in")
+        self.stages = stages
+        self.leave = Conv(exact / "conv_out", GroupNorm(exact / "conv_norm_out", groups, _EPSILON))
+
+    def __call__(self, x: Tensor, run: Pass) -> Tensor:
+        x = self.enter(x, run).to(self.dtype)
+        for stage in self.stages:
+            x = stage(x, run)
+        return self.leave(x, run)
 
 
-def decode(vae: Any, x: Tensor, run: Pass) -> Tensor:
-    x = _middle(vae.decoder.mid_block, run.conv(vae.decoder.conv_in, vae.post_quant_conv(x)), run)
-    for block in vae.decoder.up_blocks:
-        for resnet in block.resnets:
-            x = run.resnet(resnet, x)
-        if block.upsamplers:
-            x = run.conv(block.upsamplers[0].conv, F.interpolate(x, scale_factor=2))
-    return run.conv(vae.decoder.conv_out, F.silu(vae.decoder.conv_norm_out(x)))
+class Autoencoder:
+    def __init__(self, source: Weights, config: Mapping[str, Any]) -> None:
+        groups = config["norm_num_groups"]
+
+        def middle(block: Weights) -> list[Stage]:
+            first, second = (Resnet(block / f"resnets.{index}", groups, _EPSILON) for index in (0, 1))
+            return [first, SelfAttention(block / "attentions.0", groups), second]
+
+        def levels(blocks: list[Weights], resize: Callable[[Weights], Stage]) -> list[Stage]:
+            stages: list[Stage] = []
+            for block in blocks:
+                stages += [Resnet(each, groups, _EPSILON) for each in block.each("resnets")]
+                stages += [] if block is blocks[-1] else [resize(block)]
+            return stages
+
+        decoder, encoder = source / "decoder", source / "encoder"
+        up = levels(decoder.each("up_blocks"), lambda block: Upsample(block / "upsamplers.0.conv"))
+        self.decoder = Coder(decoder, groups, middle(decoder / "mid_block") + up)
+        down = levels(
+            encoder.each("down_blocks"), lambda block: EncoderDownsample(block / "downsamplers.0.conv")
+        )
+        self.encoder = Coder(encoder, groups, down + middle(encoder / "mid_block"))
+        self.to_moments = Linear.read(source.exact() / "quant_conv")
+        self.from_latents = Linear.read(source.exact() / "post_quant_conv")
+        self.scale: float = config["scaling_factor"]
+
+    def encode(self, picture: Tensor, run: Pass) -> Tensor:
+        """Four channels of mean, then four of log variance."""
+        return self.to_moments(self.encoder(picture, run))
+
+    def decode(self, latents: Tensor, run: Pass) -> Tensor:
+        return self.decoder(self.from_latents(latents), run)

@@ -1,0 +1,68 @@
+"""The UNet's transformer blocks, where a picture attends to itself and to the prompt."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ...progress import Reporter
+from .attention import Attention
+from .kernels import Linear
+from .layers import GroupNorm
+from .weights import Weights
+
+# The feed-forward layer widens its tokens eightfold; this many at a time stay in a CPU's cache.
+_CPU_FEED_VALUES = 2**20
+
+
+class Prompts:
+    """Encoded prompts, (prompts, 77, channels), and what each layer has already read from them."""
+
+    def __init__(self, text: Tensor) -> None:
+        self.text = text
+        self._read: dict[Attention, tuple[Tensor, Tensor]] = {}
+
+    def keys_values(self, layer: Attention, batch: int) -> tuple[Tensor, Tensor]:
+        """For a batch that holds every picture with the first prompt, then every one with the next."""
+        if layer not in self._read:
+            self._read[layer] = layer.read(self.text)
+        keys, values = (each.repeat_interleave(batch // len(each), dim=0) for each in self._read[layer])
+        return keys, values
+
+
+def repeated(x: Tensor, batch: int) -> Tensor:
+    """Prompts share one copy of the pictures until the first layer that reads them."""
+    return x if len(x) == batch else torch.cat([x] * (batch // len(x)))
+
+
+class LayerNorm:
+    def __init__(self, source: Weights) -> None:
+        self.weight, self.bias = source.small(source.read("weight")), source.small(source.read("bias"))
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return F.layer_norm(x, self.weight.shape, self.weight, self.bias)
+
+
+class Transformer:
+    def __init__(self, source: Weights, groups: int, heads: int) -> None:
+        block = source / "transformer_blocks.0"
+        self.norm = GroupNorm(source / "norm", groups, 1e-6)
+        self.enter, self.leave = Linear.read(source / "proj_in"), Linear.read(source / "proj_out")
+        self.norms = [LayerNorm(block / f"norm{index}") for index in (1, 2, 3)]
+        self.to_self, self.to_prompt = Attention(block / "attn1", heads), Attention(block / "attn2", heads)
+        wide = block / "ff.net.0.proj"
+        halves = zip(wide.read("weight").chunk(2), wide.read("bias").chunk(2), strict=True)
+        self.widen, self.gate = (Linear(wide, weight, bias) for weight, bias in halves)
+        self.narrow = Linear.read(block / "ff.net.2")
+
+    def __call__(self, x: Tensor, prompts: Prompts, batch: int, reporter: Reporter) -> Tensor:
+        """The result holds `batch` pictures: one for each prompt and each picture given to the UNet."""
+        tokens = self.enter(self.norm(x).flatten(1, 2))
+        normed = self.norms[0](tokens)
+        tokens = repeated(tokens.add_(self.to_self(normed, self.to_self.read(normed), reporter)), batch)
+        tokens += self.to_prompt(self.norms[1](tokens), prompts.keys_values(self.to_prompt, batch), reporter)
+        flat = tokens.view(-1, tokens.shape[2])
+        for some in flat.split(max(1, _CPU_FEED_VALUES // flat.shape[1])) if flat.is_cpu else [flat]:
+            reporter.check_cancelled()
+            normed = self.norms[2](some)
+            some += self.narrow(self.widen(normed).mul_(self.gate(normed, gelu=True)))
+        return self.leave(tokens).unflatten(1, x.shape[1:3]).add_(repeated(x, batch))
