@@ -64,7 +64,7 @@ class _Handler(SimpleHTTPRequestHandler):
             with zipfile.ZipFile(wheel) as archive:
                 body = archive.read("-".join(wheel.name.split("-")[:2]) + ".dist-info/METADATA")
         else:
-            body = "".join(map(_link, self.server.wheels.glob(f"{name}-*.whl"))).encode()
+            body = "".join(map(_link, self.server.wheels.glob(name.replace("-", "_") + "-*.whl"))).encode()
         self.send_response(200)
         self.send_header("Content-Type", "text/html")
         self.send_header("Content-Length", str(len(body)))
