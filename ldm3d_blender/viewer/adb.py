@@ -10,6 +10,7 @@ from ..errors import UserError
 
 # Long enough for adb to start its daemon, which takes it about three seconds.
 TIMEOUT_SECONDS = 8
+HOMEBREW = "/opt/homebrew/bin"
 RECONNECT = "Reconnect the headset's cable and try again."
 # By a phrase in adb's own message.
 FAILURES = {
@@ -34,7 +35,7 @@ def find_adb() -> Path | None:
     sdks = [Path(sdk) for name in ("ANDROID_HOME", "ANDROID_SDK_ROOT") if (sdk := os.environ.get(name))]
     usual = ("AppData/Local/Android/Sdk", "Library/Android/sdk", "Android/Sdk")
     sdks += [Path.home() / sdk for sdk in usual]
-    folders = [*os.get_exec_path(), *(str(sdk / "platform-tools") for sdk in sdks), "/opt/homebrew/bin"]
+    folders = [*os.get_exec_path(), *(str(sdk / "platform-tools") for sdk in sdks), HOMEBREW]
     found = shutil.which("adb", path=os.pathsep.join(folders))
     return Path(found) if found else None
 

@@ -61,7 +61,7 @@ export class Stage {
     if (!this.#world) return;
     this.#light?.dispose();
     this.#light = captureLight(this.#renderer, this.#world, NEAR, this.#camera.far);
-    this.#scene.environment = this.#light?.texture ?? null;
+    this.#scene.environment = this.#light.texture;
     this.#stale = true;
   }
 
