@@ -55,13 +55,18 @@ def _stage_package(package: Path, node_modules: Path) -> None:
 
 
 def _stage_wheels(package: Path, targets: list[str]) -> None:
-    wheels = sorted({wheel for target in targets for wheel in fetch(target)})
+    wheels = {_bundled_name(wheel): wheel for target in targets for wheel in fetch(target)}
     (package / "wheels").mkdir()
-    for wheel in wheels:
-        shutil.copy(wheel, package / "wheels")
-    listed = json.dumps([f"./wheels/{wheel.name}" for wheel in wheels], indent=2)
+    for name, wheel in wheels.items():
+        shutil.copy(wheel, package / "wheels" / name)
+    listed = json.dumps([f"./wheels/{name}" for name in sorted(wheels)], indent=2)
     added = f"platforms = {json.dumps(targets)}\nwheels = {listed}\n"
     (package / MANIFEST.name).write_text(added + MANIFEST.read_text("utf-8"), "utf-8")
+
+
+def _bundled_name(wheel: Path) -> str:
+    """Early Blender 4.2 ignores a wheel's Python and takes the name that sorts last: make that 3.11's."""
+    return wheel.name.replace("-cp311-cp311-", "-2-cp311-cp311-").replace("-cp313-cp313-", "-1-cp313-cp313-")
 
 
 def _blender_ext(*arguments: str) -> None:
