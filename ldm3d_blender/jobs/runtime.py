@@ -168,9 +168,17 @@ def _delete(folder: Path) -> None:
         # First, so that a deletion cut short reads as "broken".
         (folder / _MARKER_NAME).unlink(missing_ok=True)
         if folder.exists():
-            shutil.rmtree(folder)
+            shutil.rmtree(_without_length_limit(folder))
     except OSError as error:
         raise UserError(
             f"Cannot delete {folder}: {error.strerror or error}.",
             "Close any other Blender that is using it, then try again.",
         ) from error
+
+
+def _without_length_limit(folder: Path) -> str:
+    """Paths inside torch are 167 characters long, and Windows stops at 260 unless asked in this form."""
+    path = os.path.normpath(folder)
+    if sys.platform == "win32":
+        return "\\\\?\\" + (f"UNC{path[1:]}" if path.startswith("\\\\") else path)
+    return path
