@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .depth.grid import picks
 from .geometry import SKY_DISTANCE, DistanceMap
 from .rgbd import Bytes
 
@@ -12,12 +13,8 @@ DARKEST_SURFACE = 32
 def depth_picture(distances: DistanceMap, width: int) -> Bytes:
     """Grey sRGB, (width / 2, width, 3): near is white, each doubling of distance is equally darker,
     and the sky is black."""
-    height = max(1, width // 2)
-    rows, columns = (
-        ((np.arange(count) + 0.5) * side / count).astype(int)
-        for count, side in zip((height, width), distances.distance.shape, strict=True)
-    )
-    distance = distances.distance[rows[:, None], columns]
+    rows, columns = distances.distance.shape
+    distance = distances.distance[picks(rows, max(1, width // 2))[:, None], picks(columns, width)]
     is_surface = distance < SKY_DISTANCE
     grey = np.zeros(distance.shape, np.uint8)
     if is_surface.any():

@@ -10,7 +10,7 @@ import numpy as np
 from ..rgbd import Bytes
 from ..sphere import EYE_HEIGHT, Floats, latitudes
 from . import overhead, seam
-from .floor import fit_profile, row_levels
+from .floor import fit_profile
 from .grid import band, degrees_up, ramp, thinned, windows
 
 # Nearer than this foot angle, the tangent would pull things into the viewer's face; the model's own
@@ -39,8 +39,10 @@ def estimated_distances(nearness: Floats, color: Bytes) -> Floats:
 
 def _foot_angles(nearness: Floats) -> Floats:
     """For each value, the degrees below the horizon at which the floor has it."""
-    # Furniture is nearer than the floor, so the far side of each row is the floor's; models ring at the pole.
-    profile = fit_profile("estimated", *row_levels(nearness, 25, 76, quantile=0.3), tolerance=0.03)
+    # Without each side's bias, the far side of a row is bare floor, not just the side that came out dark.
+    underfoot = band(nearness, -76, -60)
+    bias = _broadly(np.median(underfoot - np.median(underfoot, axis=1, keepdims=True), axis=0))
+    profile = fit_profile("estimated", nearness - bias, far_is_high=False)
     low, high = np.percentile(thinned(nearness), [1, 99])
     if profile and profile.slope > 0.15 * (high - low):
         return np.degrees((nearness - np.float32(profile.offset)) / np.float32(profile.slope))
@@ -60,7 +62,12 @@ def _column_gains(foot: Floats) -> Floats:
     gains = np.median(band(foot, -76, -60) / dip, axis=0)
     if abs(np.median(gains) - 1) > 0.15:
         return np.ones_like(gains)
-    return np.asarray(windows(gains.clip(0.85, 1.15), len(gains) / 24).mean(axis=1))
+    return _broadly(gains.clip(0.85, 1.15))
+
+
+def _broadly(by_column: Floats) -> Floats:
+    """Averaged over 30° of longitude, and not across the seam."""
+    return np.asarray(windows(by_column, len(by_column) / 24).mean(axis=1))
 
 
 def _reach(foot: Floats) -> Floats:

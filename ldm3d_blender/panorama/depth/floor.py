@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..sphere import Floats, pixel_directions
-from .grid import degrees_up, thinned
+from ..sphere import Floats, direction, latitudes, longitudes
+from .grid import degrees_up, picks, sampled, thinned
 
 # Beyond this, the ground is a slope or a wall, not a floor seen by a crooked camera.
 MAX_TILT_DEGREES = 20
 # A plane with another this little way beneath it is a table or a bed, not the floor.
 FURNITURE_HEIGHT = 1.2
+# The share of a row that is taken to be bare floor.
+FAR_SIDE = 0.2
 
 
 @dataclass(frozen=True)
@@ -43,39 +45,50 @@ def floor_curve(kind: str, dip: np.ndarray) -> np.ndarray:
 
 
 def row_levels(values: Floats, low: float, high: float, quantile: float = 0.5) -> tuple[Floats, Floats]:
-    """Dips from `low` to `high` degrees, in radians, and each one's typical value. NaN is no data."""
+    """Dips from `low` to `high` degrees, in radians, and a quantile of the values at each. NaN is no data."""
     small = thinned(values)
-    dip = -degrees_up(len(small))
+    dip = -degrees_up(len(values))[picks(len(values), len(small))]
     rows = (dip > low) & (dip < high) & (np.isfinite(small).mean(axis=1) > 0.05)
     levels = np.nanquantile(small[rows], quantile, axis=1) if rows.any() else dip[rows]
     return np.radians(dip[rows]), levels.astype(np.float32)
 
 
-def fit_profile(kind: str, dip: Floats, levels: Floats, tolerance: float = 0.015) -> Profile | None:
-    """The line that most rows agree with, so that walls and furniture in the rest do not count.
+def fit_profile(kind: str, values: Floats, far_is_high: bool, level: float = 0) -> Profile | None:
+    """How the floor's values go with dip, or None if no floor shows. `level` is their rounding step."""
+    # Models ring at the pole, and their floors wander more than a scanner's.
+    high, tolerance = (76, 0.03) if kind == "estimated" else (87, 0.015)
+    # A row's median ignores a camera's tilt; its far side sees past furniture and the walls of a small room.
+    fits = []
+    for quantile in (0.5, 1 - FAR_SIDE if far_is_high else FAR_SIDE):
+        dip, levels = row_levels(values, 20, high, quantile)
+        if len(dip) >= 8 and (span := float(np.ptp(levels[len(levels) // 3 :]))):
+            fits.append(_fit_line(kind, dip, levels, max(tolerance * span, 1.2 * level), 0.2 * span))
+    # Rounding can favour the far side by a degree or two where the median is exact.
+    best = max(enumerate(fits), key=lambda each: each[1].support - 2 * each[0], default=(0, None))[1]
+    return best if best and best.support and (best.slope > 0) == (far_is_high == (kind == "linear")) else None
 
-    `tolerance` is a share of the change in value over the rows. None if they show no floor.
-    """
-    if len(dip) < 10 or not (span := np.ptp(levels[len(levels) // 3 :])):
-        return None
+
+def _fit_line(kind: str, dip: Floats, levels: Floats, tolerance: float, least_change: float) -> Profile:
+    """The line that most rows agree with, so that walls and furniture in the rest do not count."""
     curve = floor_curve(kind, dip.astype(float))
     first, second = np.triu_indices(len(dip), k=len(dip) // 3)
     slopes = (levels[second] - levels[first]) / (curve[second] - curve[first])
     misses = levels - levels[first, None] - slopes[:, None] * (curve - curve[first, None])
-    votes = (1 - (misses / (tolerance * span)) ** 2).clip(0)
+    votes = (1 - (misses / tolerance) ** 2).clip(0)
     # A floor gets nearer toward the nadir, so a line that stays flat follows something else.
-    votes[abs(slopes) * np.ptp(curve) < 0.2 * span] = 0
+    votes[abs(slopes) * np.ptp(curve) < least_change] = 0
     best = votes[votes.sum(axis=1).argmax()]
     if not best.any():
-        return None
+        return Profile(0, 0, 0)
     slope, offset = np.polyfit(curve, levels, 1, w=np.sqrt(best))
-    return Profile(float(offset), float(slope), float(best.sum()))
+    return Profile(float(offset), float(slope), float(best.sum() * np.degrees(np.diff(dip).mean())))
 
 
 def find_plane(distance: Floats) -> Plane | None:
     """The floor among distances from the eye, in metres or near enough; NaN and infinity are no data."""
-    small = thinned(distance, 64)
-    directions = pixel_directions(*small.shape)
+    height, width = distance.shape
+    small = sampled(distance, 64)
+    directions = direction(longitudes(width)[picks(width, 128)], latitudes(height)[picks(height, 64), None])
     rng = np.random.default_rng(0)
     # Rows crowd together toward the nadir; keeping fewer of their pixels gives every direction one vote.
     is_kept = rng.random(small.shape) < np.hypot(directions[..., 0], directions[..., 1])

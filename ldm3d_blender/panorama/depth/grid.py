@@ -32,13 +32,19 @@ def ramp(values: ArrayLike, start: float, end: float) -> Floats:
     return np.asarray(along * along * (3 - 2 * along), np.float32)
 
 
+def picks(side: int, count: int) -> NDArray[np.intp]:
+    """`count` evenly spread indices into an axis of length `side`."""
+    return ((np.arange(count) + 0.5) * side / count).astype(np.intp)
+
+
+def sampled(values: np.ndarray, height: int) -> np.ndarray:
+    """The pixels nearest to a grid of `height` by twice that."""
+    return np.asarray(values[picks(len(values), height)[:, None], picks(values.shape[1], 2 * height)])
+
+
 def thinned(values: np.ndarray, height: int = 180) -> np.ndarray:
-    """The pixels nearest to a grid of `height` by twice that, for taking measurements quickly."""
-    rows, columns = (
-        ((np.arange(count) + 0.5) * side / count).astype(int)
-        for count, side in zip((height, 2 * height), values.shape, strict=False)
-    )
-    return np.asarray(values[rows[:, None], columns])
+    """At most `height` rows of a map, for taking measurements quickly."""
+    return sampled(values, min(height, len(values)))
 
 
 def neighbours(values: np.ndarray, axis: int, step: int = 1) -> tuple[np.ndarray, np.ndarray]:
@@ -61,6 +67,16 @@ def despeckled(values: Floats, step: int = 1) -> Floats:
     for axis in (0, 1):
         before, after = neighbours(values, axis, step)
         values = np.clip(values, np.minimum(before, after), np.maximum(before, after))
+    return values
+
+
+def blurred(values: Floats, radius: float) -> Floats:
+    """A bell-shaped blur, reaching about twice `radius` pixels. This one does cross outlines."""
+    step = 1
+    while step <= max(1, radius * 1.5):
+        for axis in (0, 1):
+            values = (np.add(*neighbours(values, axis, step)) + 2 * values) / 4
+        step *= 2
     return values
 
 

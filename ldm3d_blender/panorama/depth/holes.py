@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..sphere import Floats, latitudes
-from .grid import Mask, degrees_up, despeckled, grown, neighbours, share, thinned
+from .grid import Mask, blurred, degrees_up, despeckled, grown, neighbours, share, thinned
 
 # Gaps up to about this wide lie between a scanner's samples; wider ones are areas that it missed.
 SAMPLE_GAP_DEGREES = 2
@@ -52,7 +52,4 @@ def blended(values: Floats) -> Floats:
     total, count = sums[:, ::2, ::2] + sums[:, 1::2, ::2] + sums[:, ::2, 1::2] + sums[:, 1::2, 1::2]
     with np.errstate(invalid="ignore"):
         coarse = blended(total / count).repeat(2, axis=0).repeat(2, axis=1)[:height, :width]
-    for axis in (0, 1):
-        before, after = neighbours(coarse, axis)
-        coarse = (before + after + 2 * coarse) / 4
-    return np.where(is_known, values, coarse)
+    return np.where(is_known, values, blurred(coarse, 1))

@@ -1,79 +1,88 @@
 """The steps from a stored depth map to distances, for every kind of depth."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..geometry import DEFAULT_FAR, SKY_DISTANCE, DistanceMap
 from ..rgbd import DepthMeaning, Rgbd
 from ..sphere import EYE_HEIGHT, Floats, latitudes, longitudes
-from . import holes, radial, seam
+from . import holes, radial, repairs, seam
 from .estimated import estimated_distances
 from .floor import Plane, find_plane, levelling
-from .grid import Mask, band, degrees_up, is_eight_bit, neighbours, resampled, thinned, without_terraces
+from .grid import BYTE_STEP, band, is_eight_bit, resampled, thinned, without_terraces
 
 MIN_HEIGHT, MAX_HEIGHT = 64, 1024
 # Rendered and scanned floors are flat to a few millimetres; estimated ones are not.
 EXACT_ROUGHNESS = 0.004
+# Bumps in the floor that are ironed out, as shares of the eye's height: about 1 mm, 2 cm and 10 cm.
+NO_WAVER, TRUSTED_WAVER, ESTIMATED_WAVER = 0.0005, 0.012, 0.06
 # Blender's viewport draws no farther.
 MAX_FAR = 1000.0
 
-_UP = np.array([0, 0, 1], np.float32)
+_LEVEL_FLOOR = Plane(np.array([0, 0, 1], np.float32), EYE_HEIGHT, EXACT_ROUGHNESS)
 
 
 def to_metres(rgbd: Rgbd) -> DistanceMap:
     """Finite, positive distances on a 2:1 grid at most 2048 wide, with the floor level at height 0."""
     meaning = rgbd.meaning
-    values, is_zero = _working_values(rgbd.depth, meaning)
+    height = int(np.clip(len(rgbd.depth), MIN_HEIGHT, MAX_HEIGHT))
+    values = np.nan_to_num(resampled(rgbd.depth.astype(np.float32, copy=False), height), posinf=1, neginf=0)
+    is_blank = (values == 0) & (meaning.zero != "value")
+    values[is_blank] = np.nan
+    level = BYTE_STEP if is_eight_bit(rgbd.depth) else 0
+    if level:
+        values = without_terraces(values)
     if meaning.kind == "estimated":
-        nearness = values if meaning.near_is == "bright" else 1 - values
-        if is_zero.any():
-            nearness = holes.blended(nearness) if meaning.zero == "missing" else _sky_as_far(nearness)
-        return _finished(estimated_distances(nearness, rgbd.color))
-
+        return _finished(estimated_distances(_nearness(values, meaning), rgbd.color), _LEVEL_FLOOR)
     if meaning.metres:
         distance = radial.metric_distances(values, meaning.kind, meaning.metres)
     else:
-        distance = radial.relative_distances(values, meaning)
+        distance = radial.relative_distances(values, meaning, level)
+        distance[repairs.stray_patches(distance)] = np.nan
     if meaning.zero == "sky":
-        distance[is_zero] = np.inf
-    distance[_is_false_sky(distance)] = np.nan
-    plane = find_plane(distance)
-    floor = plane or Plane(_UP, _drop(distance), roughness=1)
+        distance[is_blank] = np.inf
+    distance[repairs.false_sky(distance)] = np.nan
+    return _levelled(distance, is_metric=bool(meaning.metres))
+
+
+def _nearness(values: Floats, meaning: DepthMeaning) -> Floats:
+    nearness = values if meaning.near_is == "bright" else 1 - values
+    if meaning.zero == "sky":
+        return np.nan_to_num(nearness, nan=np.nanmin(nearness, initial=1))
+    return holes.blended(nearness)
+
+
+def _levelled(distance: Floats, is_metric: bool) -> DistanceMap:
+    """The world of distances along each ray, with NaN for holes and infinity for the sky."""
+    floor = find_plane(distance) or _ground(distance)
     distance = holes.filled(distance, _plane_distances(floor, len(distance)))
-    if seam.has_seam(distance):
-        distance = seam.healed(distance)
-
-    if meaning.metres:
-        return _finished(distance, floor.drop, floor.up, _far_beyond(distance))
-    if floor.roughness < EXACT_ROUGHNESS:
-        return _finished(distance * np.float32(EYE_HEIGHT / floor.drop), up=floor.up)
-    return _finished(radial.with_clean_poles(radial.settled(distance)).clip(radial.NEAREST))
-
-
-def _working_values(depth: Floats, meaning: DepthMeaning) -> tuple[Floats, Mask]:
-    """Smooth values at the working size, with NaN for the zeros that are not values, and where those are."""
-    height = int(np.clip(len(depth), MIN_HEIGHT, MAX_HEIGHT))
-    values = np.nan_to_num(resampled(depth.astype(np.float32, copy=False), height), posinf=1, neginf=0)
-    is_zero = (values == 0) & (meaning.zero != "value")
-    values[is_zero] = np.nan
-    return without_terraces(values) if is_eight_bit(depth) else values, is_zero
-
-
-def _sky_as_far(nearness: Floats) -> Floats:
-    return np.nan_to_num(nearness, nan=np.nanmin(nearness, initial=1) - 0.05)
+    distance = seam.healed(distance)
+    is_trusted = is_metric or floor.roughness < EXACT_ROUGHNESS
+    if not is_trusted:
+        distance = repairs.denoised(distance)
+        # The slope of an estimated floor is the model's error, not the camera's tilt.
+        floor = _ground(distance)
+    on_floor = _plane_distances(floor, len(distance))
+    waver = min(4 * floor.roughness, TRUSTED_WAVER if is_trusted else ESTIMATED_WAVER)
+    if waver > NO_WAVER:
+        distance = repairs.flattened(distance, on_floor, waver)
+    if is_metric:
+        return _finished(distance, floor, _far_beyond(distance))
+    if not is_trusted:
+        distance = repairs.with_clean_poles(repairs.without_pits(distance, on_floor))
+    distance = (distance * np.float32(EYE_HEIGHT / floor.drop)).clip(radial.NEAREST)
+    return _finished(distance, replace(floor, drop=EYE_HEIGHT))
 
 
-def _is_false_sky(distance: Floats) -> Mask:
-    """Lone pixels of sky, and any underfoot: both are failed measurements."""
-    is_sky = np.isinf(distance)
-    has_company = np.logical_or.reduce([*neighbours(is_sky, 0), *neighbours(is_sky, 1)])
-    return np.asarray(is_sky & (~has_company | (degrees_up(len(distance)) < -60)[:, None]))
-
-
-def _drop(distance: Floats) -> float:
-    """How far below the eye the ground is, where it is no plane."""
-    small = thinned(distance)
-    drops = band(small * np.sin(-latitudes(len(small)))[:, None], -90, -55)
-    return float(np.median(drops[np.isfinite(drops)])) if np.isfinite(drops).any() else EYE_HEIGHT
+def _ground(distance: Floats) -> Plane:
+    """A level plane through the middle of whatever is underfoot."""
+    drops = band(distance[:, ::4] * np.sin(-latitudes(len(distance)))[:, None], -85, -55)
+    drops = drops[np.isfinite(drops)]
+    if not drops.size:
+        return _LEVEL_FLOOR
+    drop = float(np.median(drops))
+    return Plane(_LEVEL_FLOOR.up, drop, float(np.median(abs(drops / drop - 1))) + EXACT_ROUGHNESS)
 
 
 def _plane_distances(plane: Plane, height: int) -> Floats:
@@ -91,7 +100,6 @@ def _far_beyond(distance: Floats) -> float:
     return float(np.clip(1.2 * farthest, DEFAULT_FAR, MAX_FAR))
 
 
-def _finished(
-    distance: Floats, eye_height: float = EYE_HEIGHT, up: Floats = _UP, far: float = DEFAULT_FAR
-) -> DistanceMap:
-    return DistanceMap(np.minimum(distance, SKY_DISTANCE, dtype=np.float32), eye_height, levelling(up), far)
+def _finished(distance: Floats, floor: Plane, far: float = DEFAULT_FAR) -> DistanceMap:
+    distance = np.minimum(distance, SKY_DISTANCE, dtype=np.float32)
+    return DistanceMap(distance, floor.drop, levelling(floor.up), far)

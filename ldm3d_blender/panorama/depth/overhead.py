@@ -15,6 +15,8 @@ FAR_WAVER = 1.8
 DISTANT = 4.5
 # A false ceiling's ragged edge hangs up to this many degrees below its body.
 RAGGED_EDGE = 20
+# Up to this many times the ceiling's height is the model's error; more is a skylight or a taller room.
+CEILING_WAVER = 1.4
 
 
 def far_level(foot: Floats) -> float:
@@ -61,20 +63,19 @@ def under_ceiling(distance: Floats, foot: Floats) -> Floats:
     """Indoor distances, closed by a level ceiling at the height where the walls end."""
     latitude = degrees_up(len(foot))
     rows = latitude > 0
-    rise = np.sin(np.radians(latitude[rows]))[:, None]
-    height = np.float32(np.clip(np.median(_wall_tops(thinned(foot))), 0.5, 30))
+    # On the low side, so that most walls reach the ceiling and are cut off level.
+    height = np.float32(np.clip(np.percentile(_wall_tops(thinned(foot)), 25), 0.5, 30))
+    ceiling = height / np.sin(np.radians(latitude[rows]))[:, None]
     # How many times higher than the ceiling each pixel is. Toward the zenith, reach says nothing of
     # height, and only a pixel that is farther than the rest of its row is higher.
-    by_reach = distance[rows] * rise / height
+    by_reach = distance[rows] / ceiling
     row_level = np.median(foot[rows, :: max(1, len(foot) // 128)], axis=1, keepdims=True)
     by_row = np.maximum(row_level.clip(1) / foot[rows].clip(1), 1)
-    steep = ramp(latitude[rows], 40, 55)[:, None]
-    times = np.where(steep > 0, np.minimum(by_reach, by_row / np.maximum(steep, np.float32(1e-3))), by_reach)
-    # Small differences are the model's error; large ones are lamps and skylights.
-    with np.errstate(invalid="ignore"):
-        is_level = np.where(times < 1, ramp(times, 0.85, 0.95), ramp(times, 1.6, 1.25))
-        times = np.where(is_level > 0, times + is_level * (1 - times), times)
-    return np.vstack([times * height / rise, distance[~rows]])
+    times = np.minimum(by_reach, by_row / ramp(latitude[rows], 35, 50).clip(1e-6)[:, None])
+    times = np.where(times < 1, times, np.maximum(times / np.float32(CEILING_WAVER), 1))
+    # Walls do not come near enough to reach the zenith.
+    times += ramp(latitude[rows], 65, 80)[:, None] * (1 - times).clip(0)
+    return np.vstack([times * ceiling, distance[~rows]])
 
 
 def _wall_tops(foot: Floats) -> Floats:

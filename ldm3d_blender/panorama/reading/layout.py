@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...errors import UserError
-from ..depth.grid import thinned
+from ..depth.grid import sampled, thinned
 from .decoding import Picture, srgb, to_bytes
 from .palettes import find_palette
 
@@ -90,7 +90,7 @@ def not_a_panorama(picture: Picture) -> UserError:
 
 def _grey(picture: Picture, height: int) -> np.ndarray:
     """Brightness with the darkest and brightest hundredths at 0 and 255, and NaN for no data."""
-    sample = thinned(picture.channels, min(height, len(picture.values))).astype(float)
+    sample = thinned(picture.channels, height).astype(float)
     grey = np.where(np.isfinite(sample) & (abs(sample) < 1e9), sample, 0).mean(axis=-1)
     if not grey.any():
         return np.asarray(grey)
@@ -116,7 +116,7 @@ def _are_alike(first: Picture, second: Picture) -> bool:
 
 def _blocks(picture: Picture) -> np.ndarray:
     """Mean colours of blocks wide enough to hide the shift between two eyes."""
-    sample = srgb(picture.with_values(thinned(picture.values, 128)))
+    sample = srgb(picture.with_values(sampled(picture.values, 128)))
     return np.asarray(sample.reshape(16, 8, 32, 8, 3).mean(axis=(1, 3)))
 
 

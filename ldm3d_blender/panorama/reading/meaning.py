@@ -6,7 +6,8 @@ import numpy as np
 
 from ...errors import UserError
 from ...settings import ImportSettings
-from ..depth.floor import fit_profile, row_levels
+from ..depth.floor import FAR_SIDE, fit_profile, row_levels
+from ..depth.radial import is_believable
 from ..depth.grid import Mask, band, grown, share, thinned
 from ..sphere import Floats, latitudes
 
@@ -17,6 +18,8 @@ Zero = Literal["value", "sky", "missing"]
 METRES_PER_UNIT = {"m": 1.0, "mm": 0.001}
 # An unusual reading must explain this many more degrees of floor than the usual one.
 CLEAR_LEAD = 8
+# Of the 67° over which a floor is fitted: half, and enough to be beyond doubt.
+HALF_FLOOR, CLEAR_FLOOR = 34, 45
 
 
 def check_overrides(settings: ImportSettings) -> None:
@@ -47,32 +50,35 @@ def find_polarity(values: Floats, settings: ImportSettings) -> Polarity:
     return "bright" if np.median(floor) >= np.median(horizon) else "dark"
 
 
-def find_kind(values: Floats, near_is: Polarity, settings: ImportSettings) -> Kind:
-    """The kind whose flat floor fits best, with the benefit of the doubt for the usual ones."""
+def find_kind(
+    values: Floats, near_is: Polarity, level: float, is_grey: bool, settings: ImportSettings
+) -> Kind:
+    """The kind whose flat floor fits best. `level` is the step to which the values were rounded."""
     if settings.depth_kind != "auto":
         return cast(Kind, settings.depth_kind)
     if settings.unit in METRES_PER_UNIT:
         return "linear"
-    dip, levels = row_levels(values, 20, 87)
-    fits = {kind: fit_profile(kind, dip, levels) for kind in ("disparity", "linear")}
-    support = {kind: fit.support if fit else 0 for kind, fit in fits.items()}
-    usual, other = cast(
-        tuple[Kind, Kind], ("disparity", "linear") if near_is == "bright" else ("linear", "disparity")
-    )
-    if _runs_straight_to_nadir(dip, levels):
+    low, high = np.nanpercentile(values, [0.1, 99.9])
+    kinds: tuple[Kind, Kind] = ("disparity", "linear") if near_is == "bright" else ("linear", "disparity")
+    fits = [fit_profile(kind, values, near_is == "dark", level) for kind in kinds]
+    usual, other = (fit.support if fit and is_believable(fit, low, high) else 0 for fit in fits)
+    if max(usual, other) < CLEAR_FLOOR and _runs_straight_to_nadir(values, near_is, high - low):
         return "estimated"
-    if support[other] > max(support[usual] + CLEAR_LEAD, len(dip) / 2):
-        return other
-    # With no floor to go by, the reading that builds its own floor is the safe one.
-    return "estimated" if near_is == "bright" and support[usual] < 10 else usual
+    # Grey maps follow a convention; a colour map may run either way.
+    if other > (max(usual + CLEAR_LEAD, HALF_FLOOR) if is_grey else usual):
+        return kinds[1]
+    # With no floor to go by, the reading that builds its own is the safe one.
+    return "estimated" if near_is == "bright" and not any(fits) else kinds[0]
 
 
-def _runs_straight_to_nadir(dip: Floats, levels: Floats) -> bool:
-    """True distance levels off underfoot, changing a third as fast as at 60°; a photo model's does not."""
-    if len(dip) < 10 or dip[0] > np.radians(55) or dip[-1] < np.radians(80):
+def _runs_straight_to_nadir(values: Floats, near_is: Polarity, span: float) -> bool:
+    """Over the 15° next to the nadir, true depth changes under half as much as over the 15° before, and by
+    a twentieth of its range. A photo model's changes just as much, and by a sixth."""
+    dip, levels = row_levels(values if near_is == "bright" else -values, 50, 90, FAR_SIDE)
+    if len(dip) < 4 or dip[-1] < np.radians(80):
         return False
     outer, middle, inner = np.interp(np.radians([55, 70, 85]), dip, levels)
-    return bool((inner - middle) * (middle - outer) > 0 and abs(inner - middle) > 0.7 * abs(middle - outer))
+    return bool(inner - middle > max(0.65 * (middle - outer), 0.09 * span))
 
 
 def find_zero(is_blank: Mask, values: Floats, near_is: Polarity, settings: ImportSettings) -> Zero:
@@ -99,7 +105,7 @@ def is_sky_like(mask: Mask) -> bool:
 
 def starts_at_eye(values: Floats) -> bool:
     """Whether linear depth is proportional to distance, and was not stretched to fill its range."""
-    profile = fit_profile("linear", *row_levels(values, 20, 87))
+    profile = fit_profile("linear", values, far_is_high=True)
     if profile and profile.support > 25:
         return abs(profile.offset) < 0.2 * profile.slope
     return bool(np.nanmin(values) > 0.1 * _clearance(values, -1))

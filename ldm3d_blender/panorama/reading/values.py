@@ -46,8 +46,9 @@ def panorama_depth(picture: Picture, palette: str, settings: ImportSettings) -> 
     known = np.where(is_blank | is_huge, np.float32(np.nan), thinned(numbers.values))
     if np.isnan(known).all():
         raise UserError(f"{picture.name} holds no depth: it is blank all over.", "Export the depth again.")
+    level = 1 if numbers.white == 255 else 0
     near_is = detect.find_polarity(known, settings)
-    kind = detect.find_kind(known, near_is, settings)
+    kind = detect.find_kind(known, near_is, level, palette == "grey", settings)
     zero = detect.find_zero(is_blank | is_huge, known, near_is, settings)
     is_distance = kind == "linear" and near_is == "dark"
     unit = "relative"
