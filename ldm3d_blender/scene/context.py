@@ -1,0 +1,109 @@
+"""Working from a timer or a script, whatever mode the artist is in, and putting things back afterwards."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import bpy
+from bpy.types import ID, Object, Scene, ViewLayer, Window
+
+_SCRATCH_KINDS = ("objects", "meshes", "materials", "images", "collections", "node_groups", "scenes")
+
+
+def windows() -> list[Window]:
+    return [window for manager in bpy.data.window_managers for window in manager.windows]
+
+
+def scene_of(obj: Object) -> Scene:
+    """The scene on screen if it holds `obj`, else any that does."""
+    shown = [window.scene for window in windows() if window.scene in obj.users_scene]
+    scene: Scene = (shown or obj.users_scene or bpy.data.scenes)[0]
+    return scene
+
+
+def view_layer(scene: Scene) -> ViewLayer:
+    shown = [window.view_layer for window in windows() if window.scene == scene]
+    layer: ViewLayer = (shown or scene.view_layers)[0]
+    return layer
+
+
+@contextmanager
+def showing(scene: Scene) -> Iterator[None]:
+    """Give operators a window on `scene`. A timer's context has no window at all."""
+    window = min(windows(), key=lambda each: each.scene != scene)
+    before = window.scene
+    if before != scene:
+        window.scene = scene
+    try:
+        with bpy.context.temp_override(window=window):
+            yield
+    finally:
+        if before != scene:
+            window.scene = before
+
+
+@contextmanager
+def object_mode(obj: Object | None) -> Iterator[None]:
+    """Take `obj` out of Edit, Sculpt or a paint mode, so that its data is current and can be swapped."""
+    if obj is None or obj.mode == "OBJECT":
+        yield
+        return
+    scene, mode = scene_of(obj), obj.mode
+    layer = view_layer(scene)
+    # Leaving Edit Mode takes every object out of it, and entering takes only the selected ones in.
+    unselected = [
+        each for each in layer.objects if each.mode == mode and not each.select_get(view_layer=layer)
+    ]
+    _set_mode(scene, "OBJECT")
+    try:
+        yield
+    finally:
+        for each in unselected:
+            each.select_set(True, view_layer=layer)
+        _set_mode(scene, mode)
+        for each in unselected:
+            each.select_set(False, view_layer=layer)
+
+
+def _set_mode(scene: Scene, mode: Any) -> None:
+    with showing(scene):
+        bpy.ops.object.mode_set(mode=mode)
+
+
+@contextmanager
+def same_frame(scene: Scene) -> Iterator[None]:
+    """The glTF exporter plays through the animation, and stops at its end."""
+    frame = scene.frame_current
+    try:
+        yield
+    finally:
+        if scene.frame_current != frame:
+            scene.frame_set(frame)
+
+
+@contextmanager
+def scratch_data() -> Iterator[None]:
+    """Remove whatever is added to the file inside the block."""
+    before = _data()
+    try:
+        yield
+    finally:
+        bpy.data.batch_remove(list(_data() - before))
+
+
+def _data() -> set[ID]:
+    return {each for kind in _SCRATCH_KINDS for each in getattr(bpy.data, kind)}
+
+
+@contextmanager
+def scratch_scene() -> Iterator[Scene]:
+    """An empty scene for operators to work in; it goes afterwards, with everything made meanwhile."""
+    with scratch_data():
+        scene = bpy.data.scenes.new("LDM3D Scratch")
+        with showing(scene):
+            yield scene
+
+
+def remove_if_unused(data: ID | None) -> None:
+    if data is not None and data.users == 0:
+        bpy.data.batch_remove([data])

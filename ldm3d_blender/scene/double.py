@@ -1,0 +1,116 @@
+"""The double that is exported in a world's place: modifiers applied, with plain materials and JPEGs.
+
+All that is made here is scratch data, which the caller removes.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import bpy
+import PIL.Image
+from bpy.types import Collection, Material, Object
+from mathutils import Vector
+from mathutils.bvhtree import BVHTree
+
+from ..panorama.geometry import WorldMesh
+from ..settings import MeshSettings
+from . import bake, collider, embedded, material, modifier, pixels, shell
+from .state import KEY
+
+_JPEG_QUALITY = 93
+# The fill is only glimpsed, and must leave texture memory for the artist's objects.
+_FILL_SIDE = 2048
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """Where the JPEGs go, their longest side, and whether their materials are for USD."""
+
+    folder: Path
+    side: int
+    for_usd: bool
+
+    def material(self, name: str, picture: PIL.Image.Image, side: int) -> Material:
+        if (shrink := side / max(picture.size)) < 1:
+            size = (max(round(picture.width * shrink), 1), max(round(picture.height * shrink), 1))
+            picture = picture.resize(size, PIL.Image.Resampling.LANCZOS, reducing_gap=2)
+        path = self.folder / f"ldm3d_{name.lower()}_{len(list(self.folder.iterdir()))}.jpg"
+        picture.convert("RGB").save(path, quality=_JPEG_QUALITY, subsampling=0)
+        make = material.glowing if self.for_usd else material.unlit
+        return make(f"LDM3D {name}", bpy.data.images.load(str(path)))
+
+
+@dataclass(frozen=True)
+class Double:
+    world: Object
+    obj: Object
+    panorama: Material
+    fill: Material | None
+
+
+def make(world: Object, source: WorldMesh | None, collection: Collection, pictures: Pictures) -> Double:
+    """From `source`, or from the world's own mesh if that is None."""
+    main, old_fill = material.main(world), material.fill(world)
+    color = bake.seen_through(main, pixels.picture(embedded.color_image(world)), pictures.side)
+    panorama = pictures.material("Panorama", color, pictures.side)
+    fill = None
+    if behind := _fill_picture(world, source):
+        model = old_fill if old_fill and material.is_adjusted(old_fill) else main
+        fill = pictures.material("Fill", bake.seen_through(model, behind, _FILL_SIDE), _FILL_SIDE)
+    if source is None:
+        swaps = {old_fill: fill, main: panorama}
+        materials = [swaps.get(each, each) for each in material.in_slots(world)] or [panorama]
+    else:
+        materials = [panorama, fill] if fill else [panorama]
+    return Double(world, _applied(world, source, collection, materials), panorama, fill)
+
+
+def add_collider(double: Double, collection: Collection) -> Object:
+    surface = BVHTree.FromObject(double.obj, bpy.context.evaluated_depsgraph_get())
+    name = f"LDM3D{collider.SUFFIX}"
+    obj = bpy.data.objects.new(name, collider.build(name, surface, Vector((0, 0, eye_height(double.world)))))
+    collection.objects.link(obj)
+    obj.parent = double.obj
+    return obj
+
+
+def eye_height(world: Object) -> float:
+    """Above the object's origin, in its own space, with Scale applied."""
+    return shell.eye_height(shell.mesh_of(world)) * modifier.get_control(world, modifier.SCALE)
+
+
+def _fill_picture(world: Object, source: WorldMesh | None) -> PIL.Image.Image | None:
+    if source is None:
+        image = material.picture(material.fill(world))
+        return pixels.picture(image) if image else None
+    return PIL.Image.fromarray(source.fill) if source.fill is not None and source.is_fill.any() else None
+
+
+def _applied(
+    world: Object, source: WorldMesh | None, collection: Collection, materials: list[Material | None]
+) -> Object:
+    obj: Any = world.copy()
+    obj.name = f"{world.name} VR"
+    del obj[KEY]
+    obj.data = shell.build(obj.name, source, MeshSettings()) if source else shell.mesh_of(world).copy()
+    for slot in obj.material_slots:
+        slot.link = "DATA"
+    for index, each in enumerate(materials):
+        if index < len(obj.data.materials):
+            obj.data.materials[index] = each
+        else:
+            obj.data.materials.append(each)
+    for each in obj.modifiers:
+        each.show_viewport = each.show_render
+    collection.objects.link(obj)
+    depsgraph = bpy.context.evaluated_depsgraph_get()
+    mesh = bpy.data.meshes.new_from_object(obj.evaluated_get(depsgraph))
+    obj.modifiers.clear()
+    obj.data = mesh
+    for name in [each.name for each in mesh.attributes if each.name.startswith("ldm3d_")]:
+        mesh.attributes.remove(mesh.attributes[name])
+    if len(materials) <= 2:
+        # The exporter splits vertices by their normals, which are then thrown away.
+        mesh.shade_smooth()
+    return obj  # type: ignore[no-any-return]

@@ -1,0 +1,142 @@
+"""The World shader made from a panorama: aligned with its mesh by drivers, with its highlights expanded."""
+
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object, World
+
+from ..panorama.sphere import Floats, latitudes
+from . import embedded, modifier, pixels, shell
+from .nodes import Graph, tree_of
+
+SOURCE = "ldm3d_source"
+# Linear luminance at which highlights begin, and the most that pure white is brightened by.
+_KNEE, _MOST_GAIN = 0.6, 40.0
+_LUMINANCE = (0.2126, 0.7152, 0.0722)
+# The most light that highlights add, as a share of the picture's own: white walls are not lamps.
+_MOST_ADDED = 0.6
+_PICTURE, _GAIN, _TILT = "Panorama", "Highlight Gain", "Tilt"
+
+
+def new(world: Object) -> World:
+    lighting = bpy.data.worlds.new(f"{world.name} light")
+    lighting[SOURCE] = {"object": world}
+    graph = Graph(tree_of(lighting))
+    direction = graph.add("ShaderNodeTexCoord").outputs["Generated"]
+    is_camera = graph.add("ShaderNodeLightPath").outputs["Is Camera Ray"]
+    axes = [_driven_column(graph, world, column) for column in range(4)]
+    direction = _via_floor(graph, world, axes, _to_object(graph, axes, direction), is_camera)
+    color = _look_up(graph, world, direction)
+    # The camera sees the picture as it is, so that a shadow catcher matches the mesh around it.
+    gain = graph.math("MULTIPLY", _highlights(graph, color), graph.math("SUBTRACT", 1, is_camera))
+    background = graph.add("ShaderNodeBackground", {"Color": graph.scale(color, graph.math("ADD", gain, 1))})
+    graph.add("ShaderNodeOutputWorld", {"Surface": background.outputs[0]})
+    graph.arrange()
+    _update(lighting, world)
+    return lighting
+
+
+def source(lighting: World | None) -> Object | None:
+    """The world object that `lighting` was made from."""
+    world: Object | None = lighting[SOURCE].get("object") if lighting and SOURCE in lighting else None
+    return world
+
+
+def follow(world: Object) -> None:
+    """Bring every World made from `world` up to date with its panorama and mesh."""
+    for lighting in bpy.data.worlds:
+        if source(lighting) == world:
+            _update(lighting, world)
+
+
+def highlight_gain(world: Object) -> float:
+    """What pure white gains, as a multiple of itself."""
+    color = pixels.to_linear(np.asarray(embedded.thumbnail(world), np.float32) / 255)
+    light = color @ np.float32(_LUMINANCE) * np.cos(latitudes(len(color)))[:, None]
+    highlights = float((light * _highlight_share(color)).sum())
+    return min(_MOST_GAIN, _MOST_ADDED * float(light.sum()) / max(highlights, 1e-9))
+
+
+def expand(color: Floats, gain: float) -> Floats:
+    """Estimated HDR from linear (..., 3) colour; the World's nodes do the same."""
+    return (color * (1 + gain * _highlight_share(color))[..., None]).astype(np.float32, copy=False)
+
+
+def _highlight_share(color: Floats) -> Any:
+    return ((color @ np.float32(_LUMINANCE) - _KNEE) / (1 - _KNEE)).clip(0, 1) ** 3
+
+
+def _highlights(graph: Graph, color: Any) -> Any:
+    over = graph.math("SUBTRACT", graph.vector("DOT_PRODUCT", color, _LUMINANCE), _KNEE)
+    share = graph.math("POWER", graph.math("DIVIDE", over, 1 - _KNEE, use_clamp=True), 3)
+    return graph.math("MULTIPLY", share, graph.add("ShaderNodeValue", name=_GAIN, label=_GAIN).outputs[0])
+
+
+def _update(lighting: World, world: Object) -> None:
+    tree: Any = lighting.node_tree
+    exr, nodes = embedded.exr_image(world), tree.nodes
+    if _PICTURE in nodes:
+        nodes[_PICTURE].image = exr or embedded.color_image(world)
+    if _GAIN in nodes:
+        nodes[_GAIN].outputs[0].default_value = 0 if exr else highlight_gain(world)
+    if _TILT in nodes:
+        nodes[_TILT].inputs["Rotation"].default_value = shell.tilt(shell.mesh_of(world)).to_euler()
+
+
+def _to_object(graph: Graph, axes: list[Any], vector: Any) -> Any:
+    """Undo the object's rotation, scale and mirroring."""
+    dot = "DOT_PRODUCT"
+    parts = [graph.math("DIVIDE", graph.vector(dot, vector, a), graph.vector(dot, a, a)) for a in axes[:3]]
+    return graph.combine(*parts)
+
+
+def _via_floor(graph: Graph, world: Object, axes: list[Any], direction: Any, is_camera: Any) -> Any:
+    """For a camera ray that meets the floor, the direction to that spot from the eye; else `direction`.
+
+    Cycles shows the World through a shadow catcher, so there it must look like the floor from anywhere.
+    """
+    convert = {"vector_type": "POINT", "convert_from": "CAMERA", "convert_to": "WORLD"}
+    camera = graph.add("ShaderNodeVectorTransform", {0: (0, 0, 0)}, **convert).outputs[0]
+    camera = _to_object(graph, axes, graph.vector("SUBTRACT", camera, axes[3]))
+    height, descent = (graph.vector("DOT_PRODUCT", v, (0, 0, z)) for v, z in ((camera, 1), (direction, -1)))
+    eye_height = graph.add("ShaderNodeValue", label="Eye Height").outputs[0]
+    _drive(eye_height, world, 'data["ldm3d"]["eye_height"]')
+    eye = graph.combine(0, 0, graph.math("MULTIPLY", eye_height, _control(graph, world, modifier.SCALE)))
+    nearness = graph.math("DIVIDE", graph.math("MAXIMUM", descent, 0), graph.math("MAXIMUM", height, 0))
+    shift = graph.scale(graph.vector("SUBTRACT", camera, eye), graph.math("MULTIPLY", nearness, is_camera))
+    return graph.vector("ADD", direction, shift)
+
+
+def _look_up(graph: Graph, world: Object, direction: Any) -> Any:
+    direction = graph.turn(direction, _control(graph, world, modifier.ROTATION), invert=True)
+    level = graph.add(
+        "ShaderNodeMapping", {"Vector": direction}, vector_type="TEXTURE", name=_TILT, label=_TILT
+    )
+    # Blender puts a picture's centre along +X, and a panorama's is along +Y.
+    inputs = {"Vector": graph.turn(level.outputs[0], -np.pi / 2)}
+    return graph.add("ShaderNodeTexEnvironment", inputs, name=_PICTURE).outputs["Color"]
+
+
+def _control(graph: Graph, world: Object, name: str) -> Any:
+    value = graph.add("ShaderNodeValue", label=name).outputs[0]
+    value.default_value = modifier.get_control(world, name)
+    if path := modifier.control_path(world, name):
+        _drive(value, world, path)
+    return value
+
+
+def _driven_column(graph: Graph, world: Object, column: int) -> Any:
+    node = graph.add("ShaderNodeCombineXYZ", label=f"Object {('X', 'Y', 'Z', 'Origin')[column]}")
+    for row in range(3):
+        node.inputs[row].default_value = world.matrix_world[row][column]
+        _drive(node.inputs[row], world, f"matrix_world[{column}][{row}]")
+    return node.outputs[0]
+
+
+def _drive(socket: Any, world: Object, path: str) -> None:
+    """An averaging driver runs no Python, so it works where scripts are not trusted."""
+    driver = socket.driver_add("default_value").driver
+    driver.type = "AVERAGE"
+    target = driver.variables.new().targets[0]
+    target.id, target.data_path = world, path

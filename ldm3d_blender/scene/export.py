@@ -1,0 +1,236 @@
+"""Exporting a scene for a headset through Blender's own exporters, leaving the scene as it was."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.types import Collection, Object, Scene
+
+from ..errors import UserError
+from ..files import staged
+from ..panorama.geometry import WorldMesh
+from ..settings import ExportSettings, MeshSettings
+from . import collider, double, material, report
+from .context import object_mode, same_frame, scene_of, scratch_data, showing, view_layer
+from .double import Double, Pictures
+from .glb import Glb, Json
+from .lighting import is_helper
+from .report import Report
+from .targets import BUDGETS
+from .world import has_kept_edits, is_edited, is_world, mesh_settings, record
+
+SUFFIXES = (".glb", ".usdz")
+_SURFACES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
+_INVISIBLE = {
+    "name": "LDM3D Collider",
+    "alphaMode": "MASK",
+    "pbrMetallicRoughness": {"baseColorFactor": [0] * 4},
+}
+
+
+def exported_worlds(scene: Scene, settings: ExportSettings) -> list[Object]:
+    """The worlds that `export` will write, and so needs meshes for."""
+    return [obj for obj in _exported(scene, settings) if is_world(obj)]
+
+
+def mesh_settings_for(world: Object, settings: ExportSettings, mesh: str = "layered") -> MeshSettings | None:
+    """What to build for this export, or None if the artist's edited mesh goes as it is.
+
+    Worlds share the triangles that the other objects leave, but get at least half of the budget.
+    """
+    if is_edited(world):
+        return None
+    scene, budget = scene_of(world), BUDGETS[settings.target].triangles
+    exported = _exported(scene, settings)
+    rebuilt = {world, *(obj for obj in exported if is_world(obj) and not is_edited(obj))}
+    share = max(budget - _count_triangles(scene, set(exported) - rebuilt), budget // 2) // len(rebuilt)
+    # Engines never draw the collider, but other tools count it.
+    share -= collider.TRIANGLES if settings.collision else 0
+    fewest, _ = dict(MeshSettings.options())["triangles"].bounds or (0, 0)
+    return replace(mesh_settings(world), mesh=mesh, triangles=max(share, int(fewest)))
+
+
+def export(scene: Scene, path: Path, settings: ExportSettings, meshes: Mapping[Object, WorldMesh]) -> Report:
+    """Write a .glb or .usdz. A world that is edited, or not in `meshes`, goes with the mesh that it has."""
+    if path.suffix.lower() not in SUFFIXES:
+        raise UserError(f"Cannot export {path.name}.", "Choose a name that ends in .glb or .usdz.")
+    objects = _exported(scene, settings)
+    if not any(obj.type in _SURFACES or obj.instance_collection for obj in objects):
+        remedy = "Select the objects to export." if settings.selected_only else "Add or unhide a world."
+        raise UserError("There is nothing to export.", remedy)
+    with (
+        staged(path.absolute()) as partial,
+        showing(scene),
+        object_mode(view_layer(scene).objects.active),
+        tempfile.TemporaryDirectory(prefix="ldm3d-") as folder,
+        same_frame(scene),
+        scratch_data(),
+    ):
+        pictures = Pictures(
+            Path(folder), BUDGETS[settings.target].texture_side, path.suffix.lower() == ".usdz"
+        )
+        collection, doubles = _gather(scene, objects, meshes, pictures)
+        write = _write_usdz if pictures.for_usd else _write_glb
+        written = write(partial, collection, doubles, settings)
+    return replace(written, notes=tuple(_notes(objects)))
+
+
+def save_blend(path: Path) -> None:
+    """Save a copy of the open file."""
+    with staged(path.absolute()) as partial:
+        # Remapping would make relative paths start from the staging folder.
+        options = {"copy": True, "compress": True, "relative_remap": False}
+        _run(bpy.ops.wm.save_as_mainfile, partial, options)
+
+
+def _exported(scene: Scene, settings: ExportSettings) -> list[Object]:
+    layer = view_layer(scene)
+    layer.update()
+    rendered = set(_rendered(scene.collection))
+    return [
+        obj
+        for obj in layer.objects
+        if obj in rendered
+        and obj.visible_get(view_layer=layer)
+        and obj.type not in ("CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER")
+        and not (obj.is_shadow_catcher or obj.is_holdout or is_helper(obj))
+        and (obj.select_get(view_layer=layer) or not settings.selected_only)
+    ]
+
+
+def _rendered(collection: Any) -> Iterator[Object]:
+    if not collection.hide_render:
+        yield from (obj for obj in collection.objects if not obj.hide_render)
+        for child in collection.children:
+            yield from _rendered(child)
+
+
+def _count_triangles(scene: Scene, objects: set[Object]) -> int:
+    depsgraph: Any = view_layer(scene).depsgraph
+    count = 0
+    for instance in depsgraph.object_instances:
+        owner = instance.parent if instance.is_instance else instance.object
+        # Text and curves turn up a second time, as instances of their meshes.
+        if owner.original in objects and instance.object.type == "MESH":
+            count += len(instance.object.data.loops) - 2 * len(instance.object.data.polygons)
+    return count
+
+
+def _gather(
+    scene: Any, objects: list[Object], meshes: Mapping[Object, WorldMesh], pictures: Pictures
+) -> tuple[Collection, list[Double]]:
+    collection = bpy.data.collections.new("LDM3D Export")
+    scene.collection.children.link(collection)
+    doubles = []
+    for obj in objects:
+        if is_world(obj):
+            doubles.append(
+                double.make(obj, None if is_edited(obj) else meshes.get(obj), collection, pictures)
+            )
+        else:
+            collection.objects.link(obj)
+    return collection, doubles
+
+
+def _write_glb(path: Path, collection: Collection, doubles: list[Double], settings: ExportSettings) -> Report:
+    colliders = {
+        each.obj.name: double.add_collider(each, collection) for each in doubles if settings.collision
+    }
+    options = {
+        "export_format": "GLB",
+        "collection": collection.name,
+        "use_active_scene": True,
+        "export_apply": True,
+        "export_gn_mesh": True,
+        "export_current_frame": True,
+    }
+    # The exporter forces a lower-case suffix.
+    exported = path.with_suffix(".glb")
+    _run(bpy.ops.export_scene.gltf, exported, options)
+    glb = Glb.read(exported)
+    for each in doubles:
+        if shape := colliders.get(each.obj.name):
+            _finish_collider(glb, shape.name, each.world.name)
+        _finish_world(glb, each)
+    glb.convert_webp()
+    glb.write(path)
+    return report.read_glb(path, BUDGETS[settings.target])
+
+
+def _finish_world(glb: Glb, world: Double) -> None:
+    origin = record(world.world).origin
+    about = {"title": origin.title, "prompt": origin.prompt, "eye_height": double.eye_height(world.world)}
+    unlit: list[Json] = []
+    for ours in filter(None, (world.panorama, world.fill)):
+        for written in glb.named("materials", ours.name):
+            glb.wrap_sideways_only(written)
+            unlit.append(written)
+    for written in glb.named("materials", world.panorama.name):
+        written["extras"] = {"ldm3d_panorama": True}
+    for node in glb.named("nodes", world.obj.name):
+        node |= {"name": world.world.name, "extras": {"ldm3d": about}}
+        for primitive in glb.primitives(node):
+            if "material" in primitive and glb.all("materials")[primitive["material"]] in unlit:
+                primitive["attributes"].pop("NORMAL", None)
+
+
+def _finish_collider(glb: Glb, name: str, world_name: str) -> None:
+    for node in glb.named("nodes", name):
+        node |= {"name": world_name + collider.SUFFIX, "extras": {"ldm3d_collider": True}}
+        for primitive in glb.primitives(node):
+            # For the viewers that know no naming convention.
+            glb.document["materials"].append(_INVISIBLE)
+            primitive["material"] = len(glb.all("materials")) - 1
+            primitive["attributes"].pop("NORMAL", None)
+
+
+def _write_usdz(
+    path: Path, collection: Collection, doubles: list[Double], settings: ExportSettings
+) -> Report:
+    if not bpy.app.build_options.usd:
+        raise UserError(
+            "This build of Blender has no USD exporter.", "Use blender.org's build, or export a .glb."
+        )
+    options = {
+        "collection": collection.name,
+        "convert_orientation": True,
+        "convert_world_material": False,
+        "export_custom_properties": False,
+        "export_lights": False,
+        "export_cameras": False,
+        "export_subdivision": "TESSELLATE",
+    }
+    exported = path.with_suffix(".usdz")
+    _run(bpy.ops.wm.usd_export, exported, options)
+    pictures = {Path(material.picture_node(each.panorama).image.filepath).name for each in doubles}
+    written = report.read_usdz(exported, BUDGETS[settings.target], pictures)
+    exported.replace(path)
+    return written
+
+
+def _run(operator: Any, path: Path, options: Mapping[str, object]) -> None:
+    failed, remedy = (
+        f"Blender could not write {path.name}",
+        "Check that the disk has room, and see the console.",
+    )
+    try:
+        operator(filepath=str(path), **options)
+    except RuntimeError as error:
+        # A failed Python operator reports its whole traceback, which ends with the cause and a location.
+        lines = [
+            line for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")
+        ]
+        raise UserError(f"{failed}: {lines[-1].strip().rstrip('.')}.", remedy) from error
+    if not path.is_file():
+        raise UserError(f"{failed}.", remedy)
+
+
+def _notes(objects: list[Object]) -> Iterator[str]:
+    for world in filter(is_world, objects):
+        if is_edited(world):
+            yield f"{world.name} went with its edited mesh, and was not rebuilt for the target."
+        elif has_kept_edits(world):
+            yield f"{world.name} has edits on its other mesh; switch back to that mesh to export them."

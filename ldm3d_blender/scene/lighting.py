@@ -1,0 +1,147 @@
+"""Making the artist's objects belong in a world: its light, its shadows, a camera and a VR landmark."""
+
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Material, Object, Scene
+from mathutils import Matrix
+
+from ..errors import UserError
+from ..files import staged
+from . import embedded, environment, first_look, images, pixels, placement
+from .nodes import Graph, tree_of
+from .state import state
+
+_PREVIOUS, _HELPER = "ldm3d_previous_world", "ldm3d_helper"
+# The rays that must pass through the shell to reach the World.
+_LIGHT_RAYS = ("visible_diffuse", "visible_glossy", "visible_volume_scatter")
+_CATCHER_RADIUS, _CATCHER_LIFT = 6.0, 0.005
+_CONTACT_DISTANCE = 1.0
+
+
+def light_from_world(scene: Scene, world: Object) -> None:
+    """Set the scene's World from the panorama. The previous World is kept for `restore_world`."""
+    if is_lit_by(scene, world):
+        environment.follow(world)
+        return
+    lighting = environment.new(world)
+    restore_world(scene)
+    if (previous := scene.get(_PREVIOUS)) and previous.get("world"):
+        # The artist chose another World meanwhile, and the one from before that must not be lost.
+        previous["world"].use_fake_user = True
+    scene[_PREVIOUS] = {"world": scene.world}
+    lighting[environment.SOURCE]["rays"] = {ray: getattr(world, ray) for ray in _LIGHT_RAYS}
+    scene.world = lighting
+    for ray in _LIGHT_RAYS:
+        setattr(world, ray, False)
+
+
+def restore_world(scene: Scene) -> None:
+    """Go back to the World from before `light_from_world`, if the scene is still lit that way."""
+    lighting = scene.world
+    if lighting is None or environment.SOURCE not in lighting:
+        return
+    scene.world = scene.get(_PREVIOUS, {}).get("world")
+    scene.pop(_PREVIOUS, None)
+    if lighting.users == 0 and (world := environment.source(lighting)):
+        for ray, visible in lighting[environment.SOURCE]["rays"].items():
+            setattr(world, ray, bool(visible))
+
+
+def is_lit_by(scene: Scene, world: Object) -> bool:
+    return environment.source(scene.world) == world
+
+
+def is_helper(obj: Object) -> bool:
+    """Whether we added `obj` for working in Blender, so that it is not for export."""
+    return _HELPER in obj
+
+
+def add_shadow_catcher(scene: Scene, world: Object) -> Object:
+    """A disc on the floor that shows only the shadows on it. Lights the scene from the world as well,
+    because Cycles shows the World through a shadow catcher.
+    """
+    light_from_world(scene, world)
+    if existing := _helper(scene, world, "catcher"):
+        return existing
+    angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+    mesh = bpy.data.meshes.new("Shadow Catcher")
+    mesh.from_pydata([(np.cos(angle), np.sin(angle), 0) for angle in angles], [], [range(len(angles))])
+    mesh.materials.append(_catcher_material())
+    catcher = _add_helper(scene, world, "catcher", bpy.data.objects.new(mesh.name, mesh))
+    catcher.matrix_basis = Matrix.Translation((0, 0, _CATCHER_LIFT)) @ Matrix.Scale(_CATCHER_RADIUS, 4)
+    catcher.is_shadow_catcher = True
+    catcher.visible_shadow = catcher.visible_diffuse = catcher.visible_glossy = False
+    return catcher
+
+
+def add_eye_camera(scene: Scene, world: Object) -> Object:
+    """A new camera at the eye, looking ahead, which becomes the scene's camera."""
+    camera = bpy.data.objects.new("Eye Camera", bpy.data.cameras.new("Eye Camera"))
+    first_look.place_camera(camera, world)
+    collection: Any = scene.collection
+    collection.objects.link(camera)
+    scene.camera = camera
+    return camera
+
+
+def save_hdri(world: Object, path: Path) -> None:
+    """Write the panorama as linear OpenEXR: the true range if it has one, else with highlights expanded."""
+    if path.suffix.lower() != ".exr":
+        raise UserError(f"Cannot save an HDRI as {path.name}.", "Choose a name that ends in .exr.")
+    if (exr := embedded.exr_image(world)) and (data := pixels.file_bytes(exr)):
+        with staged(path) as partial:
+            partial.write_bytes(data)
+        return
+    levels = pixels.to_linear(np.arange(256, dtype=np.float32) / 255)
+    color = levels[np.asarray(pixels.picture(embedded.color_image(world)))]
+    images.write_exr(environment.expand(color, environment.highlight_gain(world)), path)
+
+
+def has_vr_addon() -> bool:
+    """Whether VR Scene Inspection is enabled."""
+    return hasattr(bpy.types.Scene, "vr_landmarks")
+
+
+def add_vr_landmark(scene: Any, world: Object) -> None:
+    """Make VR Scene Inspection start on the floor under the eye, facing ahead."""
+    state(world)
+    if not has_vr_addon():
+        raise UserError("VR Scene Inspection is not enabled.", "Enable it in Preferences > Add-ons.")
+    ahead = placement.looking_ahead(world).col[2]
+    if (index := scene.vr_landmarks.find(world.name)) < 0:
+        index = len(scene.vr_landmarks)
+        scene.vr_landmarks.add().name = world.name
+    landmark = scene.vr_landmarks[index]
+    landmark.type = "CUSTOM"
+    landmark.base_pose_location = placement.floor_frame(world).translation
+    landmark.base_pose_angle = np.arctan2(ahead[0], -ahead[1])
+    scene.vr_landmarks_selected = scene.vr_landmarks_active = index
+
+
+def _helper(scene: Scene, world: Object, kind: str) -> Object | None:
+    return next((obj for obj in scene.objects if obj.parent == world and obj.get(_HELPER) == kind), None)
+
+
+def _add_helper(scene: Any, world: Object, kind: str, obj: Object) -> Object:
+    obj[_HELPER], obj.parent = kind, world
+    scene.collection.objects.link(obj)
+    return obj
+
+
+def _catcher_material() -> Material:
+    """EEVEE has no shadow catcher, so there the disc is clear, and darkens where objects are near."""
+    material = bpy.data.materials.new("Shadow Catcher")
+    graph = Graph(tree_of(material))
+    openness = graph.add("ShaderNodeAmbientOcclusion", {"Distance": _CONTACT_DISTANCE}).outputs["AO"]
+    shade = graph.add("ShaderNodeBsdfTransparent", {"Color": openness})
+    graph.add("ShaderNodeOutputMaterial", {"Surface": shade.outputs[0]}, target="EEVEE")
+    matte = graph.add("ShaderNodeBsdfDiffuse")
+    graph.add("ShaderNodeOutputMaterial", {"Surface": matte.outputs[0]}, target="CYCLES")
+    graph.arrange()
+    material.surface_render_method = "BLENDED"
+    # Solid view shows nothing of it either.
+    material.diffuse_color = (0, 0, 0, 0)
+    return material

@@ -1,0 +1,53 @@
+"""Where a world stands in its scene: its eye, and which way its panorama faces."""
+
+import numpy as np
+from bpy.types import Object
+from mathutils import Matrix, Vector
+
+from . import modifier, shell
+from .context import scene_of, view_layer
+
+
+def floor_frame(world: Object) -> Matrix:
+    """From the panorama's metres, with the floor at 0 and +Y ahead, to world space."""
+    turn = Matrix.Rotation(modifier.get_control(world, modifier.ROTATION), 4, "Z")
+    frame: Matrix = _matrix(world) @ turn @ Matrix.Scale(modifier.get_control(world, modifier.SCALE), 4)
+    return frame
+
+
+def eye(world: Object) -> Vector:
+    """In world space."""
+    point: Vector = floor_frame(world) @ Vector((0, 0, shell.eye_height(shell.mesh_of(world))))
+    return point
+
+
+def panorama_direction(world: Object, direction: Vector) -> Vector:
+    """The unit direction in the panorama's own axes that lies along the world-space `direction`."""
+    to_world = floor_frame(world).to_3x3() @ shell.tilt(shell.mesh_of(world))
+    local: Vector = to_world.inverted_safe() @ Vector(direction[:])
+    return local.normalized()
+
+
+def looking_ahead(world: Object) -> Matrix:
+    """The world matrix of a camera at the eye that faces the panorama's centre."""
+    frame = floor_frame(world).to_3x3()
+    back, up = -frame.col[1].normalized(), frame.col[2].normalized()
+    pose = Matrix([Vector(up.cross(back)), up, back]).transposed().to_4x4()
+    pose.translation = eye(world)
+    return pose
+
+
+def reach(world: Object) -> float:
+    """Metres from the eye to the farthest vertex, in world space."""
+    mesh = shell.mesh_of(world)
+    far = modifier.get_control(world, modifier.FAR_DISTANCE)
+    farthest = min(far, shell.facts(mesh).get("farthest", far))
+    return float(farthest * np.abs(floor_frame(world).to_scale()[:]).max())
+
+
+def _matrix(world: Object) -> Matrix:
+    # matrix_world lags behind a script's changes until the scene is evaluated; a panel may not do that.
+    if world.parent is None and not world.constraints:
+        return world.matrix_basis
+    view_layer(scene_of(world)).update()
+    return world.matrix_world

@@ -1,0 +1,22 @@
+"""What each headset can afford. docs/exporting.md gives the reasons."""
+
+from dataclasses import dataclass
+
+MIB = 2**20
+
+
+@dataclass(frozen=True)
+class Budget:
+    label: str
+    triangles: int
+    texture_side: int
+    draw_calls: int
+    texture_bytes: int
+    file_bytes: int
+
+
+BUDGETS = {
+    "quest2": Budget("Quest 2", 100_000, 4096, 50, 256 * MIB, 20 * MIB),
+    "quest3": Budget("Quest 3", 200_000, 8192, 100, 256 * MIB, 50 * MIB),
+    "desktop": Budget("Desktop VR", 1_000_000, 8192, 1000, 2048 * MIB, 250 * MIB),
+}
