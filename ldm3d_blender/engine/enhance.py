@@ -11,6 +11,7 @@ from ..panorama.sphere import Floats
 from ..progress import Reporter
 from ..settings import UpscaleSettings
 from . import caps
+from .memory import free_on_gpu
 from .model import Model
 from .planes import Joins, Shape, coarse, resize
 from .sampling import Denoiser, Step, conditioned, sample
@@ -121,11 +122,9 @@ def _forecast(denoiser: Denoiser, grid: Grid, tiles: int, reporter: Reporter) ->
 
 def _batch_size(model: Model) -> int:
     """CPUs and Apple GPUs gain little from batches, and swap in place of reporting that memory ran out."""
-    device = model.unet.device
-    if device.type not in ("cuda", "xpu"):
+    if model.device.kind in ("cpu", "mps"):
         return 1
-    free, _ = torch.get_device_module(device).mem_get_info(device)
-    return max(1, min(MOST_TILES, int(free) // TILE_BYTES))
+    return max(1, min(MOST_TILES, free_on_gpu(model.device.kind) // TILE_BYTES))
 
 
 def _round_up(size: int, multiple: int) -> int:

@@ -1,5 +1,6 @@
 """Between a pair's own depth values and what the models know: nearness, from 0 (far) to 1."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,7 +42,7 @@ class Scale:
         LDM3D-SR knows disparity. LDM3D-pano's depth is constant up a wall and linear in latitude over the
         floor, as is the angle down to the spot of floor beneath each point: that is `like_pano`.
         """
-        depth = depth[:: 1 + len(depth) // 1024, :: 1 + depth.shape[1] // 1024]
+        depth = depth[:: math.ceil(len(depth) / 1024), :: math.ceil(depth.shape[1] / 1024)]
         sizes = magnitude(depth, meaning)
         fitted = cls(meaning, 0 if meaning.metres else max(0, float(np.median(sizes) / 4 - sizes.min())))
         if like_pano and meaning.kind != "estimated":

@@ -20,8 +20,11 @@ def show(model: Model, latents: Tensor, reporter: Reporter) -> None:
         return
     if model not in _color_maps:
         _color_maps[model] = _fit_color_map(model, reporter)
-    color = (_terms(latents) @ _color_maps[model]).clamp(0, 1)
-    reporter.preview((color * 255).round().to(torch.uint8).numpy())
+    color = (_terms(latents) @ _color_maps[model]).permute(2, 0, 1)
+    # Latents also carry texture, which a linear map shows as coloured speckle.
+    grey = color.mean(dim=0)
+    color = grey + F.avg_pool2d(color - grey, 3, stride=1, padding=1, count_include_pad=False)
+    reporter.preview((color.clamp(0, 1) * 255).round().to(torch.uint8).permute(1, 2, 0).contiguous().numpy())
 
 
 def _terms(latents: Tensor) -> Tensor:
@@ -32,7 +35,7 @@ def _terms(latents: Tensor) -> Tensor:
 def _fit_color_map(model: Model, reporter: Reporter) -> Tensor:
     """The (5, 3) matrix that best predicts the decoder's colours. Stable Diffusion's is for another VAE."""
     # Smooth, as the latents of pictures are: under white noise each pixel would depend on its neighbours.
-    knots = torch.randn(1, 4, 6, 6, generator=torch.Generator().manual_seed(0))
+    knots = 0.6 * torch.randn(1, 4, 10, 10, generator=torch.Generator().manual_seed(0))
     latents = F.interpolate(knots, size=PROBE_SIDE, mode="bicubic")
     colors = F.avg_pool2d(model.decode(latents, reporter=reporter), 8)[0, :3].permute(1, 2, 0)
     solution: Tensor = torch.linalg.lstsq(_terms(latents).flatten(0, 1), colors.flatten(0, 1)).solution

@@ -1,0 +1,106 @@
+"""A new panorama from a new prompt, starting from an old one's colour and depth."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..catalog import PANO
+from ..errors import UserError
+from ..panorama.rgbd import Origin, Rgbd
+from ..panorama.sphere import Floats
+from ..progress import Reporter
+from ..settings import RemixSettings, RepaintSettings
+from . import preview
+from .generate import LATENT_SHAPE, color_and_depth, panorama_prompt, panorama_wrap
+from .model import Model
+from .models import ModelCache
+from .nearness import Depth
+from .planes import BICUBIC, PANORAMA, resize
+from .sampling import Denoiser, Step, sample, step_count
+from .tiling import LATENT
+
+SHAPE = LATENT_SHAPE[2] * LATENT, LATENT_SHAPE[3] * LATENT
+
+
+def remix(source: Rgbd, settings: RemixSettings, models: ModelCache, reporter: Reporter) -> Rgbd:
+    """1024×512 with LDM3D's own kind of depth, whatever the source's size and kind."""
+    require_panorama(source, "remixed")
+    settings = replace(settings.with_seed(), steps=step_count(settings))
+    picture = model_picture(source, Depth.read(source.depth, source.meaning, PANORAMA, like_pano=True))
+
+    def job(model: Model) -> Rgbd:
+        color, depth = color_and_depth(redraw(model, picture, settings, reporter))
+        title = " ".join(settings.prompt.split())
+        origin = Origin("remix", title, settings.prompt, settings.values(), model.name, model.revision)
+        return Rgbd(color, depth, origin=origin)
+
+    return models.run(PANO, settings, reporter, job)
+
+
+def require_panorama(source: Rgbd, treated: str) -> None:
+    if source.projection != "equirectangular":
+        raise UserError(f"A flat picture cannot be {treated}.", "Choose a 360° panorama.")
+
+
+def model_picture(source: Rgbd, depth: Depth) -> Floats:
+    """(4, 512, 1024): the source as LDM3D-pano might have drawn it."""
+    color = [resize(source.color[..., channel] / np.float32(255), SHAPE, PANORAMA) for channel in range(3)]
+    return np.stack([*color, resize(depth.nearness(), SHAPE, PANORAMA, BICUBIC)]).clip(0, 1)
+
+
+def redraw(
+    model: Model,
+    picture: Floats,
+    settings: RemixSettings | RepaintSettings,
+    reporter: Reporter,
+    freedom: Tensor | None = None,
+) -> Tensor:
+    """The decoded result, (1, 4, 512, 1024). `freedom` is as for `redraw_latents`."""
+    wrap = panorama_wrap(settings)
+    reporter.progress("Encoding")
+    start = model.encode(torch.from_numpy(picture)[None], wrap=wrap, reporter=reporter)
+    latents = redraw_latents(model, start, settings, reporter, freedom)
+    reporter.progress("Decoding")
+    return model.decode(latents, wrap=wrap, reporter=reporter)
+
+
+def redraw_latents(
+    model: Model,
+    start: Tensor,
+    settings: RemixSettings | RepaintSettings,
+    reporter: Reporter,
+    freedom: Tensor | None = None,
+) -> Tensor:
+    """Image-to-image. `freedom`, from 0 to 1, is the share of the steps in which each latent may change."""
+    schedule = model.schedule(settings, settings.strength)
+    stage = "Remixing" if freedom is None else "Repainting"
+    reporter.progress(stage, 0, schedule.count)
+    prompt, wrap = panorama_prompt(settings), panorama_wrap(settings)
+    denoiser = model.denoiser(
+        prompt, settings.negative_prompt, settings.guidance, wrap=wrap, reporter=reporter
+    )
+    if freedom is not None:
+        denoiser = masked(denoiser, start, freedom)
+
+    def on_step(step: Step, clean: Tensor) -> None:
+        preview.show(model, clean, reporter)
+        reporter.progress(stage, step.index + 1, step.count)
+
+    noise = torch.randn(start.shape, generator=torch.Generator().manual_seed(settings.seed))
+    latents = sample(denoiser, noise, schedule, start, on_step)
+    return latents if freedom is None else torch.where(freedom > 0, latents, start)
+
+
+def masked(denoiser: Denoiser, start: Tensor, freedom: Tensor) -> Denoiser:
+    """Holds each latent to `start` until only its share of the steps is left.
+
+    A feathered rim is thus let go last, when the model can only adjust fine things, and knits old to new.
+    """
+
+    def denoise(latents: Tensor, step: Step) -> Tensor:
+        is_free = freedom > 1 - (step.index + 1) / step.count
+        return torch.where(is_free, denoiser(latents, step), step.noise(latents, start))
+
+    return denoise

@@ -1,0 +1,195 @@
+"""Cutting a panorama into ordinary photos, and merging the depth estimated for each into one map.
+
+A photo depth model gives 1 / (distance along the view's axis), up to a scale and a shift of its own for each
+view, and exactly 0 for the sky.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import UserError
+from ..progress import SILENT, Reporter
+from .rgbd import Bytes
+from .sphere import EYE_HEIGHT, Floats, direction, direction_uv, pixel_directions
+
+Doubles = NDArray[np.float64]
+
+SAMPLES = 6000
+# Sines of the dips below which the ground is mostly floor, and nearly all floor.
+FLOOR_SINE, UNDERFOOT_SINE = 0.5, 0.7
+ROUNDS = 12
+# Disagreement, as a share of the floor's disparity, that never marks a view as wrong.
+NEGLIGIBLE = 0.003
+
+
+@dataclass(frozen=True)
+class View:
+    """An upright square photo, 90° wide, centred on these degrees."""
+
+    longitude: float
+    latitude: float
+
+    @property
+    def axes(self) -> Floats:
+        """Rows: right, down and forward."""
+        longitude, latitude = np.radians([self.longitude, self.latitude])
+        right, down = direction(longitude + np.pi / 2, 0), direction(longitude, latitude - np.pi / 2)
+        return np.stack([right, down, direction(longitude, latitude)])
+
+    def rays(self, side: int) -> Floats:
+        """(side, side, 3) through each pixel's centre; each reaches 1 along the view's axis."""
+        offsets = (np.arange(side, dtype=np.float32) + 0.5) * 2 / side - 1
+        right, down, forward = self.axes
+        return np.asarray(forward + offsets[:, None] * right + offsets[:, None, None] * down)
+
+    def photo(self, panorama: Bytes, side: int) -> Floats:
+        """(side, side, channels) in [0, 1]. Best from a panorama about 4 × `side` wide."""
+        height, width = panorama.shape[:2]
+        u, v = np.moveaxis(direction_uv(self.rays(side)), -1, 0)
+        wrapped = np.pad(panorama, ((0, 0), (1, 1), (0, 0)), "wrap")
+        return _bilinear(wrapped, u * width + 1, (1 - v) * height) / np.float32(255)
+
+
+# Every direction lies well inside one view, and nearly all inside another.
+VIEWS = (
+    *(View(60 * step, 0) for step in range(6)),
+    *(View(72 * step + 30, latitude) for latitude in (50, -50) for step in range(5)),
+    View(0, 90),
+    View(0, -90),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """What one view says about some directions. `seen` indexes those that it holds."""
+
+    seen: NDArray[np.intp]
+    terms: Floats
+    is_sky: NDArray[np.bool_]
+    trust: Floats
+
+    @classmethod
+    def of(cls, view: View, estimate: Floats, directions: Floats) -> "Sighting":
+        """Disparity along a direction is `terms @ (scale, shift)`. Trust falls to 0 at the view's edges."""
+        right, down, forward = view.axes @ directions.T
+        seen = np.flatnonzero(np.maximum(np.abs(right), np.abs(down)) < forward)
+        x, y, cosine = right[seen] / forward[seen], down[seen] / forward[seen], forward[seen]
+        height, width = estimate.shape
+        layers = np.dstack([estimate, estimate != 0])
+        values, solid = _bilinear(layers, (x + 1) * width / 2, (y + 1) * height / 2).T
+        # So that the sky's zeros do not bleed into an outline.
+        values = values / np.maximum(solid, 1e-6)
+        # In like units for every view. One of bare floor or sky has next to no spread.
+        mean = float(estimate.mean(dtype=float))
+        standard = (values - mean) / (float(estimate.std(dtype=float)) + 1e-4 * abs(mean) or 1)
+        terms = np.stack([standard * cosine, cosine], axis=1)
+        return cls(seen, terms, solid < 0.5, (1 - x**2) * (1 - y**2))
+
+
+def merge(estimates: list[Floats], height: int, reporter: Reporter = SILENT) -> Floats:
+    """1 / metres through each pixel, (height, 2 * height), from an estimate for each of VIEWS.
+
+    The sky is 0, and the floor is EYE_HEIGHT below the eye.
+    """
+    directions = pixel_directions(height, 2 * height).reshape(-1, 3)
+    total, weight, sky = np.zeros((3, len(directions)), np.float32)
+    for view, estimate, fit in zip(VIEWS, estimates, _align(estimates), strict=True):
+        reporter.check_cancelled()
+        sighting = Sighting.of(view, estimate, directions)
+        # Steep, so that an outline is drawn mostly by one view and stays sharp.
+        share = sighting.trust**3
+        total[sighting.seen] += share * np.where(sighting.is_sky, 0, sighting.terms @ fit.astype(np.float32))
+        sky[sighting.seen] += share * sighting.is_sky
+        weight[sighting.seen] += share
+    disparity = np.where(2 * sky < weight, total.clip(0) / np.maximum(weight - sky, 1e-9), np.float32(0))
+    return (disparity / (EYE_HEIGHT * _nadir_disparity(disparity, -directions[:, 2]))).reshape(height, -1)
+
+
+def _align(estimates: list[Floats]) -> Doubles:
+    """(views, 2): the scale and shift at which the views best agree, with a level floor and a sky at 0."""
+    on_surfaces, in_sky = _equations(estimates)
+    equations = np.concatenate([on_surfaces, in_sky])
+    # The last unknown is the floor's disparity straight down.
+    unknowns = np.ones(equations.shape[1])
+    is_scale = np.arange(len(unknowns)) % 2 == 0
+    # The sky has a say only once the surfaces have had theirs, as a model may leave a gap before it.
+    weights = np.repeat([1, 1e-6], [len(on_surfaces), len(in_sky)])
+    for _ in range(ROUNDS):
+        squares = (equations.T * weights) @ equations / weights.sum()
+        unknowns = _least_squares(squares + 1e-8 * np.eye(len(unknowns)), unknowns, is_scale)
+        # Furniture on the floor, and whatever a view got wrong, count for less in the next round.
+        errors = np.abs(equations @ unknowns)
+        usual = np.median(errors[: len(on_surfaces)]) if len(on_surfaces) else 0
+        weights = 1 / (1 + (errors / (3 * usual + NEGLIGIBLE * unknowns[-1])) ** 2)
+    return unknowns[:-1].reshape(-1, 2)
+
+
+def _equations(estimates: list[Floats]) -> tuple[Doubles, Doubles]:
+    """Rows whose product with the unknowns should be 0: those for surfaces, and those for the sky."""
+    order = np.arange(SAMPLES) + 0.5
+    directions = direction(order * np.pi * (3 - np.sqrt(5)), np.arcsin(2 * order / SAMPLES - 1))
+    dips = -directions[:, 2]
+    terms = np.zeros((len(VIEWS), SAMPLES, 2 * len(VIEWS) + 1))
+    surface, sky = np.zeros((2, len(VIEWS), SAMPLES))
+    for index, (view, estimate) in enumerate(zip(VIEWS, estimates, strict=True)):
+        sighting = Sighting.of(view, estimate, directions)
+        terms[index, sighting.seen, 2 * index : 2 * index + 2] = sighting.terms
+        surface[index, sighting.seen] = sighting.trust * ~sighting.is_sky
+        sky[index, sighting.seen] = sighting.trust * sighting.is_sky
+    floor = np.zeros(terms.shape[1:])
+    floor[:, -1] = dips
+
+    def alike(first: Doubles, second: Doubles, trust: Doubles) -> Doubles:
+        used = trust > 0
+        return np.asarray((first[used] - second[used]) * np.sqrt(trust[used, None]))
+
+    views = list(zip(terms, surface, strict=True))
+    overlaps = [alike(a, b, np.minimum(in_a, in_b)) for (a, in_a), (b, in_b) in combinations(views, 2)]
+    floors = [alike(each, floor, trust * (dips > FLOOR_SINE)) for each, trust in views]
+    skies = [alike(each, 0 * floor, trust) for each, trust in zip(terms, sky, strict=True)]
+    return np.concatenate(overlaps + floors), np.concatenate(skies)
+
+
+def _least_squares(squares: Doubles, start: Doubles, is_scale: NDArray[np.bool_]) -> Doubles:
+    """The x with the least x·squares·x / 2 − Σ log(scales), by Newton's method.
+
+    Errors alone would be least with every view flattened to nothing. The logarithms hold the product of the
+    scales fixed, so that no view can be given up for the others' sake.
+    """
+    x = start * np.sqrt(is_scale.sum() / (start @ squares @ start))
+    for _ in range(500):
+        push = np.divide(1, x, out=np.zeros_like(x), where=is_scale)
+        gradient = squares @ x - push
+        step = np.linalg.solve(squares + np.diag(push**2), gradient)
+        remaining = np.sqrt(abs(gradient @ step))
+        # So shortened, a step never takes a scale below zero.
+        x -= step / (1 + remaining)
+        if remaining < 1e-6:
+            break
+    return np.asarray(x)
+
+
+def _nadir_disparity(disparity: Floats, dips: Floats) -> float:
+    """The floor is the lowest large surface underfoot; `dips` are the sines of the angles below level."""
+    underfoot = (dips > UNDERFOOT_SINE) & (disparity > 0)
+    if not underfoot.any():
+        raise UserError(
+            "The depth model found no ground in this picture.", "Keep the dome, or import a depth picture."
+        )
+    levels = disparity[underfoot] / dips[underfoot]
+    return float(np.median(levels[levels <= 1.15 * np.percentile(levels, 15)]))
+
+
+def _bilinear(picture: Floats | Bytes, x: Floats, y: Floats) -> Floats:
+    """(height, width, channels) at places measured in pixels from its top left corner."""
+    height, width = picture.shape[:2]
+    x, y = (x - 0.5).clip(0, width - 1), (y - 0.5).clip(0, height - 1)
+    left, top = x.astype(int), y.astype(int)
+    right, bottom = np.minimum(left + 1, width - 1), np.minimum(top + 1, height - 1)
+    across, down = x[..., None] % 1, y[..., None] % 1
+    upper = picture[top, left] * (1 - across) + picture[top, right] * across
+    lower = picture[bottom, left] * (1 - across) + picture[bottom, right] * across
+    return np.asarray(upper * (1 - down) + lower * down, np.float32)
