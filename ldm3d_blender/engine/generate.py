@@ -13,6 +13,7 @@ from ..panorama.sphere import Floats
 from ..progress import Reporter
 from ..settings import GenerateSettings
 from . import preview
+from .memory import give_back
 from .model import Model
 from .models import ModelCache
 from .sampling import Step, sample, step_count
@@ -66,6 +67,8 @@ def _generate(model: Model, settings: GenerateSettings, reporter: Reporter) -> R
     noise = torch.randn(LATENT_SHAPE, generator=torch.Generator().manual_seed(settings.seed))
     latents = sample(denoiser, noise, model.schedule(settings), on_step=on_step)
     reporter.progress("Decoding")
+    # Decoding is the peak, and cannot reuse what the UNet has freed.
+    give_back(model.device.kind)
     color, depth = color_and_depth(model.decode(latents, wrap=wrap, reporter=reporter))
     title = " ".join(settings.prompt.split())
     origin = Origin("generate", title, settings.prompt, settings.values(), model.name, model.revision)

@@ -71,7 +71,7 @@ def locate(published: HubModel, chosen: str, machine: MachineSettings, reporter:
 
 
 def fetch(model: HubModel, machine: MachineSettings, reporter: Reporter) -> Path:
-    """The model's folder, downloaded first if need be. An interrupted download carries on where it stopped."""
+    """The model's folder, downloaded first if need be. An interrupted download resumes."""
     folder = model.folder(machine.data_path)
     if model.is_downloaded(machine.data_path):
         return folder
@@ -159,7 +159,7 @@ def _alone_in(folder: Path, reporter: Reporter) -> Iterator[None]:
 def _require_disk(folder: Path, needed: int) -> None:
     if (free := shutil.disk_usage(folder).free) < needed:
         raise UserError(
-            f"The download needs {needed / 1e9:.2f} GB more, and the disk holding {folder} has {free / 1e9:.2f} GB.",
+            f"The download needs {needed / 1e9:.2f} GB, and only {free / 1e9:.2f} GB is free at {folder}.",
             "Free some space, or choose a data folder on another drive.",
         )
 

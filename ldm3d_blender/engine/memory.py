@@ -1,7 +1,6 @@
 """How much memory is free, giving it back, and what to say when it runs out."""
 
 import ctypes
-import gc
 import platform
 import sys
 from collections.abc import Iterator
@@ -53,7 +52,6 @@ def require_ram(needed: float) -> None:
 
 def give_back(kind: str) -> None:
     """Return to the system what the allocators are keeping for reuse."""
-    gc.collect()
     if kind != "cpu":
         getattr(torch, kind).empty_cache()
     if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":

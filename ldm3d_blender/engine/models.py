@@ -1,5 +1,6 @@
 """Finding the model that a job asks for, and keeping it warm for the next."""
 
+import gc
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -37,12 +38,16 @@ class ModelCache:
         self, published: HubModel, settings: SamplingSettings, reporter: Reporter, job: Callable[[Model], T]
     ) -> T:
         """Run `job` on the model; again in float32 if it meets NaN. Lack of memory becomes a UserError."""
+        kind = choose(self.machine).kind
         while True:
-            with out_of_memory_advice(choose(self.machine).kind):
+            with out_of_memory_advice(kind):
                 try:
                     return job(self.load(published, settings, reporter))
                 except NotFinite:
                     self._distrust_half(reporter)
+                finally:
+                    # Blender's viewport and renders want it next.
+                    give_back(kind)
 
     def load(self, published: HubModel, settings: SamplingSettings, reporter: Reporter) -> Model:
         """The `published` model, or the one that the settings or the machine name in its place."""
@@ -62,6 +67,7 @@ class ModelCache:
         if self._key:
             kind = self._key[2].kind
             self._model = self._key = None
+            gc.collect()
             give_back(kind)
 
     def _distrust_half(self, reporter: Reporter) -> None:

@@ -3,9 +3,10 @@
 import os
 
 _TUNING = {
-    # glibc hands every large tensor back to the kernel, which must then zero its pages again.
-    "MALLOC_MMAP_THRESHOLD_": str(2**30),
-    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+    # Left alone, glibc hands freed tensors back to the kernel, which must then zero their pages again. The
+    # UNet's are all under this threshold; the decoder's largest are not, as they would fragment the heap.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
     "PYTORCH_ENABLE_MPS_FALLBACK": "1",
     "TOKENIZERS_PARALLELISM": "false",
     "HF_HUB_DISABLE_TELEMETRY": "1",

@@ -11,7 +11,7 @@ COMMIT = "c0ffee" * 6 + "c0ff"
 
 
 class Hub(ThreadingHTTPServer):
-    """`sent` lists each download as its name and first byte. `faults` maps a name to what goes wrong, once."""
+    """`sent` has each download's name and first byte. `faults` maps a name to what goes wrong, once."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)

@@ -1,7 +1,5 @@
 """Attention over (batch, tokens, channels), with a quick route for CPUs."""
 
-from typing import Any
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -13,10 +11,10 @@ from .weights import Weights
 # Some GPUs hold every score of a call at once.
 _SCORES_PER_CALL = 2**28
 _SCORE_BYTES_PER_THREAD = 2**21
-_FEWEST_KEYS_FOR_SIGMOID = 512
+_FEWEST_QUERIES_FOR_SIGMOID = 256
 _SAMPLED_KEYS = 64
 _MARGIN = 45.0
-# A row whose weights sum to less has lost them to underflow; to more, has left the sigmoid's exponential tail.
+# Below these totals a row's weights have underflowed; above, they have left the sigmoid's exponential tail.
 _SAFE_TOTALS = 1e-30, 1e-4
 
 
@@ -44,7 +42,9 @@ class Attention:
 def attend(queries: Tensor, keys: Tensor, values: Tensor, reporter: Reporter) -> Tensor:
     """softmax(queries · keys) · values, each (batch, heads, tokens, channels). Queries are already scaled."""
     batch, heads, count, _ = keys.shape
-    if count < _FEWEST_KEYS_FOR_SIGMOID or not uses_onednn(keys.device, keys.dtype):
+    # torch's own attention is as quick in float32, but on a CPU it gains nothing from bfloat16.
+    by_sigmoid = keys.dtype == torch.bfloat16 and uses_onednn(keys.device, keys.dtype)
+    if not by_sigmoid or queries.shape[2] < _FEWEST_QUERIES_FOR_SIGMOID:
         parts = []
         for some in queries.split(max(1, _SCORES_PER_CALL // (batch * heads * count)), dim=2):
             reporter.check_cancelled()
@@ -60,7 +60,7 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, reporter: Reporter) ->
 
 
 def _attend_by_sigmoid(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    """One head of self-attention as two matrix products, with no pass over the scores between them.
+    """One head of attention as two matrix products, with no pass over the scores between them.
 
     Far below zero, a sigmoid is the exponential that softmax needs, and oneDNN applies one inside a product,
     while the scores are still float32. An extra channel shifts each row of scores down there, which softmax
@@ -68,7 +68,10 @@ def _attend_by_sigmoid(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     """
     # An odd stride, so that the sample is not one column of the picture.
     sample = keys[:: len(keys) // _SAMPLED_KEYS | 1]
-    likely_top = torch.maximum((sample @ queries.T).amax(0), (queries * keys).sum(1))
+    likely_top = (sample @ queries.T).amax(0)
+    if len(keys) == len(queries):
+        # Among a picture's tokens, the best match is often the token itself.
+        likely_top = torch.maximum(likely_top, (queries * keys).sum(1))
     # Twice half, because bfloat16 instructions take channels in pairs.
     shift = ((likely_top + _MARGIN) / -2)[:, None]
     shifted = torch.cat([queries, shift, shift], dim=1)
@@ -81,7 +84,7 @@ def _attend_by_sigmoid(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     )
     totals = sums[:, -1]
     result = sums[:, :-1] / totals[:, None]
-    missed: Any = (totals < _SAFE_TOTALS[0]) | (totals > _SAFE_TOTALS[1])
+    missed = (totals < _SAFE_TOTALS[0]) | (totals > _SAFE_TOTALS[1])
     if missed.any():
         again = (each[None, None] for each in (queries[missed], keys, values))
         result[missed] = F.scaled_dot_product_attention(*again, scale=1)[0, 0]

@@ -1,5 +1,6 @@
 """The convolutional layers that the UNet and the autoencoder share."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -88,11 +89,9 @@ class Conv:
         if len(pieces) == 1:
             return first
         scale = first.shape[1] / len(pieces[0])
-        result = first.new_empty(1, round(height * scale), *first.shape[2:])
-        for index, rows in enumerate(pieces):
-            result[:, round(rows.start * scale) : round(rows.stop * scale)] = (
-                convolve(rows) if index else first
-            )
+        result = first.new_empty(1, math.ceil(height * scale), *first.shape[2:])
+        for index, part in enumerate(result.split(first.shape[1], dim=1)):
+            part.copy_(convolve(pieces[index]) if index else first)
         return result
 
     def _convolve(self, band: Tensor, bias: Tensor) -> Tensor:

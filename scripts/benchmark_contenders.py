@@ -1,0 +1,206 @@
+"""One contender of benchmark.py, in a process of its own. Prints its timings, in seconds, as JSON.
+
+python scripts/benchmark_contenders.py CONTENDER MODEL_FOLDER DEVICE STEPS
+"""
+
+import json
+import statistics
+import sys
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from time import perf_counter as now
+from typing import Any
+
+import diffusers
+import numpy as np
+import psutil
+import torch
+import transformers
+
+from ldm3d_blender.catalog import PANO, SR
+from ldm3d_blender.engine import devices
+from ldm3d_blender.engine.generate import generate
+from ldm3d_blender.engine.models import ModelCache
+from ldm3d_blender.engine.sampling import QUALITY_STEPS, REFERENCE_STEPS
+from ldm3d_blender.engine.upscale import upscale
+from ldm3d_blender.panorama.rgbd import Rgbd
+from ldm3d_blender.progress import SILENT, Reporter, Unit
+from ldm3d_blender.settings import GenerateSettings, MachineSettings, UpscaleSettings
+
+PROMPT = "360 view of a large bedroom"
+STANDARD_STEPS = QUALITY_STEPS["standard"]
+# The size that LDM3D-SR was trained to make, where the published loop is at its most efficient.
+SR_SIDE = 512
+
+Figures = dict[str, Any]
+_diffusers: Any = diffusers
+_transformers: Any = transformers
+
+
+def timed(work: Callable[[], object]) -> float:
+    start = now()
+    work()
+    return now() - start
+
+
+def typical_step(ends: list[float]) -> float:
+    """From when each step ended. The first has no start here, and so its warming up is left out."""
+    return statistics.median(later - earlier for earlier, later in pairwise(ends))
+
+
+class Stopwatch(Reporter):
+    def __init__(self) -> None:
+        self.step_ends: list[float] = []
+
+    def progress(self, stage: str, done: float = 0, total: float = 0, unit: Unit = "steps") -> None:
+        if stage == "Generating" and done:
+            self.step_ends.append(now())
+
+
+def matmul(folder: Path, machine: MachineSettings, steps: int) -> Figures:
+    device = devices.choose(machine)
+    side = 2048 if device.kind == "cpu" else 8192
+    matrix = torch.randn(side, side).to(device.kind, device.dtype)
+    best = min(timed(lambda: (matrix @ matrix)[0, 0].item()) for _ in range(10))
+    return {
+        "flops": 2 * side**3 / best,
+        "machine": f"{device.name}, {device.precision}, torch {torch.__version__}",
+    }
+
+
+def ours(folder: Path, machine: MachineSettings, steps: int) -> Figures:
+    models, watch = ModelCache(machine), Stopwatch()
+    settings = GenerateSettings(prompt=PROMPT, seed=1, model=str(folder), steps=min(steps, STANDARD_STEPS))
+    load = timed(lambda: models.load(PANO, settings, SILENT))
+    first = timed(lambda: generate(settings, models, watch))
+    decode, step = now() - watch.step_ends[-1], typical_step(watch.step_ends)
+    second = timed(lambda: generate(replace(settings, prompt=f"{PROMPT} at night"), models, SILENT))
+    draft = timed(lambda: generate(replace(settings, quality="draft", steps=0), models, SILENT))
+    rest = (STANDARD_STEPS - settings.steps) * step
+    images = {"first": load + first + rest, "image": second + rest, "draft": draft, "extrapolated": rest > 0}
+    return images | {"load": load, "step": step, "decode": decode, "steps": STANDARD_STEPS}
+
+
+def _published_parts(folder: Path, machine: MachineSettings) -> dict[str, Any]:
+    kind = devices.choose(machine).kind
+    dtype = torch.float32 if kind == "cpu" else torch.float16
+    return {
+        "vae": _diffusers.AutoencoderKL.from_pretrained(folder / "vae", torch_dtype=dtype).to(kind),
+        "unet": _diffusers.UNet2DConditionModel.from_pretrained(folder / "unet", torch_dtype=dtype).to(kind),
+        "text_encoder": _transformers.CLIPTextModel.from_pretrained(folder / "text_encoder").to(kind, dtype),
+        "tokenizer": _transformers.CLIPTokenizer.from_pretrained(folder / "tokenizer"),
+        "scheduler": _diffusers.DDIMScheduler.from_pretrained(folder / "scheduler"),
+    }
+
+
+def stock(folder: Path, machine: MachineSettings, steps: int) -> Figures:
+    """diffusers' own pipeline, with the settings of the model's card."""
+    start, ends, steps = now(), [], min(steps, REFERENCE_STEPS)
+    unwanted = {"safety_checker": None, "feature_extractor": None, "image_encoder": None}
+    pipeline = _diffusers.StableDiffusionLDM3DPipeline(**_published_parts(folder, machine), **unwanted)
+    pipeline.set_progress_bar_config(disable=True)
+    load = now() - start
+
+    def on_step(pipeline: Any, index: int, timestep: Any, tensors: dict[str, Any]) -> dict[str, Any]:
+        # Reading a value waits for a GPU to finish.
+        tensors["latents"].sum().item()
+        ends.append(now())
+        return tensors
+
+    card = {"width": 1024, "height": 512, "guidance_scale": 7, "num_inference_steps": steps}
+    first = timed(lambda: pipeline(PROMPT, output_type="np", callback_on_step_end=on_step, **card))
+    decode, step = now() - ends[-1], typical_step(ends)
+    rest = (REFERENCE_STEPS - steps) * step
+    images = {"first": load + first + rest, "image": REFERENCE_STEPS * step + decode, "extrapolated": True}
+    return images | {"load": load, "step": step, "decode": decode, "steps": REFERENCE_STEPS}
+
+
+def openvino(folder: Path, machine: MachineSettings, steps: int) -> Figures:
+    """The stock UNet, unwrapped, compiled for this one size in the precision that OpenVINO prefers."""
+    library: Any = __import__("openvino")
+    unet = _diffusers.UNet2DConditionModel.from_pretrained(folder / "unet")
+    unet.forward = lambda *inputs, whole=unet.forward: whole(*inputs).sample
+    text, timestep = torch.randn(2, 77, unet.config.cross_attention_dim), torch.tensor([500.0])
+    inputs = [each.numpy() for each in (torch.randn(2, 4, 64, 128), timestep, text)]
+    traced = torch.jit.trace(unet, (torch.randn(2, 4, 8, 16), timestep, text), check_trace=False)  # type: ignore[no-untyped-call]
+    graph = library.convert_model(traced, input=[each.shape for each in inputs])
+    options = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": torch.get_num_threads()}
+    compiled, ends = library.Core().compile_model(graph, "CPU", options), []
+    for _ in range(min(steps, STANDARD_STEPS)):
+        compiled(inputs)
+        ends.append(now())
+    return {"step": typical_step(ends)}
+
+
+def sr_ours(folder: Path, machine: MachineSettings, steps: int) -> Figures:
+    """A tileable picture: its one tile overlaps itself on every side, as tiles of a large picture do."""
+    models, steps = ModelCache(machine), min(steps, STANDARD_STEPS)
+    values = np.random.default_rng(0).random((SR_SIDE // 4, SR_SIDE // 4, 4), np.float32)
+    source = Rgbd((values[..., :3] * 255).astype(np.uint8), values[..., 3], projection="flat")
+    settings = UpscaleSettings(seed=1, model=str(folder), wrap="xy")
+    models.load(SR, settings, SILENT)
+
+    def seconds(count: int) -> float:
+        return timed(lambda: upscale(source, replace(settings, steps=count), models, SILENT))
+
+    # The first run warms up.
+    _, one, several = seconds(1), seconds(1), seconds(steps)
+    step = (several - one) / (steps - 1)
+    return {
+        "step": step,
+        "tile": several + (STANDARD_STEPS - steps) * step,
+        "extrapolated": steps < STANDARD_STEPS,
+    }
+
+
+def sr_stock(folder: Path, machine: MachineSettings, steps: int) -> Figures:
+    """The published upscaling pipeline no longer imports; these are the calls that it makes."""
+    parts, steps = _published_parts(folder, machine), min(steps, STANDARD_STEPS)
+    unet, vae, scheduler = parts["unet"], parts["vae"], parts["scheduler"]
+    start, ends = now(), []
+    tokens = parts["tokenizer"](["", UpscaleSettings.prompt], padding="max_length", return_tensors="pt")
+    text = parts["text_encoder"](tokens.input_ids.to(unet.device))[0]
+    condition = vae.encode(torch.rand(1, 4, SR_SIDE, SR_SIDE).to(text)).latent_dist.sample() * 0.18215
+    latents, labels = torch.randn_like(condition), torch.tensor([20, 20], device=unet.device)
+    scheduler.set_timesteps(steps)
+    for timestep in scheduler.timesteps:
+        both = torch.cat([latents, condition], dim=1).repeat(2, 1, 1, 1)
+        avoided, wanted = unet(both, timestep, text, class_labels=labels).sample.chunk(2)
+        latents = scheduler.step(avoided + 9 * (wanted - avoided), timestep, latents).prev_sample
+        latents.sum().item()
+        ends.append(now())
+    vae.decode(latents / 0.18215).sample.cpu()
+    step = typical_step(ends)
+    tile = now() - start + (STANDARD_STEPS - steps) * step
+    return {"step": step, "tile": tile, "extrapolated": steps < STANDARD_STEPS}
+
+
+def peak_memory(machine: MachineSettings) -> Figures:
+    kind = devices.choose(machine).kind
+    on_gpu = {"gpu_memory": getattr(torch, kind).max_memory_reserved()} if kind in ("cuda", "xpu") else {}
+    if sys.platform == "win32":
+        return on_gpu | {"ram": psutil.Process().memory_info().peak_wset}
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return on_gpu | {"ram": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit}
+
+
+def main() -> None:
+    name, folder, device, steps = sys.argv[1:]
+    contenders = {each.__name__: each for each in (matmul, ours, stock, openvino, sr_ours, sr_stock)}
+    machine = MachineSettings(device=device, offline=True)
+    warnings.simplefilter("ignore")
+    for library in (_diffusers, _transformers):
+        library.logging.set_verbosity_error()
+        library.logging.disable_progress_bar()
+    with torch.no_grad():
+        figures = contenders[name](Path(folder), machine, int(steps))
+    print(json.dumps(figures | peak_memory(machine)))
+
+
+if __name__ == "__main__":
+    main()

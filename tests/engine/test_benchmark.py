@@ -1,0 +1,35 @@
+import pytest
+import torch
+
+from ldm3d_blender.settings import MachineSettings
+from scripts import benchmark, benchmark_contenders
+from tests.engine.checkpoints import tiny_pano, tiny_sr
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@torch.no_grad()
+def test_every_row_is_filled_from_a_real_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("ldm3d_blender.engine.generate.LATENT_SHAPE", (1, 4, 8, 16))
+    monkeypatch.setattr(benchmark_contenders, "SR_SIDE", 64)
+    folders, machine = (
+        {"pano": tiny_pano(tmp_path / "pano"), "sr": tiny_sr(tmp_path / "sr")},
+        MachineSettings(device="cpu"),
+    )
+    results = {
+        name: getattr(benchmark_contenders, name)(folders[benchmark.CONTENDERS[name]], machine, 2)
+        | benchmark_contenders.peak_memory(machine)
+        for name in ("ours", "stock", "sr_ours", "sr_stock")
+    }
+    table = benchmark.report(results)
+    assert table.count("× |") == 10
+    assert "20 steps in place of 50" in table
+
+
+def test_only_extrapolated_totals_are_marked():
+    ours = {"step": 2.0, "image": 50.0, "draft": 20.0, "steps": 20, "extrapolated": True}
+    stock = {"step": 8.0, "image": 420.0, "steps": 50, "extrapolated": True}
+    table = benchmark.report({"ours": ours, "stock": stock})
+    assert "| One guided step | 2 s | 8 s | 4.0× |" in table
+    assert "| Second panorama, Standard | 50 s † | 420 s † | 8.4× |" in table
+    assert "| Second panorama, Draft | 20 s | 420 s † | 21.0× |" in table
+    assert "| One guided step | 2 s | – | – |" in benchmark.report({"ours": ours})
