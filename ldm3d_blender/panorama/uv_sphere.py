@@ -53,11 +53,10 @@ def _distances_at(distance: Floats, uv: Floats) -> Floats:
     height, width = distance.shape
     x, y = uv[:, 0] * width - 0.5, ((1 - uv[:, 1]) * height - 0.5).clip(0, height - 1)
     left, top = np.floor(x).astype(int), np.floor(y).astype(int)
-    around = distance[
-        np.minimum(top + [[0], [0], [1], [1]], height - 1), (left + [[0], [1], [0], [1]]) % width
-    ]
+    rows, columns = np.stack([top, top, top + 1, top + 1]), np.stack([left, left + 1, left, left + 1])
+    around = distance[rows.clip(0, height - 1), columns % width]
     across, down = x - left, y - top
     weights = np.stack([(1 - across) * (1 - down), across * (1 - down), (1 - across) * down, across * down])
     closest = np.take_along_axis(around, weights.argmax(axis=0)[None], axis=0)[0]
     is_outline = around.max(axis=0) > OUTLINE_RATIO * around.min(axis=0)
-    return np.where(is_outline, closest, 1 / (weights / around).sum(axis=0)).astype(np.float32)
+    return np.asarray(np.where(is_outline, closest, 1 / (weights / around).sum(axis=0)), np.float32)

@@ -130,3 +130,15 @@ def metric_rgbd(color, distance):
 def distance_map(distance):
     """The exact distances as `to_metres` would give them."""
     return DistanceMap(np.minimum(distance, np.float32(SKY_DISTANCE)))
+
+
+def heights(distances):
+    """Each pixel's height in the world, in metres."""
+    up = pixel_directions(*distances.distance.shape) @ distances.tilt[2]
+    return distances.eye_height + distances.distance * up
+
+
+def misplaced(found, true, tolerance=0.1):
+    """The share of the sphere whose distance is off by over `tolerance`; all beyond 30 m is alike."""
+    is_off = abs(np.minimum(found, 30) / np.minimum(true, 30) - 1) > tolerance
+    return np.average(is_off.mean(axis=1), weights=np.cos(latitudes(len(true))))

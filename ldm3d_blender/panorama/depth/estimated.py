@@ -31,7 +31,8 @@ def estimated_distances(nearness: Floats, color: Bytes) -> Floats:
     elif far < 0:
         foot = _with_horizon_at(foot, far)
     foot = foot / _column_gains(foot)
-    distance = seam.healed(_reach(foot)) / np.cos(latitudes(len(foot)))[:, None]
+    distance = seam.healed(_reach(foot))
+    distance /= np.cos(latitudes(len(foot)))[:, None]
     if not is_outdoors:
         distance = overhead.under_ceiling(distance, foot)
     return _on_floor(distance)

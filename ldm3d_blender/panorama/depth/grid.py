@@ -109,12 +109,15 @@ def is_eight_bit(values: Floats) -> bool:
 def without_terraces(values: Floats) -> Floats:
     """8-bit values made smooth. Slopes and outlines pass unchanged, and nothing moves by over one level."""
     smooth = values.copy()
-    for step in (1, 2, 4, 8, 16, 3, 1):
-        if step > len(values) // 32:
-            continue
+    # The widest terraces, some 15° across, are at the poles; each pass reaches twice as far as the last.
+    widest = int(np.log2(len(values) / 16))
+    for step in (*2 ** np.arange(widest + 1), 3, 1):
         for axis in (0, 1):
-            before, after = neighbours(smooth, axis, step)
-            bend = (before + after) * np.float32(0.5) - smooth
-            # Rounding and JPEG noise bend a surface by a level or two; more than that is its shape.
-            smooth += np.where(abs(bend) < 2 * BYTE_STEP, bend * np.float32(0.5), np.float32(0))
-    return np.clip(smooth, values - np.float32(BYTE_STEP), values + np.float32(BYTE_STEP))
+            bend = np.add(*neighbours(smooth, axis, step)) * np.float32(0.5) - smooth
+            # Rounding bends a surface by under a level, and JPEG noise by a little more, but only nearby.
+            limit = np.float32(BYTE_STEP * (2 if step < 4 else 0.8))
+            smooth += np.nan_to_num(bend * (1 - abs(bend) / limit).clip(0, 0.5), copy=False)
+    # Smoothing flattens curves a little. Rounding errors average to zero, so what is left is that loss.
+    change = (smooth - values).clip(-BYTE_STEP, BYTE_STEP)
+    loss = blurred(np.nan_to_num(change), 2**widest / 2)
+    return np.asarray(values + (change - loss).clip(-BYTE_STEP, BYTE_STEP))

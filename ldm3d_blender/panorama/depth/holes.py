@@ -18,7 +18,7 @@ def filled(distance: Floats, floor: Floats) -> Floats:
     is_void = ~grown(~is_hole, steps)
     latitude = degrees_up(len(distance))[:, None]
     # Scanners are blind to their own tripod, and the sky returns nothing.
-    nearness = 1 / np.where(is_void & (latitude < -60), floor, distance)
+    nearness: Floats = np.reciprocal(np.where(is_void & (latitude < -60), floor, distance))
     if share(thinned(is_void), 25, 55) > 0.4:
         nearness[grown(is_void & (latitude > 0), steps) & is_hole] = 0
 

@@ -49,7 +49,7 @@ def to_metres(rgbd: Rgbd) -> DistanceMap:
 def _nearness(values: Floats, meaning: DepthMeaning) -> Floats:
     nearness = values if meaning.near_is == "bright" else 1 - values
     if meaning.zero == "sky":
-        return np.nan_to_num(nearness, nan=np.nanmin(nearness, initial=1))
+        return np.nan_to_num(nearness, nan=float(np.nanmin(nearness, initial=1)))
     return holes.blended(nearness)
 
 
@@ -68,7 +68,7 @@ def _levelled(distance: Floats, is_metric: bool) -> DistanceMap:
     if waver > NO_WAVER:
         distance = repairs.flattened(distance, on_floor, waver)
     if is_metric:
-        return _finished(distance, floor, _far_beyond(distance))
+        return _finished(distance, floor, _far_beyond(distance, on_floor))
     if not is_trusted:
         distance = repairs.with_clean_poles(repairs.without_pits(distance, on_floor))
     distance = (distance * np.float32(EYE_HEIGHT / floor.drop)).clip(radial.NEAREST)
@@ -92,12 +92,12 @@ def _plane_distances(plane: Plane, height: int) -> Floats:
     return np.asarray(np.float32(plane.drop) / fall.clip(1e-6))
 
 
-def _far_beyond(distance: Floats) -> float:
-    """Past all surfaces but the sliver of ground that runs to the horizon."""
+def _far_beyond(distance: Floats, on_floor: Floats) -> float:
+    """Past every surface but the floor, which may run on to the horizon."""
     small = thinned(distance)
-    surfaces = small[np.isfinite(small)]
-    farthest = np.percentile(surfaces, 98.5) if surfaces.size else 0
-    return float(np.clip(1.2 * farthest, DEFAULT_FAR, MAX_FAR))
+    surfaces = small[np.isfinite(small) & (abs(small / thinned(on_floor) - 1) > 0.1)]
+    farthest = np.percentile(surfaces, 99.9) if surfaces.size else 0
+    return float(np.clip(1.1 * farthest, DEFAULT_FAR, MAX_FAR))
 
 
 def _finished(distance: Floats, floor: Plane, far: float = DEFAULT_FAR) -> DistanceMap:

@@ -13,6 +13,8 @@ from .grid import Mask, band, degrees_up, ramp, share, thinned
 FAR_WAVER = 1.8
 # What stands within this angle of the horizon is over 20 m off, farther than the walls of a room.
 DISTANT = 4.5
+# Up a ceiling, values rise about a degree per degree; this much within three is the edge of something.
+BREAK = 15
 # A false ceiling's ragged edge hangs up to this many degrees below its body.
 RAGGED_EDGE = 20
 # Up to this many times the ceiling's height is the model's error; more is a skylight or a taller room.
@@ -26,18 +28,25 @@ def far_level(foot: Floats) -> float:
 def is_outdoors(foot: Floats, color: Bytes) -> bool:
     """A real ceiling rests on walls. The sky is far, or floats in front of the far things beneath it."""
     small, far = thinned(foot), far_level(foot)
-    is_far = small < far + FAR_WAVER
     overhead = float(np.median(band(small, 72, 80)))
     if overhead < far + FAR_WAVER:
         return True
     is_blue = _is_blue_overhead(color)
-    has_walls = np.median(band(small, -2, 2), axis=0) > DISTANT
-    # A ceiling as far above the eye as the floor is below has the floor's values.
-    is_held_up = has_walls & (_wall_tops(small) < 2 * EYE_HEIGHT * 76 / max(overhead, 1))
     # Glass can take up most of a room's walls; under a blue top, only walls all round make a room.
-    if is_held_up.mean() > (0.7 if is_blue else 0.3):
+    if _holds_ceiling(small, overhead).mean() > (0.7 if is_blue else 0.3):
         return False
-    return is_blue or far < DISTANT or share(is_far, 0, 90) > 0.2
+    return is_blue or far < DISTANT or share(small < far + FAR_WAVER, 0, 90) > 0.2
+
+
+def _holds_ceiling(foot: Floats, overhead: float) -> Mask:
+    """The columns in which a wall runs without a break into a ceiling, `overhead` at 76° up."""
+    has_wall = np.median(band(foot, -2, 2), axis=0) > DISTANT
+    upper, step = band(foot, 5, 72), max(1, len(foot) // 60)
+    is_unbroken = (upper[:-step] - upper[step:]).max(axis=0) < BREAK
+    # The ceiling's height both by the model's own perspective and by reach, with room for error.
+    steepness = np.tan(np.radians([76, np.clip(overhead, 1, 89)]))
+    height = EYE_HEIGHT * max(2 * 76 / max(overhead, 1), 1.3 * steepness[0] / steepness[1])
+    return np.asarray(has_wall & is_unbroken & (_wall_tops(foot) < height))
 
 
 def sky(foot: Floats) -> Mask:

@@ -47,9 +47,9 @@ def denoised(distance: Floats) -> Floats:
     # One outline bends a narrow strip; only a thicket of them fills much of the area around a pixel.
     is_bent = _bends(distance, max(1, round(degree / 2))) > 2 * NOISY
     weight = ramp(blurred(is_bent.astype(np.float32), 2 * degree), 0.15, 0.3)
-    nearness = 1 / distance
+    nearness: Floats = np.reciprocal(distance)
     with np.errstate(divide="ignore"):
-        return 1 / (nearness + weight * (blurred(nearness, 2 * degree) - nearness))
+        return np.asarray(1 / (nearness + weight * (blurred(nearness, 2 * degree) - nearness)))
 
 
 def _bends(distance: Floats, step: int) -> Floats:
@@ -88,4 +88,4 @@ def with_clean_poles(distance: Floats) -> Floats:
         weight = ramp(side * latitude[rows], 74, 86)[:, None]
         nearness[rows] += weight * (level * rise[rows] - nearness[rows])
     with np.errstate(divide="ignore"):
-        return 1 / nearness.clip(0)
+        return np.asarray(1 / nearness.clip(0))

@@ -76,7 +76,8 @@ def decode(source: Source) -> Picture:
                 return Picture(path.name, np.asarray(_in_srgb(image, profile)))
             values = np.atleast_3d(np.asarray(_plain(image)))
     if low_bytes is not None:
-        values = values.astype(np.uint16) << 8 | low_bytes
+        values = np.left_shift(values, 8, dtype=np.uint16)
+        values |= low_bytes
     return Picture(path.name, values.astype(values.dtype.newbyteorder("="), copy=False), icc_profile=profile)
 
 

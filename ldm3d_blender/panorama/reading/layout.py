@@ -5,6 +5,7 @@ import numpy as np
 from ...errors import UserError
 from ..depth.grid import sampled, thinned
 from .decoding import Picture, srgb, to_bytes
+from .meaning import has_clear_floor
 from .palettes import find_palette
 
 # Generators and croppers miss 2:1 by a little; 16:9 and 21:9 are ordinary pictures.
@@ -45,6 +46,9 @@ def is_swapped(color: Picture, depth: Picture) -> bool:
         return _detail(color) < SMOOTH
     if first != second and "grey" in (first, second):
         return first != "grey" and _detail(color) < _detail(depth)
+    # A clay render is grey, and smoother than noisy depth, but only depth rises evenly down the floor.
+    if _shows_floor(color) != _shows_floor(depth):
+        return _shows_floor(color)
     is_deeper = color.values.itemsize > depth.values.itemsize
     is_shallower = color.values.itemsize < depth.values.itemsize
     return not is_shallower and _detail(color) * (1 if is_deeper else 2) < _detail(depth)
@@ -102,6 +106,10 @@ def _is_varied(picture: Picture) -> bool:
     return bool(np.ptp(np.nan_to_num(_grey(picture, 64))) > 0)
 
 
+def _shows_floor(picture: Picture) -> bool:
+    return is_panorama(picture.aspect) and has_clear_floor(_grey(picture, 90).astype(np.float32))
+
+
 def _detail(picture: Picture) -> float:
     """How much brightness bends from one pixel to the next, in levels, with outlines counting little."""
     bends = abs(np.diff(_grey(picture, 256), n=2, axis=1))
@@ -111,7 +119,7 @@ def _detail(picture: Picture) -> float:
 def _are_alike(first: Picture, second: Picture) -> bool:
     """Whether two pictures have the same colours in the same places, as the views of two eyes do."""
     a, b = (_blocks(each) for each in (first, second))
-    return bool(abs(a - b).mean() < 0.3 * (abs(a - a.mean(axis=(0, 1))).mean() + 1e-6))
+    return bool(abs(a - b).mean() < 0.3 * (abs(a - a.mean(axis=(0, 1))).mean()))
 
 
 def _blocks(picture: Picture) -> np.ndarray:

@@ -1,17 +1,18 @@
 """Working out what depth values mean, from the one thing that every panorama has: a floor."""
 
-from typing import Literal, cast
+from typing import Literal, cast, get_args
 
 import numpy as np
 
 from ...errors import UserError
 from ...settings import ImportSettings
 from ..depth.floor import FAR_SIDE, fit_profile, row_levels
-from ..depth.radial import is_believable
 from ..depth.grid import Mask, band, grown, share, thinned
+from ..depth.radial import is_believable
 from ..sphere import Floats, latitudes
 
 Kind = Literal["estimated", "disparity", "linear"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 Polarity = Literal["bright", "dark"]
 Zero = Literal["value", "sky", "missing"]
 
@@ -32,8 +33,12 @@ def check_overrides(settings: ImportSettings) -> None:
         )
 
 
-def find_polarity(values: Floats, settings: ImportSettings) -> Polarity:
-    """`values`, here and below, are the file's own numbers, with NaN wherever it has none."""
+def find_polarity(values: Floats, level: float, settings: ImportSettings) -> Polarity:
+    """Which end is near: that of the floor rather than the horizon, unless the floor clearly says otherwise.
+
+    Here and below, `values` are the file's own numbers, with NaN wherever it has none, and `level` is the
+    step to which they were rounded.
+    """
     if settings.polarity != "auto":
         return cast(Polarity, settings.polarity)
     if settings.unit in METRES_PER_UNIT:
@@ -41,43 +46,53 @@ def find_polarity(values: Floats, settings: ImportSettings) -> Polarity:
     floor, horizon = (each[np.isfinite(each)] for each in (band(values, -90, -45), band(values, -25, 10)))
     if not floor.size or not horizon.size:
         return "dark" if settings.depth_kind == "linear" else "bright"
-    # In a corridor the walls are nearer than the floor, but a clean floor still recedes from the nadir.
-    dip, levels = row_levels(values, 68, 88)
-    if len(dip) > 10 and np.ptp(levels) > 0:
-        trend = np.corrcoef(np.sin(dip), levels)[0, 1]
-        if abs(trend) > 0.99:
-            return "bright" if trend > 0 else "dark"
+    # In a corridor the walls are nearer than the floor, but the floor still recedes from the nadir.
+    bright, dark = (max(_support(kind, values, end, level) for kind in KINDS) for end in ("bright", "dark"))
+    if max(bright, dark) > HALF_FLOOR and abs(bright - dark) > CLEAR_LEAD:
+        return "bright" if bright > dark else "dark"
     return "bright" if np.median(floor) >= np.median(horizon) else "dark"
 
 
 def find_kind(
     values: Floats, near_is: Polarity, level: float, is_grey: bool, settings: ImportSettings
 ) -> Kind:
-    """The kind whose flat floor fits best. `level` is the step to which the values were rounded."""
+    """The kind whose flat floor fits best."""
     if settings.depth_kind != "auto":
         return cast(Kind, settings.depth_kind)
     if settings.unit in METRES_PER_UNIT:
         return "linear"
-    low, high = np.nanpercentile(values, [0.1, 99.9])
     kinds: tuple[Kind, Kind] = ("disparity", "linear") if near_is == "bright" else ("linear", "disparity")
-    fits = [fit_profile(kind, values, near_is == "dark", level) for kind in kinds]
-    usual, other = (fit.support if fit and is_believable(fit, low, high) else 0 for fit in fits)
-    if max(usual, other) < CLEAR_FLOOR and _runs_straight_to_nadir(values, near_is, high - low):
+    usual, other = (_support(kind, values, near_is, level) for kind in kinds)
+    if max(usual, other) < CLEAR_FLOOR and _runs_straight_to_nadir(values, near_is):
         return "estimated"
     # Grey maps follow a convention; a colour map may run either way.
     if other > (max(usual + CLEAR_LEAD, HALF_FLOOR) if is_grey else usual):
         return kinds[1]
-    # With no floor to go by, the reading that builds its own is the safe one.
-    return "estimated" if near_is == "bright" and not any(fits) else kinds[0]
+    # With no floor at all to go by, the reading that builds its own is the safe one.
+    has_floor = near_is == "dark" or fit_profile("disparity", values, far_is_high=False, level=level)
+    return kinds[0] if has_floor else "estimated"
 
 
-def _runs_straight_to_nadir(values: Floats, near_is: Polarity, span: float) -> bool:
+def has_clear_floor(values: Floats) -> bool:
+    return any(_support(kind, values, end, 0) > HALF_FLOOR for kind in KINDS for end in get_args(Polarity))
+
+
+def _support(kind: Kind, values: Floats, near_is: Polarity, level: float) -> float:
+    """Over how many degrees this reading gives a flat floor, if it makes sense of the rest."""
+    fit = fit_profile(kind, values, near_is == "dark", level)
+    if fit and (kind == "estimated" or is_believable(fit, *np.nanpercentile(values, [0.1, 99.9]))):
+        return fit.support
+    return 0
+
+
+def _runs_straight_to_nadir(values: Floats, near_is: Polarity) -> bool:
     """Over the 15° next to the nadir, true depth changes under half as much as over the 15° before, and by
     a twentieth of its range. A photo model's changes just as much, and by a sixth."""
     dip, levels = row_levels(values if near_is == "bright" else -values, 50, 90, FAR_SIDE)
     if len(dip) < 4 or dip[-1] < np.radians(80):
         return False
     outer, middle, inner = np.interp(np.radians([55, 70, 85]), dip, levels)
+    span = np.ptp(np.nanpercentile(values, [0.1, 99.9]))
     return bool(inner - middle > max(0.65 * (middle - outer), 0.09 * span))
 
 
@@ -90,11 +105,9 @@ def find_zero(is_blank: Mask, values: Floats, near_is: Polarity, settings: Impor
         return "missing" if is_blank.all() else "value"
     # Values that fade into the zeros are merely the end of the range.
     fades = np.percentile(abs(rim), 25) < 0.1 * np.nanmedian(abs(values))
-    if near_is == "dark" and fades and share(is_blank, 0, 90) < 0.1:
+    if fades and share(is_blank, 0, 90) < 0.1:
         return "value"
-    if is_sky_like(is_blank) or (near_is == "bright" and fades and share(is_blank) > 0.002):
-        return "sky"
-    return "value" if near_is == "bright" and fades else "missing"
+    return "sky" if is_sky_like(is_blank) or (fades and near_is == "bright") else "missing"
 
 
 def is_sky_like(mask: Mask) -> bool:

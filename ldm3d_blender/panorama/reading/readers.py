@@ -124,4 +124,5 @@ def _described(depth: Depth, palette: str) -> str:
 def _near_end(depth: Depth, palette: str) -> str:
     if palette == "grey":
         return f"near is {depth.meaning.near_is}"
-    return f"near is the {'high' if depth.meaning.near_is == 'bright' else 'low'} end of the {palette} colour map"
+    end = "high" if depth.meaning.near_is == "bright" else "low"
+    return f"near is the {end} end of the {palette} colour map"

@@ -47,7 +47,7 @@ def panorama_depth(picture: Picture, palette: str, settings: ImportSettings) -> 
     if np.isnan(known).all():
         raise UserError(f"{picture.name} holds no depth: it is blank all over.", "Export the depth again.")
     level = 1 if numbers.white == 255 else 0
-    near_is = detect.find_polarity(known, settings)
+    near_is = detect.find_polarity(known, level, settings)
     kind = detect.find_kind(known, near_is, level, palette == "grey", settings)
     zero = detect.find_zero(is_blank | is_huge, known, near_is, settings)
     is_distance = kind == "linear" and near_is == "dark"
