@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -12,7 +11,8 @@ from pathlib import Path
 import httpx2
 from filelock import FileLock, Timeout
 from huggingface_hub import HfApi, constants, get_hf_file_metadata, hf_hub_url
-from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError, OfflineModeIsEnabled
+from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
 from ..catalog import COMPLETE_MARKER, MODELS, HubModel
 from ..errors import UserError, write_error
@@ -21,7 +21,6 @@ from ..progress import Reporter
 from ..settings import MachineSettings
 from .transfer import TIMEOUT_SECONDS, RemoteFile, bytes_kept, download
 
-_HUB_NAME = re.compile(r"[A-Za-z0-9][\w.-]*/\w[\w.-]*", re.ASCII)
 _PIPELINE_PARTS = "unet", "vae", "text_encoder"
 _PIPELINE_FILES = (
     "model_index.json",
@@ -59,7 +58,7 @@ def locate(published: HubModel, chosen: str, machine: MachineSettings, reporter:
     folder = Path(os.path.expanduser(chosen))  # noqa: PTH111 (Path's own raises on an unknown ~name)
     if chosen and os.path.isdir(folder):  # noqa: PTH112 (Path's own raises on a name that is too long)
         return Source(folder.resolve(), folder.resolve().name)
-    if chosen and not (_HUB_NAME.fullmatch(chosen) and len(chosen) <= 96):
+    if chosen and not _is_hub_name(chosen):
         raise UserError(
             f"There is no model folder at {chosen}.",
             "Choose the folder that holds the model, or give a hub name such as Intel/ldm3d-pano.",
@@ -100,6 +99,14 @@ def weight_file(part: str, names: Collection[str]) -> str | None:
     """The one file to take for the weights in the folder `part`: safetensors where there is a choice."""
     paths = (f"{part}/{name}" if part else name for name in _WEIGHT_FILES)
     return next((path for path in paths if path in names), None)
+
+
+def _is_hub_name(name: str) -> bool:
+    try:
+        validate_repo_id(name)
+    except HFValidationError:
+        return False
+    return "/" in name
 
 
 def _title(model: HubModel) -> str:

@@ -95,7 +95,7 @@ class Model:
 
     def _one_by_one(self, coder: Callable[[Tensor, Pass], Tensor], batch: Tensor, run: Pass) -> Tensor:
         """One picture already fills any device, and more would only take memory."""
-        return torch.cat([self._through(lambda x: coder(x, run), one) for one in batch.split(1)])
+        return torch.cat([self._through(lambda x: coder(x, run), one) for one in torch.split(batch, 1)])
 
     def _through(self, network: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
         result = network(x.detach().permute(0, 2, 3, 1).contiguous().to(self.device.kind))

@@ -56,6 +56,9 @@ class _Handler(BaseHTTPRequestHandler):
         asked = self.headers.get("Range", "bytes=0-") if hub.honours_ranges else "bytes=0-"
         start = int(asked.removeprefix("bytes=").rstrip("-"))
         content = hub.repos[repo][name][start:]
+        if hub.faults.get(name) == "refuse":
+            self._begin(403, 0)
+            return
         self._begin(206 if start else 200, len(content))
         if self.command == "HEAD":
             return

@@ -153,6 +153,13 @@ def test_a_refusal_is_explained_and_leaves_nothing(hub, status, said, data_folde
     assert not list(data_folder.iterdir())
 
 
+def test_a_refusal_of_one_file_is_explained(hub, data_folder):
+    hub.faults[UNET] = "refuse"
+    with pytest.raises(UserError, match="refused"):
+        fetch(PANO, MACHINE, SILENT)
+    assert not PANO.is_downloaded(data_folder)
+
+
 def test_no_network_is_explained(hub):
     hub.shutdown()
     hub.server_close()

@@ -135,7 +135,7 @@ def test_a_bin_file_cannot_run_code(models, pano, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["/no/such/place", "./models/pano", "C:\\models\\pano", "pano", "~nobody-/x", "a" * 300]
+    "name", ["/no/such/place", "./models/pano", "C:\\models\\pano", "pano", "a/b--c", "~nobody-/x", "a" * 300]
 )
 def test_a_mistyped_folder_is_not_taken_for_a_hub_name(models, name):
     with pytest.raises(UserError, match="no model folder"):

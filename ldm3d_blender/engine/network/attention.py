@@ -36,7 +36,7 @@ class Attention:
         return self.out(mixed.transpose(1, 2).flatten(2))
 
     def _split(self, x: Tensor) -> Tensor:
-        return x.unflatten(2, (self.heads, -1)).transpose(1, 2)
+        return x.view(*x.shape[:2], self.heads, -1).transpose(1, 2)
 
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, reporter: Reporter) -> Tensor:
@@ -46,7 +46,7 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, reporter: Reporter) ->
     by_sigmoid = keys.dtype == torch.bfloat16 and uses_onednn(keys.device, keys.dtype)
     if not by_sigmoid or queries.shape[2] < _FEWEST_QUERIES_FOR_SIGMOID:
         parts = []
-        for some in queries.split(max(1, _SCORES_PER_CALL // (batch * heads * count)), dim=2):
+        for some in torch.split(queries, max(1, _SCORES_PER_CALL // (batch * heads * count)), dim=2):
             reporter.check_cancelled()
             parts.append(F.scaled_dot_product_attention(some, keys, values, scale=1))
         return parts[0] if len(parts) == 1 else torch.cat(parts, dim=2)
@@ -78,7 +78,7 @@ def _attend_by_sigmoid(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     packed_keys = pack(F.pad(keys, (0, 2), value=1))
     packed_values = pack(F.pad(values, (0, 1), value=1).T)
     rows = _SCORE_BYTES_PER_THREAD * max(2, torch.get_num_threads()) // (len(keys) * keys.element_size())
-    blocks = shifted.split(max(64, rows))
+    blocks = torch.split(shifted, max(64, rows))
     sums = torch.cat(
         [product(product(block, packed_keys, then="sigmoid"), packed_values) for block in blocks]
     )
@@ -86,6 +86,6 @@ def _attend_by_sigmoid(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     result = sums[:, :-1] / totals[:, None]
     missed = (totals < _SAFE_TOTALS[0]) | (totals > _SAFE_TOTALS[1])
     if missed.any():
-        again = (each[None, None] for each in (queries[missed], keys, values))
+        again = queries[missed][None, None], keys[None, None], values[None, None]
         result[missed] = F.scaled_dot_product_attention(*again, scale=1)[0, 0]
     return result

@@ -56,7 +56,8 @@ class GroupNorm:
         fixed = mean, (power - mean**2).clamp(min=0), self.weight.float(), self.bias.float()
 
         def normalise(band: Tensor) -> Tensor:
-            band = band.to(self.weight.dtype).permute(0, 3, 1, 2)
+            # Not every GPU takes float32 statistics with a half-precision picture.
+            band = band.to(self.weight.dtype if band.is_cpu else torch.float32).permute(0, 3, 1, 2)
             return F.batch_norm(band, *fixed, eps=self.epsilon).permute(0, 2, 3, 1)
 
         return normalise
@@ -90,7 +91,7 @@ class Conv:
             return first
         scale = first.shape[1] / len(pieces[0])
         result = first.new_empty(1, math.ceil(height * scale), *first.shape[2:])
-        for index, part in enumerate(result.split(first.shape[1], dim=1)):
+        for index, part in enumerate(torch.split(result, first.shape[1], dim=1)):
             part.copy_(convolve(pieces[index]) if index else first)
         return result
 

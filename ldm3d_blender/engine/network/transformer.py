@@ -61,8 +61,8 @@ class Transformer:
         tokens = repeated(tokens.add_(self.to_self(normed, self.to_self.read(normed), reporter)), batch)
         tokens += self.to_prompt(self.norms[1](tokens), prompts.keys_values(self.to_prompt, batch), reporter)
         flat = tokens.view(-1, tokens.shape[2])
-        for some in flat.split(max(1, _CPU_FEED_VALUES // flat.shape[1])) if flat.is_cpu else [flat]:
+        for some in torch.split(flat, max(1, _CPU_FEED_VALUES // flat.shape[1])) if flat.is_cpu else [flat]:
             reporter.check_cancelled()
             normed = self.norms[2](some)
             some += self.narrow(self.widen(normed).mul_(self.gate(normed, gelu=True)))
-        return self.leave(tokens).unflatten(1, x.shape[1:3]).add_(repeated(x, batch))
+        return self.leave(tokens).view(batch, *x.shape[1:]).add_(repeated(x, batch))

@@ -22,9 +22,7 @@ class SelfAttention:
 
     def __call__(self, x: Tensor, run: Pass) -> Tensor:
         tokens = self.norm(x).flatten(1, 2)
-        return x + self.attention(tokens, self.attention.read(tokens), run.reporter).unflatten(
-            1, x.shape[1:3]
-        )
+        return x + self.attention(tokens, self.attention.read(tokens), run.reporter).view(x.shape)
 
 
 class Coder:
