@@ -12,11 +12,15 @@ import numpy as np
 from ..geometry import SKY_DISTANCE, DistanceMap, WorldMesh
 from ..rgbd import Bytes
 from ..sphere import Floats, uv_direction
-from .behind import CLEARANCE, FRINGE, SAME_SURFACE
+from .behind import CLEARANCE
 from .cutting import Lips, cut
 from .grid import Ints, Mask, pixel_at
 from .outlines import WEAK_STEP
 from .stack import Stack
+from .surface import SAME_SURFACE
+
+# The picture blends the two sides of an outline, so lips take their colour from this many pixels further in.
+NEAR_INSET, FAR_INSET = 0.5, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,9 +108,8 @@ def _front_layer(triangles: Ints, points: _Points, stack: Stack, is_covered: Mas
     front, back = _at(stack.front, points), _at(stack.back, points)
     lip_nearness = np.maximum(lips.nearness, _along(back, lips) * np.float32(CLEARANCE**0.5))
     vertex = np.concatenate([points.same + count * is_covered, 2 * count + np.arange(len(lips.own))])
-    # The picture blends the two sides at an outline, so each lip takes its colour from further in.
     length = np.maximum(*(abs(each[lips.own] - each[lips.other]) for each in (points.rows, points.columns)))
-    inset = np.where(front[lips.own] > front[lips.other], 0.5, FRINGE - 0.5) / length
+    inset = np.where(front[lips.own] > front[lips.other], NEAR_INSET, FAR_INSET) / length
     return _Layer(
         pieces.triangles[is_covered[pieces.owners].any(axis=1)],
         vertex,

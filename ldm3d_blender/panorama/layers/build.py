@@ -9,11 +9,12 @@ from ..rgbd import Bytes
 from ..sphere import Floats
 from .assemble import assemble
 from .behind import surfaces_behind
-from .grid import grid_width, resized_map, resized_picture
+from .grid import grid_width, resized_picture
 from .outlines import find_outlines
+from .paint import fill_picture
 from .refine import priorities, triangulate
-from .sharpen import ramp_radius, sharpened
-from .stack import Stack, fill_picture, stack_layers
+from .sharpen import sharpened
+from .stack import Stack, stack_layers
 
 STAGE = "Building the layered mesh"
 _STEPS = 6
@@ -31,18 +32,18 @@ def layered_mesh(
     reporter.progress(STAGE, 0, _STEPS)
     width = grid_width(max(color.shape[1], distances.distance.shape[1]))
     color = resized_picture(color, width)
-    nearness = resized_map((1 / np.minimum(distances.distance, distances.far)).astype(np.float32), width)
     travel = settings.head_travel
 
     reporter.progress(STAGE, 1, _STEPS)
-    if blur_radius := ramp_radius(nearness):
-        nearness = sharpened(nearness, color, blur_radius)
+    depth = sharpened((1 / np.minimum(distances.distance, distances.far)).astype(np.float32), color)
     reporter.progress(STAGE, 2, _STEPS)
-    nearness, outlines = find_outlines(nearness, LEAST_PARALLAX * 2 * np.pi / width / travel)
+    nearness, outlines = find_outlines(
+        depth.nearness, depth.may_cut, LEAST_PARALLAX * 2 * np.pi / width / travel
+    )
 
     reporter.progress(STAGE, 3, _STEPS)
-    middle, back = surfaces_behind(nearness, color, outlines, travel, blur_radius)
-    stack = stack_layers(nearness, outlines, middle, back, travel)
+    middle, back = surfaces_behind(nearness, color, outlines, travel, depth.doubt)
+    stack = stack_layers(nearness, outlines, middle, back, travel, depth.doubt)
     fill = fill_picture(color, stack, middle, back)
 
     reporter.progress(STAGE, 4, _STEPS)
@@ -64,4 +65,4 @@ def _ranked_points(priority: Floats, stack: Stack) -> tuple[Floats, Floats]:
     points = np.flatnonzero(priority[:-1])
     points = points[np.argsort(-priority.take(points))]
     layers = 1 + (stack.back.take(points) < stack.front.take(points)) + (stack.middle.take(points) > 0)
-    return priority.take(points), np.cumsum(2.4 * layers, dtype=np.float32)
+    return priority.take(points), np.cumsum(2.15 * layers, dtype=np.float32)

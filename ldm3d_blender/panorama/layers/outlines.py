@@ -28,7 +28,7 @@ class Outlines:
     down: Ints
     right: Ints
 
-    def __getitem__(self, chosen: Mask) -> "Outlines":
+    def __getitem__(self, chosen: Mask | Ints) -> "Outlines":
         return Outlines(self.rows[chosen], self.columns[chosen], self.down[chosen], self.right[chosen])
 
     def pixels(self, shape: tuple[int, ...], steps: int | Ints) -> Ints:
@@ -42,7 +42,7 @@ class Outlines:
         return marked
 
 
-def find_outlines(nearness: Floats, least_jump: float) -> tuple[Floats, Outlines]:
+def find_outlines(nearness: Floats, may_cut: Mask, least_jump: float) -> tuple[Floats, Outlines]:
     """The map without in-between pixels and clutter, and its outlines that jump by `least_jump` or more."""
     nearness = _without_mixed_pixels(nearness, _steps(nearness, least_jump))
     steps = _steps(nearness, least_jump)
@@ -55,7 +55,7 @@ def find_outlines(nearness: Floats, least_jump: float) -> tuple[Floats, Outlines
         nearness = nearness + share * (blurred(nearness, BLOCK - 1) - nearness)
         steps = _steps(nearness, least_jump)
     is_supported = enlarged(spread(strong >= FEWEST_IN_WINDOW, 1, np.logical_or), BLOCK)
-    return nearness, steps[is_supported[steps.rows, steps.columns]]
+    return nearness, steps[(is_supported & may_cut)[steps.rows, steps.columns]]
 
 
 def _steps(nearness: Floats, least_jump: float) -> Outlines:

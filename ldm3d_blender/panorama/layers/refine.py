@@ -9,10 +9,10 @@ row * (width + 1) + column, with rows 0 and `height` at the poles and column `wi
 import numpy as np
 
 from ..sphere import Floats
-from .behind import STRIDE
 from .grid import Ints, shifted
 from .outlines import Outlines
 from .stack import Stack
+from .surface import STRIDE
 
 BASE_COLUMNS = 16
 # Errors are angles, in pixels of the grid. Nobody sees one smaller than this.

@@ -1,74 +1,186 @@
-"""Turning the soft ramps of estimated or enlarged depth into steps that lie on the colour's outlines."""
+"""Turning the soft ramps of estimated or enlarged depth into steps that lie on the colour's outlines.
+
+A ramp becomes a step only where the colour confirms it. A cut through the middle of a thing tears it in
+two, whereas stretching an even colour does not show.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
+from PIL import Image
 
 from ..rgbd import Bytes
 from ..sphere import Floats
-from .grid import blurred, ramp, resized_map, resized_picture, shifted, spread
+from .grid import Mask, blurred, ramp, resized_map, resized_picture, shifted, spread
+from .outlines import STRONG_STEP
 
 # A ramp no wider than this, in pixels, is a step already.
-SHARP_WIDTH = 1.6
+SHARP_WIDTH = 1.25
+EXACT_FIT = 1.2
 # Ramps are judged on a smaller grid, where they reach at most this many pixels from their middle.
-WORKING_RADIUS = 4
-# Jumps in nearness, as a share of the nearer side's, between which sharpening fades in.
-FAINT_JUMP, CLEAR_JUMP = 0.12, 0.22
+WORKING_RADIUS = 6
+# The least jump in nearness that is sharpened, as a share of the nearer side's.
+LEAST_JUMP = 0.19
 # Two sides whose colours differ by less than this, in sRGB levels, say little about where they meet.
 COLOR_NOISE = 20.0
+# A map that fits its picture loosely is cut only at clear, lone outlines; one that fits closely, at most.
+FITS = 1.3, 1.8
+LEAST_AGREEMENT = 0.62, 0.25
+BERTH = 1.5, 0.0
+# A rim of background on a thing shows less than a rim of the thing left behind on the background.
+OUTWARD = 0.15
+# Colour's weight in placing an outline, where depth's is 1.
+COLOR_SAY = 0.75
 
 
-def ramp_radius(nearness: Floats) -> int:
-    """How far, in pixels, the map's soft edges reach from their middle; 0 if its edges are sharp."""
+@dataclass(frozen=True, eq=False)
+class Sharpened:
+    """`may_cut` marks where steps can be trusted, and `doubt` says to within how many pixels."""
+
+    nearness: Floats
+    may_cut: Mask
+    doubt: int
+
+
+def sharpened(nearness: Floats, color: Bytes) -> Sharpened:
+    """The map at the size of `color`, with steps in place of its ramps."""
+    width = color.shape[1]
+    if 2 * nearness.shape[1] > width and _is_exact(nearness, color):
+        return Sharpened(_resized_with_steps(nearness, width), np.ones(color.shape[:2], bool), 0)
+    nearness = resized_map(nearness, width)
+    doubt = radius = max(int(np.ceil(np.percentile(_ramp_widths(nearness), 60))), width // 512, 3)
+    working_width = width
+    while radius > WORKING_RADIUS:
+        working_width, radius = working_width // 2, (radius + 1) // 2
+    small = resized_map(nearness, working_width)
+    foot, top, middle, is_alone = _ramps(small, radius)
+    lean = np.clip((2 * small - foot - top) / (top - foot), -1, 1)
+    pixels = resized_picture(color, working_width).astype(np.float32)
+    side, agreement = _sides(lean, middle, pixels, radius)
+    is_trusted = _trusted(agreement, is_alone, middle, _fit(middle, pixels, radius), radius)
+    strength = blurred(is_trusted.astype(np.float32), 1) * _near(middle, radius + 3)
+
+    smooth, foot, top, side, strength = (
+        resized_map(each, width) for each in (blurred(small, 1), foot, top, side, strength)
+    )
+    is_top = side > 0
+    stepped = np.where(is_top, np.maximum(smooth, top), np.minimum(smooth, foot))
+    may_cut = spread(is_top, 1, np.logical_or) & ~is_top & (strength > 0.5)
+    return Sharpened(smooth + strength * (stepped - smooth), may_cut, doubt)
+
+
+def _is_exact(nearness: Floats, color: Bytes) -> bool:
+    """Whether the map's edges are steps already and lie on the picture's, as a renderer's do."""
+    if np.percentile(_ramp_widths(nearness), 80) > SHARP_WIDTH:
+        return False
+    steps = abs(shifted(nearness, 0, 1) - nearness) > LEAST_JUMP * nearness
+    pixels = np.array(Image.fromarray(color).resize(nearness.shape[::-1]), np.float32)
+    return not steps.any() or _fit(steps, pixels, 3) > EXACT_FIT
+
+
+def _ramp_widths(nearness: Floats) -> Floats:
+    """Rise over steepest slope, in pixels, for a sample of the map's edges; a single 1 if it has none."""
     reach = max(nearness.shape[1] // 128, 4)
-    rows = nearness[len(nearness) // 6 : -len(nearness) // 6 : 4]
+    margin = len(nearness) // 6
+    rows = nearness[margin : len(nearness) - margin : 4]
     slope = abs(shifted(rows, 0, 1) - rows)
     steepest = slope
     for offset in range(1, reach // 2 + 1):
         steepest = np.maximum(steepest, np.maximum(shifted(slope, 0, offset), shifted(slope, 0, -offset)))
-    left, right = shifted(rows, 0, -reach), shifted(rows, 0, reach)
-    jump = abs(right - left)
-    is_edge = (slope == steepest) & (jump > CLEAR_JUMP * np.maximum(left, right)) & (slope * reach > jump)
-    widths = jump[is_edge] / slope[is_edge]
-    soft = widths[widths > SHARP_WIDTH]
-    return int(np.ceil(np.median(soft))) if len(soft) > 0.3 * len(widths) else 0
+    close, wide = (abs(shifted(rows, 0, each) - shifted(rows, 0, -each)) for each in (reach // 2, reach))
+    jump = np.minimum(close, 2 * close - wide)
+    is_edge = (slope == steepest) & (jump > LEAST_JUMP * rows) & (slope * reach > jump)
+    return jump[is_edge] / slope[is_edge] if is_edge.any() else np.ones(1, np.float32)
 
 
-def sharpened(nearness: Floats, color: Bytes, radius: int) -> Floats:
-    """Each pixel on a ramp takes the nearness of its top or its foot. `color` has the map's size."""
-    full_width = width = nearness.shape[1]
-    while radius > WORKING_RADIUS:
-        width, radius = width // 2, (radius + 1) // 2
-    small = resized_map(nearness, width)
-    foot, top = spread(small, radius, np.minimum), spread(small, radius, np.maximum)
-    jump = np.maximum(top - foot, 1e-6)
+def _resized_with_steps(nearness: Floats, width: int) -> Floats:
+    """Interpolates within surfaces, but takes one side or the other at a step."""
+    smooth = resized_map(nearness, width)
+    if smooth is nearness:
+        return nearness
+    y, x = (
+        np.floor((np.arange(new) + 0.5) * old / new - 0.5).astype(np.intp)
+        for new, old in zip(smooth.shape, nearness.shape, strict=True)
+    )
+    around = [
+        nearness.take(y + down, axis=0, mode="clip").take(x + right, axis=1, mode="wrap")
+        for down in (0, 1)
+        for right in (0, 1)
+    ]
+    foot, top = np.minimum.reduce(around), np.maximum.reduce(around)
+    return np.where(top - foot < STRONG_STEP * top, smooth, np.where(2 * smooth > top + foot, top, foot))
+
+
+def _ramps(nearness: Floats, radius: int) -> tuple[Floats, Floats, Mask, Mask]:
+    """The nearness at the foot and the top of the closest ramp; the pixels halfway up one; and those that
+    do not lie between two ramps of different levels, like a tread between risers.
+    """
+    foot, top = spread(nearness, radius, np.minimum), spread(nearness, radius, np.maximum)
+    jump = top - foot
     # Over twice the distance a slope rises twice as much, but a step no more.
     wider_jump = spread(top, radius, np.maximum) - spread(foot, radius, np.minimum)
-    is_ramp = ramp((2 * jump - wider_jump) / top, FAINT_JUMP, CLEAR_JUMP)
-    strength = blurred(spread(is_ramp, radius, np.maximum), radius) * ramp(
-        jump / top, FAINT_JUMP / 4, FAINT_JUMP
-    )
-    height = (small - foot) / jump
-    side = blurred(height + _color_vote(height, resized_picture(color, width), radius), 1)
-
-    foot, top = blurred(foot, 1), blurred(top, 1)
-    foot, top, side, strength = (resized_map(each, full_width) for each in (foot, top, side, strength))
-    return nearness + strength * (np.where(side > 0.5, top, foot) - nearness)
+    rise = spread(nearness, 1, np.maximum) - spread(nearness, 1, np.minimum)
+    middle = (2 * jump - wider_jump > LEAST_JUMP * top) & (abs(2 * nearness - top - foot) <= rise)
+    weights = middle + np.float32(1e-10)
+    total = _bell(weights, radius)
+    level = foot + top
+    foot, top, square = (_bell(each * weights, radius) / total for each in (foot, top, level**2))
+    top = np.maximum(top, foot * np.float32(1.001))
+    return foot, top, middle, square - (foot + top) ** 2 < (0.4 * (top - foot)) ** 2
 
 
-def _color_vote(height: Floats, color: Bytes, radius: int) -> Floats:
-    """From -0.5 where a pixel has the colour of the ramp's foot, to 0.5 where it has that of its top.
+def _bell(values: Floats, radius: int) -> Floats:
+    """A blur that falls off so steeply that the closest ramp outweighs any other."""
+    for reach in [1] * radius + [3, 3]:
+        values = blurred(values, reach)
+    return values
 
-    `height` runs from 0 at the foot to 1 at the top. The vote fades toward both, so that a pattern on
-    either surface cannot break a scrap off it.
+
+def _sides(lean: Floats, middle: Mask, pixels: Floats, radius: int) -> tuple[Floats, Floats]:
+    """Which side each pixel joins, positive for the top, and how well the colours thereabouts agree.
+
+    `lean` runs from -1 at a ramp's foot to 1 at its top. Colour has less say toward both, so that a
+    pattern on either surface cannot break a scrap off it.
     """
-    pixels = color.astype(np.float32)
-    near, far = (_mean_color(pixels, ramp(height, 0.5, end), 2 * radius) for end in (1, 0))
+    on_ramp, around = _near(middle, radius), _near(middle, radius + 4)
+    # Estimated depth often stops short of a thing's edge, so the far colour is taken from further out.
+    weights = around * ramp(lean, 0, 1) ** 2, (around - 0.95 * on_ramp) * ramp(lean, 0, -1) ** 2
+    near, far = (_local_mean(pixels, each[..., None], 3 * radius) for each in weights)
     contrast = near - far
-    lean = np.einsum("...c,...c", pixels - (near + far) / 2, contrast)
-    vote = lean / (np.einsum("...c,...c", contrast, contrast) + COLOR_NOISE**2)
-    faded: Floats = np.clip(vote, -0.5, 0.5) * ramp(abs(height - 0.5), 0.5, 0.3)
-    return faded
+    vote = np.einsum("...c,...c", 2 * pixels - near - far, contrast)
+    vote = np.clip(vote / (np.einsum("...c,...c", contrast, contrast) + COLOR_NOISE**2), -1, 1)
+    side = blurred((lean + blurred(lean, radius + 2)) / 2 + (COLOR_SAY * vote + OUTWARD) * on_ramp, 2)
+    is_top = side > 0
+    beside = spread(is_top, 3, np.logical_or) & spread(~is_top, 3, np.logical_or)
+    return side, _local_mean(vote * np.sign(side), around * beside, 2 * radius)
 
 
-def _mean_color(pixels: Floats, weights: Floats, radius: int) -> Floats:
-    weights = weights[..., None] ** 2 + np.float32(1e-4)
-    return blurred(pixels * weights, radius) / blurred(weights, radius)
+def _fit(middle: Mask, pixels: Floats, radius: int) -> float:
+    """How much stronger the picture's edges are on the ramps than beside them, over the whole map."""
+    step = max((radius + 2) // 4, 1)
+    across, down = (shifted(pixels, y, x) - shifted(pixels, -y, -x) for y, x in ((0, step), (step, 0)))
+    edges = abs(across) + abs(down)
+    beside = spread(middle, 2 * radius, np.logical_or) & ~spread(middle, step, np.logical_or)
+    on, off = (edges[each].sum() / max(each.sum(), 1) for each in (middle, beside))
+    return float(on / (off + 1e-3))
+
+
+def _trusted(agreement: Floats, is_alone: Mask, middle: Mask, fit: float, radius: int) -> Mask:
+    """Long stretches of outline that agree throughout. A short cut looks like a bite."""
+    reach = 8 * radius
+    is_clear = spread(is_alone, round(radius * np.interp(fit, FITS, BERTH)), np.logical_and)
+    agrees = is_clear & (agreement > np.interp(fit, FITS, LEAST_AGREEMENT))
+    share = _local_mean(agrees.astype(np.float32), _near(middle, 1), reach)
+    # About 1 for an outline that runs right through the neighbourhood.
+    length = blurred(middle.astype(np.float32), reach) * (reach / 2)
+    return spread(middle & (length > 0.6) & (share > 0.8), reach, np.logical_or) & is_clear & (share > 0.4)
+
+
+def _near(middle: Mask, radius: int) -> Floats:
+    """1 within `radius` of a ramp's middle, fading to 0."""
+    return blurred(spread(middle, radius, np.logical_or).astype(np.float32), 2)
+
+
+def _local_mean(values: Floats, weights: Floats, radius: int) -> Floats:
+    weights = weights + np.float32(1e-4)
+    return blurred(values * weights, radius) / blurred(weights, radius)

@@ -1,14 +1,14 @@
-"""The three layers as maps that are in order at every pixel, and the picture that the hidden two show."""
+"""The three layers, as maps that are in order at every pixel."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..rgbd import Bytes
 from ..sphere import Floats
-from .behind import CLEARANCE, FRINGE, STRIDE, Surface
-from .grid import Mask, enlarged, resized_picture
+from .behind import CLEARANCE, fringe_width
+from .grid import Mask, enlarged
 from .outlines import Outlines
+from .surface import SAME_SURFACE, STRIDE, Surface
 
 # The back layer keeps this many times the head's travel away, so that the head is always inside it.
 HEADROOM = 1.15
@@ -29,28 +29,18 @@ class Stack:
 
 
 def stack_layers(
-    front: Floats, outlines: Outlines, middle: Surface, back: Surface, head_travel: float
+    front: Floats, outlines: Outlines, middle: Surface, back: Surface, head_travel: float, doubt: int
 ) -> Stack:
     guess = enlarged(back.nearness, STRIDE)
     has_guess = guess > 0
     guess = np.minimum(np.where(has_guess, guess, front), np.float32(1 / (HEADROOM * head_travel)))
-    behind = np.where(front > CLEARANCE * guess, guess, front)
+    # A far side is the source of its own guess, and must not break into scraps afloat just above it.
+    is_far_side = outlines.mask(front.shape, *range(-4 - fringe_width(doubt), 1)) & ~outlines.mask(
+        front.shape, 1, 2
+    )
+    clearance = np.where(is_far_side, np.float32(1 + 2 * SAME_SURFACE), np.float32(CLEARANCE))
+    behind = np.where(front > clearance * guess, guess, front)
     between = np.minimum(enlarged(middle.nearness, STRIDE), front) / np.float32(CLEARANCE)
     between *= between > CLEARANCE * behind
-    fringe = outlines.mask(front.shape, *range(1 - FRINGE, 1)) & has_guess
+    fringe = outlines.mask(front.shape, *range(1 - fringe_width(doubt), 1)) & has_guess
     return Stack(front, between, behind, outlines.mask(front.shape, 1), fringe)
-
-
-def fill_picture(color: Bytes, stack: Stack, middle: Surface, back: Surface) -> Bytes:
-    """A square picture: the back layer's panorama above the middle layer's, which is upside down.
-
-    The two nadirs meet, so filtering never mixes unlike colours.
-    """
-    own = color[::STRIDE, ::STRIDE]
-    has_back, has_middle = back.nearness > 0, middle.nearness > 0
-    back_color = np.where(has_back[..., None], back.color.round().astype(np.uint8), own)
-    middle_color = np.where(has_middle[..., None], middle.color.round().astype(np.uint8), back_color)
-    is_guessed = enlarged(has_back, STRIDE) & ((stack.back < stack.front) | stack.fringe | stack.rim)
-    width = color.shape[1]
-    upper = np.where(is_guessed[..., None], resized_picture(back_color, width), color)
-    return np.concatenate([upper, resized_picture(middle_color, width)[::-1]])
