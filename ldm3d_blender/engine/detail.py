@@ -3,12 +3,25 @@
 A `detail` plane has the output's size and averages zero over a few input pixels.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..panorama.sphere import Floats
 from ..progress import Reporter
 from .nearness import Depth, magnitude
-from .planes import BICUBIC, BILINEAR, Joins, Shape, coarse, extremes, local_range, padded, resize
+from .planes import (
+    BICUBIC,
+    BILINEAR,
+    Joins,
+    Shape,
+    coarse,
+    extremes,
+    joined_edges,
+    local_range,
+    padded,
+    resize,
+)
 
 # How far detail may move a smooth surface: a share of its distance, or of a height map's range.
 ROUGHNESS, HEIGHT_ROUGHNESS = 0.003, 0.01
@@ -32,7 +45,7 @@ def detailed_color(base: Floats, detail: Floats, cell: float, joins: Joins, repo
     shown = base.clip(0, 1)
     room = 2 * np.minimum(shown, 1 - shown) + 0.02
     wanted = shown + detail
-    result = (shown + detail.clip(-room, room)).clip(0, 1)
+    result: Floats = (shown + detail.clip(-room, room)).clip(0, 1)
     # Clipping at black or white moves the average; give that back.
     for _ in range(2):
         reporter.check_cancelled()
@@ -45,23 +58,35 @@ def detailed_color(base: Floats, detail: Floats, cell: float, joins: Joins, repo
 def detailed_depth(depth: Depth, detail: Floats, joins: Joins, is_flat: bool, reporter: Reporter) -> Floats:
     """Depth in its own scale, with `detail` given in nearness. Holes stay holes, with the value 0."""
     shape, meaning = detail.shape, depth.meaning
+    # A step at the seam must stay exactly there, which is where building a world looks for it.
+    found = joined_edges([depth.values])
+    joins = Joins(joins.y and found.y, joins.x and found.x)
     if meaning.kind == "estimated":
-        low, high = local_range(depth.values, shape, joins)
-        base = resize(depth.values, shape, joins, BICUBIC).clip(low, high)
-        reporter.check_cancelled()
-        slack = HEIGHT_ROUGHNESS * depth.scale.span if is_flat else ROUGHNESS * magnitude(base, meaning)
-        change = _limited(_change(depth, base, detail), slack + SHARPENING * (high - low))
-        result = (base + change).clip(low - slack, high + slack)
+        result = resize(depth.values, shape, joins, BICUBIC)
+        lows, highs = local_range(depth.values, shape, joins)
+        for rows in _strips(len(result), reporter):
+            low, high = lows[rows], highs[rows]
+            base = result[rows].clip(low, high)
+            slack = HEIGHT_ROUGHNESS * depth.scale.span if is_flat else ROUGHNESS * magnitude(base, meaning)
+            change = _limited(_change(depth, base, detail[rows]), slack + SHARPENING * (high - low))
+            result[rows] = (base + change).clip(low - slack, high + slack)
     else:
         # These outlines are already sharper and better placed than the model would draw them.
-        base = _with_sharp_outlines(depth, shape, joins)
-        reporter.check_cancelled()
-        result = base + _limited(_change(depth, base, detail), ROUGHNESS * magnitude(base, meaning))
-    reporter.check_cancelled()
+        result = _with_sharp_outlines(depth, shape, joins)
+        for rows in _strips(len(result), reporter):
+            base = result[rows]
+            base += _limited(_change(depth, base, detail[rows]), ROUGHNESS * magnitude(base, meaning))
     result = depth.in_range(result)
     if not depth.known.all():
         result *= resize(depth.known.astype(np.float32), shape, joins, BILINEAR) >= 0.5
     return result
+
+
+def _strips(height: int, reporter: Reporter) -> Iterator[slice]:
+    """A few rows at a time, to keep an 8K picture's temporaries small and Cancel prompt."""
+    for start in range(0, height, 128):
+        reporter.check_cancelled()
+        yield slice(start, start + 128)
 
 
 def _change(depth: Depth, base: Floats, detail: Floats) -> Floats:
@@ -70,7 +95,7 @@ def _change(depth: Depth, base: Floats, detail: Floats) -> Floats:
 
 def _limited(change: Floats, limit: Floats) -> Floats:
     """Small changes pass; large ones level off at the limit."""
-    return limit * np.tanh(change / np.maximum(limit, 1e-12))
+    return np.asarray(limit * np.tanh(change / np.maximum(limit, 1e-12)))
 
 
 def _with_sharp_outlines(depth: Depth, shape: Shape, joins: Joins) -> Floats:

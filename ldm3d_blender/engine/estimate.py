@@ -84,7 +84,7 @@ def _estimates(network: Any, source: Rgbd, reporter: Reporter) -> list[Floats]:
     )
     for layer in network.modules():
         layer.register_forward_pre_hook(lambda *_: reporter.check_cancelled())
-    estimates = []
+    estimates: list[Floats] = []
     for view in tangent.VIEWS:
         reporter.progress("Estimating depth", len(estimates), len(tangent.VIEWS))
         photo = (torch.from_numpy(view.photo(panorama, side)) - torch.tensor(MEAN)) / torch.tensor(SPREAD)

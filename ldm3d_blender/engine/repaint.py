@@ -8,6 +8,7 @@ import torch.nn.functional as F
 
 from ..catalog import PANO, SR
 from ..errors import UserError
+from ..panorama.depth.grid import is_eight_bit
 from ..panorama.masks import feathered
 from ..panorama.rgbd import Bytes, Origin, Rgbd
 from ..panorama.sphere import Floats
@@ -147,4 +148,7 @@ def _blend_depth(old: Floats, depth: Depth, plane: Floats, share: Floats) -> Flo
     values = depth.in_range(depth.scale.depth(nearness))
     if depth.meaning.zero == "sky" and not depth.known.all():
         values[(nearness < SKY) & ((share >= 0.5) | ~depth.known)] = 0
+    if is_eight_bit(old):
+        # Finer values here would stop the rest from being smoothed when the world is built.
+        values = np.rint(values * 255) / 255
     return np.where(share > 0, values, old)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..catalog import SR
 from ..errors import UserError
+from ..panorama.depth.grid import is_eight_bit, without_terraces
 from ..panorama.rgbd import DepthMeaning, Origin, Rgbd
 from ..panorama.sphere import Floats
 from ..progress import Reporter
@@ -29,7 +30,8 @@ def upscale(source: Rgbd, settings: UpscaleSettings, models: ModelCache, reporte
     channels = [channel / np.float32(255) for channel in source.color.transpose(2, 0, 1)]
     is_panorama = source.projection == "equirectangular"
     joins = _joins(settings, [*channels, source.depth], is_panorama)
-    pair = Pair(channels, Depth.read(source.depth, source.meaning, joins), joins, is_panorama)
+    values = _unterraced(source) if is_panorama and not settings.reference else source.depth
+    pair = Pair(channels, Depth.read(values, source.meaning, joins), joins, is_panorama)
 
     def job(model: Model) -> Rgbd:
         planes = pair.upscaled(model, shape, settings, reporter)
@@ -98,6 +100,15 @@ class Heights:
         heights = (values - LEAST_VALUE) * (self.span / (1 - LEAST_VALUE)) + self.low
         heights[values == 0] = self.background
         return heights
+
+
+def _unterraced(source: Rgbd) -> Floats:
+    """Building a world smooths 8-bit depth, but could no longer recognise it once it is enlarged."""
+    if not is_eight_bit(source.depth):
+        return source.depth
+    is_hole = (source.depth == 0) & (source.meaning.zero != "value")
+    smooth = without_terraces(np.where(is_hole, np.float32(np.nan), source.depth))
+    return np.nan_to_num(smooth.clip(LEAST_VALUE, 1))
 
 
 def _joins(settings: UpscaleSettings, planes: list[Floats], is_panorama: bool) -> Joins:

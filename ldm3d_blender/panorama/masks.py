@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from ..errors import UserError
@@ -52,12 +53,12 @@ def feathered(mask: Floats, degrees: float) -> Floats:
     return np.maximum(mask, inside**2 * (3 - 2 * inside))
 
 
-def _angles_to(region: np.ndarray, reach: float) -> Floats:
+def _angles_to(region: NDArray[np.bool_], reach: float) -> Floats:
     """Radians from each pixel to the region; beyond `reach`, only known to be more than that."""
     height, width = region.shape
     columns = np.arange(2 * width)
 
-    def since_region(rows: np.ndarray) -> np.ndarray:
+    def since_region(rows: NDArray[np.bool_]) -> NDArray[np.intp]:
         last = np.maximum.accumulate(np.where(np.tile(rows, 2), columns, -width), axis=1)
         return np.asarray((columns - last)[:, width:])
 

@@ -105,7 +105,8 @@ def merge(estimates: list[Floats], height: int, reporter: Reporter = SILENT) -> 
         sky[sighting.seen] += share * sighting.is_sky
         weight[sighting.seen] += share
     disparity = np.where(2 * sky < weight, total.clip(0) / np.maximum(weight - sky, 1e-9), np.float32(0))
-    return (disparity / (EYE_HEIGHT * _nadir_disparity(disparity, -directions[:, 2]))).reshape(height, -1)
+    disparity /= EYE_HEIGHT * _nadir_disparity(disparity, -directions[:, 2])
+    return disparity.reshape(height, -1)
 
 
 def _align(estimates: list[Floats]) -> Doubles:

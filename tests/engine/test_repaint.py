@@ -97,6 +97,12 @@ def test_on_a_large_panorama_the_region_is_upscaled_if_it_can_be(room, models, h
     assert np.abs(result.depth - source.depth)[rim].mean() < 0.01
 
 
+def test_8_bit_depth_stays_on_its_levels(room, models):
+    source = replace(room, depth=np.rint(room.depth * 255) / 255)
+    levels = repaint(source, view_mask(AHEAD, 40), SETTINGS, models, SILENT).depth * 255
+    assert np.abs(levels - levels.round()).max() < 1e-3
+
+
 def test_an_empty_mask_is_refused(room, models):
     with pytest.raises(UserError, match="mask is empty"):
         repaint(room, np.zeros((8, 16), np.float32), SETTINGS, models, SILENT)

@@ -10,7 +10,7 @@ from ldm3d_blender.engine.models import ModelCache
 from ldm3d_blender.engine.planes import BICUBIC, Joins, joined_edges, resize
 from ldm3d_blender.engine.upscale import upscale, upscale_texture
 from ldm3d_blender.errors import Cancelled, UserError
-from ldm3d_blender.panorama.rgbd import Origin, Rgbd
+from ldm3d_blender.panorama.rgbd import DepthMeaning, Origin, Rgbd
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.settings import MachineSettings, UpscaleSettings
 from tests.engine.checkpoints import tiny_sr
@@ -124,6 +124,19 @@ def test_measured_depth_keeps_its_outlines_its_sky_and_its_far_surfaces(models):
         "a park",
     )
     assert result.origin.settings["seed"] >= 0
+
+
+def test_the_terraces_of_8_bit_depth_are_not_enlarged(models):
+    exact = np.tile(np.linspace(0.02, 0.06, 64, dtype=np.float32)[:, None], 128)
+    source = Rgbd(flat_pair(64, 128).color, np.rint(exact * 255) / 255, DepthMeaning("disparity"))
+    result = blocks(upscale(source, quick(scale=2), models, SILENT).depth, 2)[..., 0]
+    assert np.abs(result - exact).mean() < 0.5 * np.abs(source.depth - exact).mean()
+
+
+def test_a_step_in_depth_at_the_seam_is_not_smeared(models):
+    source = Rgbd(flat_pair(32, 64).color, np.tile(np.linspace(0.4, 0.6, 64, dtype=np.float32), (32, 1)))
+    depth = upscale(source, quick(), models, SILENT).depth
+    assert depth[:, [0, -1]].mean(axis=0) == pytest.approx([0.4, 0.6], abs=0.005)
 
 
 def test_no_pixel_floats_between_two_measured_surfaces(models):
