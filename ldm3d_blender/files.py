@@ -2,6 +2,7 @@
 
 import secrets
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,3 +28,30 @@ def staged(target: Path) -> Iterator[Path]:
         raise write_error(error, target) from error
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def delete_folder(folder: Path) -> None:
+    try:
+        if folder.exists():
+            shutil.rmtree(folder)
+    except OSError as error:
+        raise write_error(error, folder) from error
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder for files on their way to or from a job."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="ldm3d-", ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+    except OSError as error:
+        raise write_error(error, error.filename or "the temporary folder") from error
+
+
+def check_writable(target: Path) -> None:
+    """Refuse now a place that `staged` would fail to write later. Leaves nothing behind."""
+    try:
+        existing = next(folder for folder in target.absolute().parents if folder.exists())
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise write_error(error, target) from error

@@ -102,6 +102,15 @@ class GenerateSettings(SamplingSettings):
         if not self.prompt.strip():
             raise UserError("The prompt is empty.", "Describe a place, such as: a sunlit library.")
 
+    def variations(self, count: int) -> list[Self]:
+        """`count` of these settings: with random seeds, or counting up from a chosen one."""
+        step = self.seed != RANDOM_SEED
+        return [replace(self, seed=(self.seed + n) % (MAX_SEED + 1)) if step else self for n in range(count)]
+
+    def upscaling(self, scale: int) -> "UpscaleSettings":
+        """How to enlarge what these settings make."""
+        return UpscaleSettings(seed=self.seed, quality=self.quality, steps=self.steps, scale=scale)
+
 
 @dataclass(frozen=True)
 class ResolutionSettings(Settings):
@@ -119,6 +128,11 @@ class ResolutionSettings(Settings):
     @property
     def scale(self) -> int:
         return int(self.resolution[0])
+
+
+@dataclass(frozen=True)
+class VariationSettings(Settings):
+    variations: int = option(4, "Count", "How many panoramas to make, each with another seed", (1, 100))
 
 
 @dataclass(frozen=True)
@@ -256,9 +270,7 @@ class MeshSettings(Settings):
             "layered": ("Layered", "Cut at outlines and filled in behind them"),
         },
     )
-    triangles: int = option(
-        200_000, "Triangles", "The most that the layered mesh may use", (5_000, 2_000_000)
-    )
+    triangles: int = option(200_000, "Triangles", "The most that the mesh may use", (5_000, 2_000_000))
     head_travel: float = option(
         0.5, "Head Travel", "How far the head may move, in metres, before the fill runs out", (0.05, 2)
     )

@@ -23,7 +23,7 @@ def main() -> None:
     sys.modules[NAME] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[NAME])
     importlib.import_module(f"{NAME}.jobs.lifeline").end_with(int(owner))
-    importlib.import_module(f"{NAME}.worker").serve()
+    importlib.import_module(f"{NAME}.worker.loop").serve()
 
 
 if __name__ == "__main__":

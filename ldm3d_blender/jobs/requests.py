@@ -36,23 +36,22 @@ class InstallRuntime(Request):
 @dataclass(frozen=True)
 class RemoveDownloads(Request):
     machine: MachineSettings
+    models_too: bool
 
 
 @dataclass(frozen=True)
 class InputFile:
-    """`pixels` is the .npy that Blender decoded, for formats that Pillow cannot read."""
+    """For formats that Pillow cannot read, Blender has decoded `pixels`, an .npy, and supplies an `exr`."""
 
     path: Path
-    pixels: Path | None
+    pixels: Path | None = None
+    exr: Path | None = None
 
 
 @dataclass(frozen=True)
 class Import(Request):
-    """`exr` is the colour's full range, where it has one."""
-
     color: InputFile
     depth: InputFile | None
-    exr: Path | None
     settings: ImportSettings
     allow_flat: bool
     output: Path
@@ -114,6 +113,7 @@ class Edit(EngineRequest):
 @dataclass(frozen=True)
 class Remix(Edit):
     settings: RemixSettings
+    live_preview: bool
 
 
 @dataclass(frozen=True)
@@ -130,6 +130,7 @@ class Region:
 class Repaint(Edit):
     settings: RepaintSettings
     region: Region
+    live_preview: bool
 
 
 @dataclass(frozen=True)

@@ -25,9 +25,9 @@ POLL_SECONDS = 0.05
 
 @dataclass(frozen=True)
 class Landing:
-    """The task is about to change the open file, in one undo step called `label`."""
+    """The task is about to use the open file. If it changes it, that is one undo step called `undo_step`."""
 
-    label: str
+    undo_step: str = ""
 
 
 # A yielded request is answered with its job's facts, or raises UserError inside the task.
@@ -146,6 +146,7 @@ class Runner:
         """Block until the task is over, calling `watch` as it goes. Raises UserError or Cancelled."""
         task = self.start("", steps)
         try:
+            watch(task)
             while not task.is_over:
                 if isinstance(task.waiting_for, Landing):
                     task.resume()

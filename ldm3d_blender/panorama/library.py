@@ -2,16 +2,18 @@
 
 import re
 import secrets
-import shutil
 from datetime import UTC, datetime
 from pathlib import Path
-
-from ..errors import write_error
 
 
 def slug(text: str, length: int = 40) -> str:
     """A piece of a file name that is safe on every system: letters and digits of any script, and hyphens."""
     return "-".join(re.findall(r"[^\W_]+", text.lower()))[:length].strip("-") or "panorama"
+
+
+def safe_name(name: str) -> str:
+    """`name`, which may come from someone else's file, as one harmless part of a path."""
+    return re.sub(r"[^\w-]", "_", name)[:80] or "panorama"
 
 
 def location(data_folder: Path) -> Path:
@@ -28,10 +30,3 @@ def new_folder(data_folder: Path, title: str) -> Path:
 def folders(data_folder: Path) -> list[Path]:
     """Newest first. Nothing is opened, so this stays quick and a damaged entry is listed like any other."""
     return sorted((path for path in location(data_folder).glob("[!.]*") if path.is_dir()), reverse=True)
-
-
-def delete(folder: Path) -> None:
-    try:
-        shutil.rmtree(folder)
-    except OSError as error:
-        raise write_error(error, folder) from error

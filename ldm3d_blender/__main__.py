@@ -1,0 +1,5 @@
+"""python -m ldm3d_blender"""
+
+from .cli.main import run
+
+run()

@@ -1,0 +1,56 @@
+"""What is missing before a model can run, and getting it."""
+
+from dataclasses import dataclass
+
+from ..catalog import MODELS, HubModel
+from ..jobs import requests, runtime
+from ..jobs.runner import Steps, chosen_python
+from ..settings import MachineSettings
+
+
+@dataclass(frozen=True)
+class Missing:
+    """`runtime` is what is wrong with it, if anything. `models` are named as in `catalog.MODELS`."""
+
+    runtime: runtime.State | None
+    models: dict[str, HubModel]
+
+    def __bool__(self) -> bool:
+        return bool(self.runtime or self.models)
+
+    def needs_network(self, machine: MachineSettings) -> bool:
+        return bool(self.models or (self.runtime and not machine.wheels))
+
+
+def missing(machine: MachineSettings, *models: str) -> Missing:
+    """Cheap enough to call while drawing."""
+    state = "ready" if chosen_python(machine) else runtime.state(machine.data_path)
+    absent = {
+        name: MODELS[name]
+        for name in models
+        if not (machine.model_folder(name) or MODELS[name].is_downloaded(machine.data_path))
+    }
+    return Missing(None if state == "ready" else state, absent)
+
+
+def set_up(machine: MachineSettings, *models: str) -> Steps[None]:
+    """Install or repair the runtime and download the models, skipping what is there."""
+    lacking = missing(machine, *models)
+    if lacking.runtime:
+        yield requests.InstallRuntime(machine)
+    for name in lacking.models:
+        yield requests.Download(machine, name)
+
+
+def remove(machine: MachineSettings, models_too: bool) -> Steps[None]:
+    """Delete the runtime. Panoramas, and model folders that the user chose, are never touched."""
+    yield requests.RemoveDownloads(machine, models_too)
+
+
+def describe_device(machine: MachineSettings) -> Steps[dict[str, str]]:
+    return (yield requests.DescribeDevice(machine))
+
+
+def verify(machine: MachineSettings, model: str = "") -> Steps[dict[str, str]]:
+    """Check the engine against the figures published for Intel/ldm3d-4c; a mismatch is a UserError."""
+    return (yield requests.Verify(machine, model))

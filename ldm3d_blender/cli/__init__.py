@@ -1,0 +1,1 @@
+"""The command line. See docs/command-line.md."""

@@ -1,0 +1,97 @@
+"""What -o names: a world file, or else a panorama folder."""
+
+import contextlib
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError
+from ..files import check_writable, staged
+from ..jobs.protocol import Notice
+from ..jobs.runner import Steps
+from ..settings import ExportSettings, MeshSettings
+
+WORLD_SUFFIXES = (".glb", ".usdz", ".blend")
+
+
+@dataclass(frozen=True)
+class Output:
+    """`mesh_flags` holds only the mesh settings that the user gave; the rest depend on the kind of file."""
+
+    path: Path
+    export: ExportSettings
+    mesh_flags: dict[str, Any]
+    overwrite: bool = False
+
+    @property
+    def is_world(self) -> bool:
+        return self.path.suffix.lower() in WORLD_SUFFIXES
+
+    def check(self) -> None:
+        """Refuse before any work is done."""
+        MeshSettings.from_values(self.mesh_flags)
+        check_writable(self.path)
+        if self.is_world and self.path.is_dir():
+            raise UserError(f"{self.path} is a folder.", "Choose another name.")
+        if self.is_world and self.path.exists() and not self.overwrite:
+            raise UserError(f"{self.path} already exists.", "Choose another name, or add --overwrite.")
+        if not self.is_world and (self.path.is_file() or any(self.path.glob("*"))):
+            raise UserError(
+                f"{self.path} already exists.", "A panorama folder is never changed: name a new one."
+            )
+
+    @property
+    def folder(self) -> Path | None:
+        """Where a task should put its panorama; one made for a world file goes into the history."""
+        return None if self.is_world else self.path
+
+    def write_from(self, folder: Path) -> Steps[None]:
+        """Make the output from a panorama folder, unless it is that folder."""
+        if self.is_world:
+            yield from self._write_world(folder)
+        elif folder != self.path:
+            with staged(self.path) as partial:
+                shutil.copytree(folder, partial, copy_function=shutil.copyfile)
+        yield Notice(f"Wrote {self.path}")
+
+    def _write_world(self, folder: Path) -> Steps[None]:
+        # Imported here: bpy takes a second to load, and a panorama folder does without it.
+        import bpy
+
+        from ..api import worlds
+        from ..scene import collider, export, targets
+
+        is_blend = self.path.suffix.lower() == ".blend"
+        with _quiet():
+            bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=not is_blend)
+        if is_blend:
+            yield from worlds.add(folder, replace(worlds.SPHERE, **self.mesh_flags))
+            with _quiet():
+                export.save_blend(self.path)
+            return
+        budget = targets.BUDGETS[self.export.target].triangles - collider.TRIANGLES * self.export.collision
+        settings = MeshSettings.from_values({"triangles": budget} | self.mesh_flags)
+        yield from worlds.add(folder, settings, prepare=False)
+        assert bpy.context.scene
+        with _quiet():
+            report = export.export(bpy.context.scene, self.path, self.export, {})
+        yield Notice("\n  ".join(report.lines()))
+
+
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """Blender logs every step of a load or an export, partly from C, so the descriptor is redirected."""
+    sys.stdout.flush()
+    saved = os.dup(1)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 1)
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(saved, 1)
+        os.close(saved)
