@@ -50,6 +50,7 @@ def fine_detail(
         picture[0, channel] = torch.from_numpy(resize(plane.clip(0, 1), picture.shape[2:], joins)).clamp_(
             0, 1
         )
+    reporter.check_cancelled()
     if in_parts:
         top, band, bottom = caps.split(picture)
         del picture
@@ -57,6 +58,7 @@ def fine_detail(
     else:
         sheets = [Sheet(picture, joins)]
     _replace_with_detail(sheets, model, settings, reporter)
+    reporter.progress("Adding detail")
     return (caps.join(top, band, bottom) if in_parts else picture)[0]
 
 
@@ -83,7 +85,10 @@ def _replace_with_detail(
         done += tiles
         reporter.progress("Upscaling", done, total, "tiles")
 
-    denoiser = model.denoiser(settings.prompt, "", settings.guidance, label=LABEL, reporter=reporter)
+    draft = settings.quality == "draft"
+    denoiser = model.denoiser(
+        settings.prompt, "", settings.guidance, label=LABEL, draft=draft, reporter=reporter
+    )
     if total >= FORECAST_TILES:
         _forecast(denoiser, sheets[0].grid, total, reporter)
     advance(0)

@@ -45,15 +45,17 @@ class Pair:
         shown = [*self.channels[:3], self.depth.nearness()]
         details = fine_detail(model, shown, shape, self.joins, self.is_panorama, settings, reporter).numpy()
         for channel, detail in zip(self.channels, details[:3], strict=False):
-            reporter.progress("Adding detail")
+            reporter.check_cancelled()
             base, detail = enlarged(channel, shape, self.joins), resize(detail, shape, self.joins)
+            reporter.check_cancelled()
             yield detailed_color(base, detail, detail_cell(settings), self.joins, reporter)
-        reporter.progress("Adding detail")
+        reporter.check_cancelled()
         if self.depth.values.size > shape[0] * shape[1]:
             # Already finer than anything that the model drew.
             yield self.depth.values * self.depth.known
         else:
             detail = resize(details[3], shape, self.joins)
+            reporter.check_cancelled()
             yield detailed_depth(self.depth, detail, self.joins, not self.is_panorama, reporter)
 
     def _published(

@@ -78,8 +78,9 @@ def redraw_latents(
     stage = "Remixing" if freedom is None else "Repainting"
     reporter.progress(stage, 0, schedule.count)
     prompt, wrap = panorama_prompt(settings), panorama_wrap(settings)
+    draft = settings.quality == "draft" and not settings.reference
     denoiser = model.denoiser(
-        prompt, settings.negative_prompt, settings.guidance, wrap=wrap, reporter=reporter
+        prompt, settings.negative_prompt, settings.guidance, wrap=wrap, draft=draft, reporter=reporter
     )
     if freedom is not None:
         denoiser = masked(denoiser, start, freedom)

@@ -60,13 +60,11 @@ def repaint(
     planes = [np.roll(plane, -turn * plane.shape[1] // SHAPE[1], axis=1) for plane in planes]
 
     reporter.progress("Blending")
-    color = _blend_color(
-        source.color, planes[:3], _share(mask, weight, source.color.shape, settings), reporter
-    )
-    ramp = resize(
-        1 - feathered((weight == 0) * np.float32(1), DEPTH_RAMP), source.depth.shape, PANORAMA, BILINEAR
-    )
-    values = _blend_depth(source.depth, depth, planes[3], ramp * _share(mask, weight, ramp.shape, settings))
+    share = _share(mask, weight, source.color.shape, settings)
+    color = _blend_color(source.color, planes[:3], share, reporter)
+    share = _share(mask, weight, source.depth.shape, settings) * _inward_ramp(weight, source.depth.shape)
+    reporter.check_cancelled()
+    values = _blend_depth(source.depth, depth, planes[3], share)
     if source.exr:
         reporter.notice("The HDR colour no longer matches, so the repainted panorama is lit from its 8 bits.")
     return Rgbd(color, values, source.meaning, origin)
@@ -83,6 +81,11 @@ def _share(mask: Floats, weight: Floats, shape: Shape, settings: RepaintSettings
     """How much of each of the source's pixels is replaced."""
     share = resize(mask, shape[:2], PANORAMA, BOX)
     return np.maximum(share, resize(weight, shape[:2], PANORAMA, BILINEAR)) if settings.feather else share
+
+
+def _inward_ramp(weight: Floats, shape: Shape) -> Floats:
+    outside = (weight == 0).astype(np.float32)
+    return resize(1 - feathered(outside, DEPTH_RAMP), shape, PANORAMA, BILINEAR)
 
 
 def _turn_to_middle(weight: Floats) -> int:
