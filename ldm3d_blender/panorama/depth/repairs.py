@@ -23,8 +23,8 @@ def stray_patches(distance: Floats) -> Mask:
     height, width = distance.shape
     small = thinned(distance)
     nearest = np.percentile(np.nan_to_num(small, nan=1e9, posinf=1e9), 0.1)
-    rows, columns = np.nonzero((distance < 1.15 * nearest) & (abs(degrees_up(height)) < 45)[:, None])
-    steps = (np.array([1, 2, 4, 8]) * height / 180).round().astype(int)[:, None]
+    rows, columns = np.nonzero((distance < 1.05 * nearest) & (abs(degrees_up(height)) < 45)[:, None])
+    steps = (np.array([1, 2, 4, 8, 16]) * height / 180).round().astype(int)[:, None]
     for down, right in ((1, 0), (-1, 0), (0, 1), (0, -1)):
         around = distance[(rows + down * steps).clip(0, height - 1), (columns + right * steps) % width]
         is_apart = (around > 4 * nearest).any(axis=0)

@@ -39,7 +39,7 @@ def test_either_order_gives_the_same_whatever_the_names(color, depth, tmp_path):
     straight, swapped = read(first, second), read(second, first)
     for reading in (straight, swapped):
         np.testing.assert_array_equal(reading.rgbd.color, COLORS[color])
-        assert reading.rgbd.origin.title == "depth"
+        assert (reading.rgbd.origin.title, reading.color_file) == ("depth", first)
         assert is_the_room(reading)
     assert swapped.summary == f"depth.png is the colour, color.png the depth. {straight.summary}"
 
@@ -59,6 +59,7 @@ def test_stacked_halves_are_found(color, depth, is_color_top, tmp_path):
     halves = [COLORS[color], DEPTHS[depth]]
     reading = read(write(tmp_path / "a.jpg", np.vstack(halves if is_color_top else halves[::-1])))
     assert reading.summary.startswith("Colour over depth" if is_color_top else "Depth over colour")
+    assert reading.color_file is None
     assert abs(reading.rgbd.color.astype(int) - COLORS[color]).mean() < 5
     assert is_the_room(reading)
 
