@@ -71,6 +71,28 @@ def _set_mode(scene: Scene, mode: Any) -> None:
 
 
 @contextmanager
+def selecting(objects: list[Object]) -> Iterator[None]:
+    """Select exactly `objects` in the context's view layer, even those that are locked against it."""
+    layer: Any = bpy.context.view_layer
+    before, locked = list(layer.objects.selected), [obj for obj in objects if obj.hide_select]
+
+    def switch(old: list[Object], new: list[Object], lock: bool) -> None:
+        for obj in old:
+            obj.select_set(False)
+        for obj in locked:
+            obj.hide_select = lock
+        layer.update()
+        for obj in new:
+            obj.select_set(True)
+
+    switch(before, objects, lock=False)
+    try:
+        yield
+    finally:
+        switch(objects, before, lock=True)
+
+
+@contextmanager
 def same_frame(scene: Scene) -> Iterator[None]:
     """The glTF exporter plays through the animation, and stops at its end."""
     frame = scene.frame_current
@@ -105,5 +127,6 @@ def scratch_scene() -> Iterator[Scene]:
 
 
 def remove_if_unused(data: ID | None) -> None:
-    if data is not None and data.users == 0:
+    # Not by the count of users, which Blender 4.2 leaves too high after copying a material.
+    if data is not None and not data.use_fake_user and not bpy.data.user_map(subset=[data])[data]:
         bpy.data.batch_remove([data])

@@ -1,10 +1,10 @@
-"""The World shader made from a panorama: aligned with its mesh by drivers, with its highlights expanded."""
+"""The World and the shadow catcher's material: the panorama as light, aligned with its mesh by drivers."""
 
 from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Object, World
+from bpy.types import Material, Object, World
 
 from ..panorama.sphere import Floats, latitudes
 from . import embedded, modifier, pixels, shell
@@ -16,7 +16,8 @@ _KNEE, _MOST_GAIN = 0.6, 40.0
 _LUMINANCE = (0.2126, 0.7152, 0.0722)
 # The most light that highlights add, as a share of the picture's own: white walls are not lamps.
 _MOST_ADDED = 0.6
-_PICTURE, _GAIN, _TILT = "Panorama", "Highlight Gain", "Tilt"
+_MOST_ALBEDO, _CONTACT_DISTANCE = 0.8, 1.0
+_PICTURE, _GAIN, _TILT, _FLOOR_LIGHT = "Panorama", "Highlight Gain", "Tilt", "Floor Light"
 
 
 def new(world: Object) -> World:
@@ -37,22 +38,52 @@ def new(world: Object) -> World:
     return lighting
 
 
-def source(lighting: World | None) -> Object | None:
+def catcher_material(world: Object) -> Material:
+    """For a shadow catcher on the floor.
+
+    Cycles bounces light off a catcher and reflects it, so it has the floor's own colours. EEVEE has no
+    shadow catchers, so there it is clear, and darkens where objects are near.
+    """
+    material = bpy.data.materials.new("Shadow Catcher")
+    material[SOURCE] = {"object": world}
+    graph = Graph(tree_of(material))
+    openness = graph.add("ShaderNodeAmbientOcclusion", {"Distance": _CONTACT_DISTANCE}).outputs["AO"]
+    shade = graph.add("ShaderNodeBsdfTransparent", {"Color": openness})
+    graph.add("ShaderNodeOutputMaterial", {"Surface": shade.outputs[0]}, target="EEVEE")
+    axes = [_driven_column(graph, world, column) for column in range(4)]
+    spot = graph.vector("SUBTRACT", graph.add("ShaderNodeNewGeometry").outputs["Position"], axes[3])
+    color = _look_up(
+        graph, world, graph.vector("SUBTRACT", _to_object(graph, axes, spot), _eye(graph, world))
+    )
+    light = graph.combine(1, 1, 1, name=_FLOOR_LIGHT, label=_FLOOR_LIGHT)
+    albedo = graph.vector("MINIMUM", graph.vector("DIVIDE", color, light), (_MOST_ALBEDO,) * 3)
+    matte = graph.add("ShaderNodeBsdfDiffuse", {"Color": albedo})
+    graph.add("ShaderNodeOutputMaterial", {"Surface": matte.outputs[0]}, target="CYCLES")
+    graph.arrange()
+    material.surface_render_method, material.use_transparent_shadow = "BLENDED", True
+    # Solid view would show the active picture, or else this colour.
+    graph.tree.nodes.active, material.diffuse_color = matte, (0, 0, 0, 0)
+    _update(material, world)
+    return material
+
+
+def source(lighting: World | Material | None) -> Object | None:
     """The world object that `lighting` was made from."""
     world: Object | None = lighting[SOURCE].get("object") if lighting and SOURCE in lighting else None
     return world
 
 
 def follow(world: Object) -> None:
-    """Bring every World made from `world` up to date with its panorama and mesh."""
-    for lighting in bpy.data.worlds:
+    """Bring every World and catcher made from `world` up to date with its panorama and mesh."""
+    made: list[World | Material] = [*bpy.data.worlds, *bpy.data.materials]
+    for lighting in made:
         if source(lighting) == world:
             _update(lighting, world)
 
 
 def highlight_gain(world: Object) -> float:
     """What pure white gains, as a multiple of itself."""
-    color = pixels.to_linear(np.asarray(embedded.thumbnail(world), np.float32) / 255)
+    color = _small_color(world)
     light = color @ np.float32(_LUMINANCE) * np.cos(latitudes(len(color)))[:, None]
     highlights = float((light * _highlight_share(color)).sum())
     return min(_MOST_GAIN, _MOST_ADDED * float(light.sum()) / max(highlights, 1e-9))
@@ -61,6 +92,17 @@ def highlight_gain(world: Object) -> float:
 def expand(color: Floats, gain: float) -> Floats:
     """Estimated HDR from linear (..., 3) colour; the World's nodes do the same."""
     return (color * (1 + gain * _highlight_share(color))[..., None]).astype(np.float32, copy=False)
+
+
+def _floor_light(world: Object) -> Any:
+    """The linear colour of a white, matte floor under the panorama."""
+    light = expand(_small_color(world), highlight_gain(world))
+    weights = np.sin(2 * latitudes(len(light))).clip(0)
+    return np.average(light.mean(axis=1), axis=0, weights=weights)
+
+
+def _small_color(world: Object) -> Floats:
+    return pixels.to_linear(np.asarray(embedded.thumbnail(world), np.float32) / np.float32(255))
 
 
 def _highlight_share(color: Floats) -> Any:
@@ -73,13 +115,19 @@ def _highlights(graph: Graph, color: Any) -> Any:
     return graph.math("MULTIPLY", share, graph.add("ShaderNodeValue", name=_GAIN, label=_GAIN).outputs[0])
 
 
-def _update(lighting: World, world: Object) -> None:
+def _update(lighting: World | Material, world: Object) -> None:
     tree: Any = lighting.node_tree
     exr, nodes = embedded.exr_image(world), tree.nodes
     if _PICTURE in nodes:
         nodes[_PICTURE].image = exr or embedded.color_image(world)
     if _GAIN in nodes:
         nodes[_GAIN].outputs[0].default_value = 0 if exr else highlight_gain(world)
+    if _FLOOR_LIGHT in nodes:
+        for socket, value in zip(nodes[_FLOOR_LIGHT].inputs, _floor_light(world), strict=True):
+            socket.default_value = value
+    if isinstance(lighting, World) and (cycles := getattr(lighting, "cycles", None)):
+        # Cycles spends seconds on this map before each render; only a true sun needs a fine one.
+        cycles.sampling_method, cycles.sample_map_resolution = "MANUAL", 1024 if exr else 256
     if _TILT in nodes:
         nodes[_TILT].inputs["Rotation"].default_value = shell.tilt(shell.mesh_of(world)).to_euler()
 
@@ -100,12 +148,17 @@ def _via_floor(graph: Graph, world: Object, axes: list[Any], direction: Any, is_
     camera = graph.add("ShaderNodeVectorTransform", {0: (0, 0, 0)}, **convert).outputs[0]
     camera = _to_object(graph, axes, graph.vector("SUBTRACT", camera, axes[3]))
     height, descent = (graph.vector("DOT_PRODUCT", v, (0, 0, z)) for v, z in ((camera, 1), (direction, -1)))
-    eye_height = graph.add("ShaderNodeValue", label="Eye Height").outputs[0]
-    _drive(eye_height, world, 'data["ldm3d"]["eye_height"]')
-    eye = graph.combine(0, 0, graph.math("MULTIPLY", eye_height, _control(graph, world, modifier.SCALE)))
+    eye = _eye(graph, world)
     nearness = graph.math("DIVIDE", graph.math("MAXIMUM", descent, 0), graph.math("MAXIMUM", height, 0))
     shift = graph.scale(graph.vector("SUBTRACT", camera, eye), graph.math("MULTIPLY", nearness, is_camera))
     return graph.vector("ADD", direction, shift)
+
+
+def _eye(graph: Graph, world: Object) -> Any:
+    """In the object's space."""
+    eye_height = graph.add("ShaderNodeValue", label="Eye Height").outputs[0]
+    _drive(eye_height, world, 'data["ldm3d"]["eye_height"]')
+    return graph.combine(0, 0, graph.math("MULTIPLY", eye_height, _control(graph, world, modifier.SCALE)))
 
 
 def _look_up(graph: Graph, world: Object, direction: Any) -> Any:

@@ -14,7 +14,7 @@ from ..files import staged
 from ..panorama.geometry import WorldMesh
 from ..settings import ExportSettings, MeshSettings
 from . import collider, double, material, report
-from .context import object_mode, same_frame, scene_of, scratch_data, showing, view_layer
+from .context import object_mode, same_frame, scene_of, scratch_data, selecting, showing, view_layer
 from .double import Double, Pictures
 from .glb import Glb, Json
 from .lighting import is_helper
@@ -141,7 +141,7 @@ def _write_glb(path: Path, collection: Collection, doubles: list[Double], settin
     }
     options = {
         "export_format": "GLB",
-        "collection": collection.name,
+        "use_selection": True,
         "use_active_scene": True,
         "export_apply": True,
         "export_gn_mesh": True,
@@ -149,7 +149,9 @@ def _write_glb(path: Path, collection: Collection, doubles: list[Double], settin
     }
     # The exporter forces a lower-case suffix.
     exported = path.with_suffix(".glb")
-    _run(bpy.ops.export_scene.gltf, exported, options)
+    # Given a collection, Blender 5 leaves out what its members instance.
+    with selecting(list(collection.objects)):
+        _run(bpy.ops.export_scene.gltf, exported, options)
     glb = Glb.read(exported)
     for each in doubles:
         if shape := colliders.get(each.obj.name):

@@ -5,20 +5,18 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Material, Object, Scene
+from bpy.types import Object, Scene
 from mathutils import Matrix
 
 from ..errors import UserError
 from ..files import staged
 from . import embedded, environment, first_look, images, pixels, placement
-from .nodes import Graph, tree_of
 from .state import state
 
 _PREVIOUS, _HELPER = "ldm3d_previous_world", "ldm3d_helper"
 # The rays that must pass through the shell to reach the World.
 _LIGHT_RAYS = ("visible_diffuse", "visible_glossy", "visible_volume_scatter")
 _CATCHER_RADIUS, _CATCHER_LIFT = 6.0, 0.005
-_CONTACT_DISTANCE = 1.0
 
 
 def light_from_world(scene: Scene, world: Object) -> None:
@@ -69,11 +67,10 @@ def add_shadow_catcher(scene: Scene, world: Object) -> Object:
     angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
     mesh = bpy.data.meshes.new("Shadow Catcher")
     mesh.from_pydata([(np.cos(angle), np.sin(angle), 0) for angle in angles], [], [range(len(angles))])
-    mesh.materials.append(_catcher_material())
+    mesh.materials.append(environment.catcher_material(world))
     catcher = _add_helper(scene, world, "catcher", bpy.data.objects.new(mesh.name, mesh))
     catcher.matrix_basis = Matrix.Translation((0, 0, _CATCHER_LIFT)) @ Matrix.Scale(_CATCHER_RADIUS, 4)
     catcher.is_shadow_catcher = True
-    catcher.visible_shadow = catcher.visible_diffuse = catcher.visible_glossy = False
     return catcher
 
 
@@ -129,19 +126,3 @@ def _add_helper(scene: Any, world: Object, kind: str, obj: Object) -> Object:
     obj[_HELPER], obj.parent = kind, world
     scene.collection.objects.link(obj)
     return obj
-
-
-def _catcher_material() -> Material:
-    """EEVEE has no shadow catcher, so there the disc is clear, and darkens where objects are near."""
-    material = bpy.data.materials.new("Shadow Catcher")
-    graph = Graph(tree_of(material))
-    openness = graph.add("ShaderNodeAmbientOcclusion", {"Distance": _CONTACT_DISTANCE}).outputs["AO"]
-    shade = graph.add("ShaderNodeBsdfTransparent", {"Color": openness})
-    graph.add("ShaderNodeOutputMaterial", {"Surface": shade.outputs[0]}, target="EEVEE")
-    matte = graph.add("ShaderNodeBsdfDiffuse")
-    graph.add("ShaderNodeOutputMaterial", {"Surface": matte.outputs[0]}, target="CYCLES")
-    graph.arrange()
-    material.surface_render_method = "BLENDED"
-    # Solid view shows nothing of it either.
-    material.diffuse_color = (0, 0, 0, 0)
-    return material

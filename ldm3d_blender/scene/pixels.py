@@ -102,6 +102,14 @@ def color_space(image: Image) -> Any:
     return image.colorspace_settings
 
 
+def scene_linear() -> str:
+    """The name of the colour space that Blender works in."""
+    probe = bpy.data.images.new("LDM3D Probe", 1, 1, float_buffer=True)
+    name: str = color_space(probe).name
+    bpy.data.images.remove(probe)
+    return name
+
+
 def from_array(name: str, values: Floats, is_data: bool = False) -> Image:
     """A new, unsaved float image of linear (height, width, 1, 3 or 4) values."""
     height, width, channels = values.shape

@@ -73,7 +73,7 @@ def reopen(path):
 
 def inventory():
     kinds = ("objects", "meshes", "materials", "images", "collections", "node_groups", "scenes", "worlds")
-    return {kind: {(each.name, each.users) for each in getattr(bpy.data, kind)} for kind in kinds}
+    return {kind: {(each.name, each.use_fake_user) for each in getattr(bpy.data, kind)} for kind in kinds}
 
 
 def render(scene, folder, size=(64, 64), samples=1):
@@ -81,6 +81,8 @@ def render(scene, folder, size=(64, 64), samples=1):
     scene.render.engine = "CYCLES"
     scene.render.resolution_x, scene.render.resolution_y = size
     scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.filter_width = samples, False, 0.01
+    if scene.world:
+        scene.world.cycles.sampling_method, scene.world.cycles.sample_map_resolution = "MANUAL", 64
     scene.render.image_settings.file_format = "OPEN_EXR"
     scene.render.filepath = str(folder / "render.exr")
     bpy.ops.render.render(write_still=True)

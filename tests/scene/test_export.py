@@ -33,7 +33,7 @@ def exported(scene, tmp_path):
 
 
 def snapshot(scene):
-    objects = [(obj.name, obj.mode, obj.select_get(), obj.data) for obj in scene.objects]
+    objects = [(obj.name, obj.mode, obj.select_get(), obj.hide_select, obj.data) for obj in scene.objects]
     return stage.inventory(), objects, bpy.context.object, bpy.context.scene, scene.frame_current
 
 
@@ -96,7 +96,7 @@ def test_the_artists_objects_keep_normals_and_formats(world, exported, tmp_path)
 def test_children_instances_and_animation_come_along(scene, world, exported):
     world.location.x = 3
     child = add_cube("Child", location=(1, 0, 0))
-    child.parent = world
+    child.parent, child.hide_select = world, True
     mover = add_cube("Mover")
     for frame in (1, 10):
         mover.location.z = frame
