@@ -232,7 +232,7 @@ class ImportSettings(Settings):
         | {"grey": ("Grey", "Plain values")}
         | {
             name: (name.title(), f"The {name} palette")
-            for name in ("turbo", "inferno", "magma", "viridis", "spectral")
+            for name in ("turbo", "inferno", "magma", "viridis", "spectral", "plasma")
         },
     )
     stacking: str = option(

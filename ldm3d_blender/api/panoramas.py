@@ -34,6 +34,17 @@ def generate(
     return output
 
 
+def vary(
+    machine: MachineSettings, settings: GenerateSettings, count: int, live_preview: bool = False
+) -> Steps[list[Path]]:
+    """`count` panoramas in the history, each with another seed."""
+    made = []
+    for each in settings.variations(count):
+        made.append((yield from generate(machine, each, live_preview=live_preview)))
+        yield Notice(f"Variation {len(made)} of {count} is in History.")
+    return made
+
+
 def upscale(
     machine: MachineSettings, source: Path, settings: UpscaleSettings, output: Path | None = None
 ) -> Steps[Path]:
@@ -111,7 +122,7 @@ def read_panorama_record(folder: Path) -> store.Record:
 
 def _destination(machine: MachineSettings, title: str, output: Path | None) -> Path:
     """Checked now, so that minutes of work are not spent on a result that cannot be saved."""
-    output = output or library.new_folder(machine.data_path, title)
+    output = output or library.location(machine.data_path) / library.new_name(title)
     check_writable(output)
     return output
 

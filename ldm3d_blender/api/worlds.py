@@ -3,50 +3,91 @@
 Undo and loading invalidate Blender's objects, so none is held across a wait: a world is found again.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from __future__ import annotations
 
-import bpy
-from bpy.types import Object, Scene
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
 
 from ..errors import UserError
 from ..files import check_writable, scratch_folder
 from ..jobs import requests
 from ..jobs.protocol import Notice
 from ..jobs.runner import Landing, Steps
-from ..panorama import library
+from ..panorama import library, store
 from ..panorama.geometry import WorldMesh
 from ..scene import export as exporter
-from ..scene import first_look, lighting, world
-from ..scene.context import view_layer
+from ..scene import first_look, images, world
+from ..scene.arrival import WorldRef, current_scene, make_way
 from ..scene.report import Report
-from ..settings import ExportSettings, MeshSettings
-from .panoramas import read_panorama_record
+from ..settings import (
+    EstimateSettings,
+    ExportSettings,
+    GenerateSettings,
+    ImportSettings,
+    MachineSettings,
+    MeshSettings,
+    RepaintSettings,
+)
+from . import panoramas
+
+if TYPE_CHECKING:
+    from bpy.types import Object
 
 SPHERE = MeshSettings(mesh="sphere")
 
 
-@dataclass(frozen=True)
-class WorldRef:
-    """Finds a world again after renaming or undo (by id), or after its file is reopened (by name)."""
+def generate(
+    machine: MachineSettings, settings: GenerateSettings, scale: int = 1, live_preview: bool = False
+) -> Steps[Object]:
+    """A new world from a prompt. With a `scale`, it appears first as it is, and is then upscaled."""
+    folder = yield from panoramas.generate(machine, settings, live_preview=live_preview)
+    obj = yield from add(folder, undo_step="Generate 360 Environment")
+    if scale == 1:
+        return obj
+    return (
+        yield from edit(
+            obj, partial(panoramas.upscale, machine, settings=settings.upscaling(scale)), "Upscale"
+        )
+    )
 
-    session_uid: int
-    name: str
-    panorama: str
 
-    @classmethod
-    def to(cls, obj: Object) -> "WorldRef":
-        return cls(obj.session_uid, obj.name, world.panorama_name(obj))
+def import_world(
+    machine: MachineSettings, color: Path, depth: Path | None, settings: ImportSettings
+) -> Steps[Object]:
+    """A new world from pictures, or from a panorama folder or its panorama.json."""
+    if color.is_dir() or color.name == store.RECORD:
+        return (yield from add(color if color.is_dir() else color.parent, undo_step="Import Panorama"))
+    folder = yield from panoramas.import_pictures(machine, color, depth, settings)
+    obj = yield from add(folder, undo_step="Import Panorama")
+    if not panoramas.wants_estimate(machine, folder):
+        return obj
+    yield Notice("Estimating its depth with Depth Anything.")
+    estimate = partial(panoramas.estimate_depth, machine, settings=EstimateSettings())
+    return (yield from edit(obj, estimate, "Estimate Depth"))
 
-    def find(self) -> Object | None:
-        worlds = [obj for obj in bpy.data.objects if world.is_world(obj) and obj.users_scene]
-        by_id = [obj for obj in worlds if obj.session_uid == self.session_uid]
-        by_name = [
-            obj for obj in worlds if (obj.name, world.panorama_name(obj)) == (self.name, self.panorama)
-        ]
-        return next(iter(by_id + by_name), None)
+
+def repaint_mask(
+    machine: MachineSettings, obj: Object, settings: RepaintSettings, live_preview: bool = False
+) -> Steps[Object]:
+    """Repaint where the artist painted the world's mask."""
+    mask = images.mask_image(obj)
+    if mask is None or not (painted := images.read_mask(mask)).any():
+        raise UserError(
+            "No mask is painted.", "Press Paint a Mask, and paint in white where it should change."
+        )
+    with scratch_folder() as scratch:
+        region = requests.Region(scratch / "mask.png")
+        Image.fromarray(np.rint(painted * 255).astype(np.uint8)).save(scratch / "mask.png", compress_level=1)
+        make = partial(
+            panoramas.repaint, machine, settings=settings, region=region, live_preview=live_preview
+        )
+        return (yield from edit(obj, make, "Repaint"))
 
 
 def add(
@@ -86,8 +127,11 @@ def rebuild(obj: Object, settings: MeshSettings) -> Steps[None]:
             world.replace_mesh(found, mesh, settings, depth_view)
 
 
-def export(path: Path, settings: ExportSettings, mesh: str = "layered") -> Steps[Report]:
-    """Write the current scene as .glb or .usdz, with each unedited world rebuilt for the target."""
+def export(path: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[Report]:
+    """Write the current scene as .glb or .usdz, with each unedited world rebuilt for the target.
+
+    The target decides the triangles; `mesh` gives the form and the head travel.
+    """
     if path.suffix.lower() not in exporter.SUFFIXES:
         raise UserError(f"Cannot export {path.name}.", "Choose a name that ends in .glb or .usdz.")
     check_writable(path)
@@ -97,21 +141,25 @@ def export(path: Path, settings: ExportSettings, mesh: str = "layered") -> Steps
         wanted = _wanted_meshes(settings, mesh)
         lacking = next(((obj, key) for obj, key in wanted.items() if key not in built), None)
         if not lacking:
-            return exporter.export(_scene(), path, settings, {obj: built[key] for obj, key in wanted.items()})
+            return exporter.export(
+                current_scene(), path, settings, {obj: built[key] for obj, key in wanted.items()}
+            )
         obj, key = lacking
         with scratch_folder() as scratch:
             built[key], _ = yield from _build(_unpack(obj, scratch), key[1], scratch)
         yield Landing()
 
 
-def _wanted_meshes(settings: ExportSettings, mesh: str) -> dict[Object, tuple[WorldRef, MeshSettings]]:
-    worlds = exporter.exported_worlds(_scene(), settings)
-    wanted = {obj: exporter.mesh_settings_for(obj, settings, mesh) for obj in worlds}
-    return {
-        obj: (WorldRef.to(obj), each)
-        for obj, each in wanted.items()
-        if each and each != world.mesh_settings(obj)
-    }
+def _wanted_meshes(
+    settings: ExportSettings, mesh: MeshSettings
+) -> dict[Object, tuple[WorldRef, MeshSettings]]:
+    wanted = {}
+    for obj in exporter.exported_worlds(current_scene(), settings):
+        if fitted := exporter.mesh_settings_for(obj, settings, mesh.mesh):
+            fitted = replace(fitted, head_travel=mesh.head_travel)
+            if fitted != world.mesh_settings(obj):
+                wanted[obj] = WorldRef.to(obj), fitted
+    return wanted
 
 
 def _swap(ref: WorldRef, settings: MeshSettings, folder: Path, undo_step: str) -> Steps[Object]:
@@ -131,7 +179,7 @@ def _swap(ref: WorldRef, settings: MeshSettings, folder: Path, undo_step: str) -
 
 
 def _build(folder: Path, settings: MeshSettings, scratch: Path) -> Steps[tuple[WorldMesh, Path]]:
-    read_panorama_record(folder)
+    panoramas.read_panorama_record(folder)
     request = requests.BuildMesh(folder, settings, scratch / "mesh.npz", scratch / "depth view.png")
     yield request
     return WorldMesh.load(request.mesh_output), request.depth_view_output
@@ -147,38 +195,13 @@ def _unpack(obj: Object, scratch: Path) -> Path:
 def _place(
     folder: Path, mesh: WorldMesh, settings: MeshSettings, depth_view: Path, prepare: bool = True
 ) -> Steps[Object]:
-    scene = _scene()
+    scene = current_scene()
     is_fresh = prepare and first_look.is_fresh(scene)
     obj = world.add_world(scene, folder, mesh, settings, depth_view)
-    _select_only(scene, obj)
     if is_fresh and (changes := first_look.prepare(scene, obj)):
         yield Notice(f"For a true first look: {', '.join(changes)}.")
-    for earlier in _overlapping(scene, obj):
-        if lighting.is_lit_by(scene, earlier):
-            lighting.light_from_world(scene, obj)
-            yield Notice("The scene is now lit by the new world.")
-        earlier.hide_set(True, view_layer=view_layer(scene))
-        earlier.hide_render = True
-        yield Notice(f"Hid {earlier.name}, which stood in the same place. It is still in the Outliner.")
+    for change in make_way(scene, obj):
+        yield Notice(change)
+    for obstacle in first_look.obstacles(scene, obj) if prepare else ():
+        yield Notice(obstacle)
     return obj
-
-
-def _overlapping(scene: Scene, obj: Object) -> list[Object]:
-    """Two shells around one eye cut through each other."""
-    shown = [each for each in world.worlds(scene) if each.visible_get(view_layer=view_layer(scene))]
-    return [each for each in shown if each != obj and each.matrix_world.translation.length < 1]
-
-
-def _select_only(scene: Scene, obj: Object) -> None:
-    layer: Any = view_layer(scene)
-    layer.update()
-    if layer.objects.active is None or layer.objects.active.mode == "OBJECT":
-        for each in list(layer.objects.selected):
-            each.select_set(False, view_layer=layer)
-        obj.select_set(True, view_layer=layer)
-        layer.objects.active = obj
-
-
-def _scene() -> Scene:
-    assert bpy.context.scene
-    return bpy.context.scene

@@ -60,14 +60,12 @@ class Output:
 
     def _write_world(self, folder: Path) -> Steps[None]:
         # Imported here: bpy takes a second to load, and a panorama folder does without it.
-        import bpy
-
         from ..api import worlds
-        from ..scene import collider, export, targets
+        from ..scene import arrival, collider, export, targets
 
         is_blend = self.path.suffix.lower() == ".blend"
         with _quiet():
-            bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=not is_blend)
+            arrival.start_file(empty=not is_blend)
         if is_blend:
             yield from worlds.add(folder, replace(worlds.SPHERE, **self.mesh_flags))
             with _quiet():
@@ -76,9 +74,8 @@ class Output:
         budget = targets.BUDGETS[self.export.target].triangles - collider.TRIANGLES * self.export.collision
         settings = MeshSettings.from_values({"triangles": budget} | self.mesh_flags)
         yield from worlds.add(folder, settings, prepare=False)
-        assert bpy.context.scene
         with _quiet():
-            report = export.export(bpy.context.scene, self.path, self.export, {})
+            report = export.export(arrival.current_scene(), self.path, self.export, {})
         yield Notice("\n  ".join(report.lines()))
 
 

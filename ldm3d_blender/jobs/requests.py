@@ -118,7 +118,7 @@ class Remix(Edit):
 
 @dataclass(frozen=True)
 class Region:
-    """A picture or .npy whose white is to change; without one, a disc around a direction, in degrees."""
+    """A picture whose white is to change; without one, a disc around a direction, in degrees."""
 
     mask: Path | None = None
     right: float = 0.0
@@ -145,8 +145,12 @@ class Upscale(Edit):
 
 @dataclass(frozen=True)
 class UpscaleTexture(EngineRequest):
-    """Both files are .npz, with float `color` and, where there is a partner, `depth`."""
+    """`source` is an .npz of float `color` and, where there is a partner, `depth`.
+
+    The folder `output` gets each as a .png, and also as an .npy if it is among `floats`.
+    """
 
     source: Path
     output: Path
     settings: UpscaleSettings
+    floats: list[str]

@@ -15,7 +15,7 @@ from ..settings import MachineSettings
 from . import runtime
 from .client import Job, Worker
 from .protocol import Event, Failed, Finished, Listening, Notice, Preview, Progress, Stopped
-from .requests import EngineRequest, Request
+from .requests import EngineRequest, InstallRuntime, Request
 from .status import Status
 
 T = TypeVar("T")
@@ -125,6 +125,10 @@ class Runner:
     def is_engine_busy(self) -> bool:
         return any(task.job and task.job.worker is self._engine for task in self.tasks)
 
+    @property
+    def is_installing(self) -> bool:
+        return any(isinstance(task.waiting_for, InstallRuntime) for task in self.tasks)
+
     def start(self, title: str, steps: Steps[T]) -> Task[T]:
         """Runs the task's first lines at once, so that it sees the scene as it is now."""
         task = Task(title, steps)
@@ -181,7 +185,7 @@ class Runner:
         self.tasks.remove(task)
 
     def _begin(self, task: Task[Any], request: Request) -> None:
-        if isinstance(request, EngineRequest) and self.is_engine_busy:
+        if isinstance(request, EngineRequest) and (self.is_engine_busy or self.is_installing):
             task.status.update(Progress("Queued"))
             return
         task.status.update(Progress("Starting"))

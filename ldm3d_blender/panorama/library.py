@@ -20,11 +20,10 @@ def location(data_folder: Path) -> Path:
     return data_folder / "panoramas"
 
 
-def new_folder(data_folder: Path, title: str) -> Path:
-    """A path that nothing has yet."""
+def new_name(title: str) -> str:
+    """A folder name that nothing has yet, and that sorts after every earlier one."""
     now = datetime.now(UTC)
-    stamp = f"{now:%Y%m%d-%H%M%S}{now.microsecond // 1000:03d}"
-    return location(data_folder) / f"{stamp}-{slug(title)}-{secrets.token_hex(2)}"
+    return f"{now:%Y%m%d-%H%M%S}{now.microsecond // 1000:03d}-{slug(title)}-{secrets.token_hex(2)}"
 
 
 def folders(data_folder: Path) -> list[Path]:

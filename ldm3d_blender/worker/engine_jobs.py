@@ -5,10 +5,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from PIL import Image
 
 from ..catalog import MODELS
 from ..engine.hub import fetch
 from ..errors import UserError
+from ..files import staged
 from ..jobs import requests
 from ..panorama import masks, store
 from ..panorama.rgbd import Rgbd
@@ -98,4 +100,12 @@ def _upscale_texture(request: requests.UpscaleTexture, models: "ModelCache", rep
     with np.load(request.source) as pair:
         color, depth = upscale_texture(pair["color"], pair.get("depth"), request.settings, models, reporter)
     reporter.progress("Saving")
-    np.savez(request.output, **{"color": color} | ({} if depth is None else {"depth": depth}))
+    with staged(request.output) as folder:
+        folder.mkdir()
+        for name, values, level in (("color", color, np.uint8), ("depth", depth, np.uint16)):
+            if values is None:
+                continue
+            if name in request.floats:
+                np.save(folder / f"{name}.npy", values)
+            levels = np.rint(values.clip(0, 1) * np.iinfo(level).max).astype(level)
+            Image.fromarray(levels).save(folder / f"{name}.png", compress_level=1)

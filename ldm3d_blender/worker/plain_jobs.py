@@ -49,8 +49,8 @@ def _import(request: requests.Import, reporter: JobReporter) -> dict[str, str]:
     depth = request.depth and Source(request.depth.path, request.depth.pixels)
     reading = (read_pair if request.allow_flat else read_panorama)(color, depth, request.settings)
     reporter.progress("Saving")
-    is_swapped = request.depth and reading.rgbd.origin.title != color.path.stem
-    exr = (request.depth if request.depth and is_swapped else request.color).exr
+    files = filter(None, (request.color, request.depth))
+    exr = next((each.exr for each in files if each.path == reading.color_file), None)
     store.save(replace(reading.rgbd, exr=exr), request.output)
     return {"summary": reading.summary}
 

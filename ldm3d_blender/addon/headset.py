@@ -1,0 +1,75 @@
+"""The one running preview: its server, and the export that the server watches."""
+
+import functools
+import shutil
+import tempfile
+from pathlib import Path
+
+from ..api import preview, worlds
+from ..files import scratch_folder, staged
+from ..jobs.protocol import Listening, Notice
+from ..jobs.runner import Steps, Task
+from ..settings import ExportSettings, MachineSettings, MeshSettings, PreviewSettings
+from ..viewer.adb import find_adb
+from ..viewer.page import write_web_folder
+from . import session
+
+_server: tuple[Task[None], PreviewSettings] | None = None
+
+
+def server() -> Task[None] | None:
+    return (
+        _server[0] if _server and _server[0] in session.runner.tasks and not _server[0].is_cancelled else None
+    )
+
+
+def listening() -> Listening | None:
+    return (task := server()) and task.listening
+
+
+@functools.cache
+def has_adb() -> bool:
+    return find_adb() is not None
+
+
+def export(path: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[None]:
+    """Export, report, and show the result on the open page if there is one."""
+    report = yield from worlds.export(path, settings, mesh)
+    yield Notice("\n".join([f"Exported {path.name}", *report.lines()]))
+    if server() and path.suffix.lower() == ".glb" and path != _served_file():
+        with staged(_served_file()) as partial:
+            shutil.copyfile(path, partial)
+
+
+def export_web_folder(folder: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[None]:
+    with scratch_folder() as scratch:
+        yield from export(scratch / "world.glb", settings, mesh)
+        write_web_folder(scratch / "world.glb", folder)
+    yield Notice(f"Put {folder} on any static host that has HTTPS.")
+
+
+def show(
+    machine: MachineSettings, serving: PreviewSettings, settings: ExportSettings, mesh: MeshSettings
+) -> Steps[None]:
+    """Export for the preview, and start its server unless it already runs with these settings."""
+    global _server
+    yield from export(_served_file(), settings, mesh)
+    has_adb.cache_clear()
+    if running := server():
+        if _server == (running, serving):
+            return
+        session.runner.remove(running)
+    _server = session.start("Preview", preview.serve(machine, _served_file(), serving)), serving
+
+
+def forward_over_usb(address: Listening) -> Steps[None]:
+    return preview.forward_over_usb(address.port, address.usb_url)
+
+
+@functools.cache
+def _folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="ldm3d-preview-", ignore_cleanup_errors=True)
+
+
+def _served_file() -> Path:
+    return Path(_folder().name) / "world.glb"

@@ -1,0 +1,178 @@
+"""Changing the selected world: its mesh, its size, its depth, or what it shows."""
+
+import math
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import BoolProperty, FloatVectorProperty
+from bpy.types import Context, Object
+
+from ...errors import UserError
+from ...settings import EstimateSettings, MeshSettings, RemixSettings, RepaintSettings, UpscaleSettings
+from .. import lazy
+from ..preferences import machine
+from ..properties import panel, with_settings
+from .base import Action, NeedsWorld, TaskAction
+
+if TYPE_CHECKING:
+    from ...jobs.requests import Region
+    from ...jobs.runner import Steps
+
+
+@with_settings(MeshSettings, as_arguments=True)
+class Rebuild(NeedsWorld, TaskAction):
+    """Build the world's mesh again with these settings. A mesh that you edited is kept"""
+
+    bl_idname = "ldm3d.rebuild"
+    bl_label = "Rebuild Mesh"
+
+    @classmethod
+    def description(cls, context: Context, properties: Any) -> str:
+        forms = dict(MeshSettings.options())["mesh"].choices or {}
+        return forms[properties.mesh][1] if properties.is_property_set("mesh") else ""
+
+    def task_steps(self, context: Context) -> "Steps[None]":
+        world, settings = self.world(context), self.settings(MeshSettings, panel(context).mesh)
+        if not self.properties.is_property_set("mesh"):
+            settings = MeshSettings.from_values(
+                settings.values() | {"mesh": lazy.world.mesh_settings(world).mesh}
+            )
+        return lazy.worlds.rebuild(world, settings)
+
+
+@with_settings(UpscaleSettings, as_arguments=True)
+class Upscale(NeedsWorld, TaskAction):
+    """Sharpen the world's colour and depth with LDM3D-SR. It keeps its place and settings"""
+
+    bl_idname = "ldm3d.upscale"
+    bl_label = "Upscale"
+    models = ("sr",)
+
+    def task_steps(self, context: Context) -> "Steps[Object]":
+        world, settings = self.world(context), self.settings(UpscaleSettings, panel(context).upscale)
+        record = lazy.world.record(world)
+        settings.output_size(record.width, record.height)
+        return lazy.worlds.edit(
+            world, partial(lazy.panoramas.upscale, machine(), settings=settings), self.bl_label
+        )
+
+
+@with_settings(EstimateSettings, as_arguments=True)
+class EstimateDepth(NeedsWorld, TaskAction):
+    """Replace the world's depth with one estimated from its colour, by Depth Anything"""
+
+    bl_idname = "ldm3d.estimate_depth"
+    bl_label = "Estimate Depth"
+    models = ("depth",)
+
+    def task_steps(self, context: Context) -> "Steps[Object]":
+        make = partial(lazy.panoramas.estimate_depth, machine(), settings=self.settings(EstimateSettings))
+        return lazy.worlds.edit(self.world(context), make, self.bl_label)
+
+
+@with_settings(RemixSettings, as_arguments=True)
+class Remix(NeedsWorld, TaskAction):
+    """Rework the whole world with this prompt, starting from its colour and depth"""
+
+    bl_idname = "ldm3d.remix"
+    bl_label = "Remix"
+    models = ("pano",)
+
+    def task_steps(self, context: Context) -> "Steps[Object]":
+        settings = self.settings(RemixSettings, panel(context).generate, panel(context).remix)
+        make = partial(lazy.panoramas.remix, machine(), settings=settings, live_preview=self.in_background)
+        return lazy.worlds.edit(self.world(context), make, self.bl_label)
+
+
+@with_settings(RepaintSettings, as_arguments=True)
+class Repaint(NeedsWorld, TaskAction):
+    bl_idname = "ldm3d.repaint"
+    bl_label = "Repaint"
+    models = ("pano",)
+
+    if TYPE_CHECKING:
+        use_mask: bool
+        look: tuple[float, float, float]
+    else:
+        use_mask: BoolProperty(name="Use Mask", description="Repaint the painted mask", options={"SKIP_SAVE"})
+        look: FloatVectorProperty(
+            name="Look",
+            description="Degrees right, up and across, in place of the view",
+            options={"SKIP_SAVE"},
+        )
+
+    @classmethod
+    def description(cls, context: Context, properties: Any) -> str:
+        region = (
+            "what you painted" if properties.use_mask else "the middle of the view; zoom to change its size"
+        )
+        return f"Make new colour and depth for {region}. The rest stays exactly as it is"
+
+    def task_steps(self, context: Context) -> "Steps[Object]":
+        world = self.world(context)
+        settings = self.settings(RepaintSettings, panel(context).generate, panel(context).repaint)
+        if self.use_mask:
+            return lazy.worlds.repaint_mask(machine(), world, settings, self.in_background)
+        region = self._region(context, world)
+        make = partial(
+            lazy.panoramas.repaint,
+            machine(),
+            settings=settings,
+            region=region,
+            live_preview=self.in_background,
+        )
+        return lazy.worlds.edit(world, make, self.bl_label)
+
+    def act(self, context: Context) -> None:
+        super().act(context)
+        _stop_painting(context)
+
+    def _region(self, context: Context, world: Object) -> "Region":
+        if self.properties.is_property_set("look"):
+            return lazy.requests.Region(None, *self.look)
+        view = getattr(context.space_data, "region_3d", None)
+        if view is None:
+            raise UserError(
+                "There is no view to repaint.", "Use the 3D view's panel, or pass look or use_mask."
+            )
+        (x, y, z), width = lazy.gaze.looked_at(world, view)
+        return lazy.requests.Region(None, math.degrees(math.atan2(x, y)), math.degrees(math.asin(z)), width)
+
+
+class PaintMask(NeedsWorld, Action):
+    """Paint in white over the part of the world to repaint. The world's own colour is not touched"""
+
+    bl_idname = "ldm3d.paint_mask"
+    bl_label = "Paint a Mask"
+    bl_options = {"UNDO"}
+
+    def act(self, context: Context) -> None:
+        world = self.world(context)
+        assert context.scene and context.view_layer
+        if context.mode != "OBJECT":
+            bpy.ops.object.mode_set(mode="OBJECT")
+        context.view_layer.objects.active = world
+        lazy.images.paint_on(context.scene, lazy.images.new_mask_image(world))
+        bpy.ops.object.mode_set(mode="TEXTURE_PAINT")
+
+
+class StopPainting(Action):
+    """Leave the mask without repainting"""
+
+    bl_idname = "ldm3d.stop_painting"
+    bl_label = "Stop Painting"
+    bl_options = {"UNDO"}
+
+    def act(self, context: Context) -> None:
+        _stop_painting(context)
+
+
+def _stop_painting(context: Context) -> None:
+    assert context.scene
+    if context.mode == "PAINT_TEXTURE" and lazy.world.is_world(context.active_object):
+        bpy.ops.object.mode_set(mode="OBJECT")
+    lazy.images.stop_painting(context.scene)
+
+
+CLASSES = (Rebuild, Upscale, EstimateDepth, Remix, Repaint, PaintMask, StopPainting)

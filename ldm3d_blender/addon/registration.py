@@ -1,0 +1,72 @@
+"""Adding the interface to Blender, and taking it out again."""
+
+import sys
+from typing import Any
+
+import bpy
+from bpy.types import Context
+
+from . import lazy, preferences, properties
+from .operators import editing, exporting, generating, history, importing, running, staging, texturing
+from .panels import export as export_panels
+from .panels import history as history_panels
+from .panels import main as main_panels
+from .panels import world as world_panels
+
+COMMAND = "ldm3d"
+
+_OPERATORS = (editing, exporting, generating, history, importing, running, staging, texturing)
+_PANELS = (main_panels, history_panels, world_panels, export_panels)
+_CLASSES: list[Any] = [
+    *properties.CLASSES,
+    preferences.Preferences,
+    *(cls for module in (*_OPERATORS, *_PANELS) for cls in module.CLASSES),
+]
+_commands: list[Any] = []
+
+
+def _import_entry(menu: Any, context: Context) -> None:
+    menu.layout.operator("ldm3d.import_panorama", text="360 Panorama as World")
+
+
+def _export_entry(menu: Any, context: Context) -> None:
+    menu.layout.operator("ldm3d.export", text="World for VR (.glb)")
+
+
+def _upscale_entry(menu: Any, context: Context) -> None:
+    menu.layout.operator_context = "INVOKE_DEFAULT"
+    menu.layout.operator("ldm3d.upscale_textures")
+
+
+_MENU_ENTRIES = {
+    "TOPBAR_MT_file_import": _import_entry,
+    "TOPBAR_MT_file_export": _export_entry,
+    "IMAGE_MT_image": _upscale_entry,
+    "NODE_MT_node": _upscale_entry,
+}
+
+
+def _run_command(argv: list[str]) -> int:
+    from ..cli.main import main
+
+    return main(argv, preferences.machine(), f"blender -c {COMMAND}")
+
+
+def register() -> None:
+    for cls in _CLASSES:
+        bpy.utils.register_class(cls)
+    properties.attach()
+    for menu, entry in _MENU_ENTRIES.items():
+        getattr(bpy.types, menu).append(entry)
+    _commands.append(bpy.utils.register_cli_command(COMMAND, _run_command))
+
+
+def unregister() -> None:
+    if f"{__package__}.session" in sys.modules:
+        lazy.session.close()
+    bpy.utils.unregister_cli_command(_commands.pop())
+    for menu, entry in _MENU_ENTRIES.items():
+        getattr(bpy.types, menu).remove(entry)
+    properties.detach()
+    for cls in reversed(_CLASSES):
+        bpy.utils.unregister_class(cls)

@@ -1,0 +1,206 @@
+"""Tasks that run while the artist works: a timer advances them, and lands results when it is safe."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import bpy
+
+from ..errors import UserError
+from ..jobs.runner import Landing, Runner, Steps, Task
+from ..scene.context import windows
+from . import icons
+from .preferences import preferences
+
+T = TypeVar("T")
+
+TICK_SECONDS = 0.1
+MESSAGES_KEPT = 6
+# An undo step pushed in the middle of one of these would spoil the artist's own.
+_STROKES = ("TRANSFORM_OT", "PAINT_OT", "SCULPT_OT", "MESH_OT", "GIZMOGROUP_OT")
+
+
+@dataclass(frozen=True)
+class Message:
+    text: str
+    is_error: bool = False
+
+
+runner = Runner()
+messages: list[Message] = []
+# Tasks whose file is no longer the open one, with that file's path.
+_away: dict[Task[Any], str] = {}
+_drawn: object = None
+
+
+def start(title: str, steps: Steps[T]) -> Task[T]:
+    """Run in the background. Input that is refused at once raises here."""
+    task = runner.start(title, steps)
+    if task.error:
+        runner.remove(task)
+        raise task.error
+    _watch()
+    return task
+
+
+def run(steps: Steps[T]) -> T:
+    """Run to the end, for scripts."""
+    undo_steps = []
+
+    def listen(task: Task[T]) -> None:
+        _pass_on_notices(task)
+        if isinstance(task.waiting_for, Landing) and task.waiting_for.undo_step:
+            undo_steps.append(task.waiting_for.undo_step)
+
+    try:
+        return runner.run(steps, listen)
+    finally:
+        if undo_steps and not bpy.app.background:
+            _push_undo(undo_steps[0])
+        _watch()
+
+
+def say(text: str, is_error: bool = False) -> None:
+    print(f"LDM3D: {text}")
+    messages[:] = [*messages, Message(text, is_error)][-MESSAGES_KEPT:]
+
+
+def key_of(task: Task[Any]) -> str:
+    """Names a task in a button's arguments."""
+    return str(id(task))
+
+
+def is_away(task: Task[Any]) -> bool:
+    return task in _away
+
+
+def bring_here(task: Task[Any]) -> None:
+    """Let a task land in the open file, though it was started in another."""
+    _away.pop(task, None)
+
+
+def reason_to_wait(task: Task[Any]) -> str | None:
+    """Why a finished result is not in the file yet."""
+    if not isinstance(task.waiting_for, Landing):
+        return None
+    if is_away(task):
+        return "Ready, but it was started in another file."
+    if bpy.app.is_job_running("RENDER"):
+        return "Ready once the render is done."
+    if any(each.bl_idname.startswith(_STROKES) for window in windows() for each in window.modal_operators):
+        return "Ready."
+    # Other modes have undo steps of their own, which hold no new objects.
+    if task.waiting_for.undo_step and bpy.context.mode != "OBJECT":
+        return "Ready once you are back in Object Mode."
+    return None
+
+
+def close() -> None:
+    runner.close()
+    icons.close()
+    _away.clear()
+    messages.clear()
+    if bpy.app.timers.is_registered(_tick):
+        bpy.app.timers.unregister(_tick)
+    for handlers, handler in _handlers():
+        if handler in handlers:
+            handlers.remove(handler)
+
+
+def advance() -> None:
+    """One tick's work. It never waits."""
+    runner.tick()
+    for task in list(runner.tasks):
+        if isinstance(landing := task.waiting_for, Landing) and not reason_to_wait(task):
+            _land(task, landing)
+        _pass_on_notices(task)
+        if task.is_over:
+            _retire(task)
+    if time.monotonic() - runner.engine_last_used > 60 * preferences().idle_minutes:
+        runner.release_engine()
+    _redraw_if_changed()
+
+
+def _watch() -> None:
+    for handlers, handler in _handlers():
+        if handler not in handlers:
+            handlers.append(handler)
+    # Timers never tick in background Blender, and one left registered can hang it at exit.
+    if not (bpy.app.background or bpy.app.timers.is_registered(_tick)):
+        bpy.app.timers.register(_tick, first_interval=0, persistent=True)
+
+
+def _tick() -> float | None:
+    has_survived = False
+    try:
+        advance()
+        has_survived = True
+    finally:
+        if not has_survived:
+            # Blender drops a timer that raises, which would strand every other task.
+            bpy.app.timers.register(_watch, first_interval=1, persistent=True)
+    return TICK_SECONDS if runner.tasks or runner.is_engine_warm else None
+
+
+def _land(task: Task[Any], landing: Landing) -> None:
+    task.resume()
+    if landing.undo_step:
+        _push_undo(landing.undo_step)
+
+
+def _push_undo(name: str) -> None:
+    with bpy.context.temp_override(window=windows()[0]):
+        bpy.ops.ed.undo_push(message=name)
+
+
+def _pass_on_notices(task: Task[Any]) -> None:
+    while task.notices:
+        say(task.notices.pop(0))
+
+
+def _retire(task: Task[Any]) -> None:
+    runner.remove(task)
+    _away.pop(task, None)
+    if not (task.is_cancelled or hasattr(task, "result")):
+        fault = UserError(
+            f"{task.title} failed unexpectedly.", "Please report what the system console shows."
+        )
+        say(str(task.error or fault), is_error=True)
+
+
+def _redraw_if_changed() -> None:
+    global _drawn
+    tasks = [(str(task.status), task.preview, task.listening, reason_to_wait(task)) for task in runner.tasks]
+    if _drawn != (now := (tasks, list(messages), runner.is_engine_warm)):
+        _drawn = now
+        for area in (area for window in windows() for area in window.screen.areas):
+            for region in area.regions:
+                if area.type == "PREFERENCES" or (area.type, region.type) == ("VIEW_3D", "UI"):
+                    region.tag_redraw()
+
+
+@bpy.app.handlers.persistent
+def _before_load(*_: object) -> None:
+    for task in runner.tasks:
+        _away.setdefault(task, bpy.data.filepath)
+
+
+@bpy.app.handlers.persistent
+def _after_load(*_: object) -> None:
+    for task in [task for task, path in _away.items() if path and path == bpy.data.filepath]:
+        bring_here(task)
+
+
+@bpy.app.handlers.persistent
+def _before_render(*_: object) -> None:
+    runner.release_engine()
+
+
+def _handlers() -> list[tuple[Any, Any]]:
+    handlers = bpy.app.handlers
+    return [
+        (handlers.load_pre, _before_load),
+        (handlers.load_post, _after_load),
+        (handlers.load_post_fail, _after_load),
+        (handlers.render_init, _before_render),
+    ]
