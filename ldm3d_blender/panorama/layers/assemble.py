@@ -13,8 +13,8 @@ from ..geometry import SKY_DISTANCE, DistanceMap, WorldMesh
 from ..rgbd import Bytes
 from ..sphere import Floats, uv_direction
 from .behind import CLEARANCE
-from .cutting import Lips, cut
-from .grid import Ints, Mask, pixel_at
+from .cutting import Lips, Pieces, cut
+from .grid import Ints, pixel_at
 from .outlines import WEAK_STEP
 from .stack import Stack
 from .surface import SAME_SURFACE
@@ -49,12 +49,14 @@ class _Layer:
 def assemble(grid_triangles: Ints, stack: Stack, fill: Bytes, distances: DistanceMap) -> WorldMesh:
     """`grid_triangles` are numbered as in `refine`."""
     points, triangles = _used_points(grid_triangles, stack.front.shape)
-    front, back = _at(stack.front, points), _at(stack.back, points)
-    is_covered = (back < front)[points.same]
-    is_over_fill = is_covered[triangles].any(axis=1)
+    pieces = cut(triangles, points.rows, points.columns, stack.front, stack.rim, WEAK_STEP)
+    back = _back_nearness(points, stack, pieces.lips)
+    is_over_fill = (back < _at(stack.front, points))[triangles].any(axis=1)
     back_layer = _Layer(triangles, points.same, points.directions, back, points.uv)
-    front_layer = _front_layer(triangles[is_over_fill], points, stack, is_covered)
-    middle_layer = _middle_layer(triangles[is_over_fill], points, stack, int(front_layer.vertex.max()) + 1)
+    front_layer = _front_layer(pieces, points, stack, back)
+    middle_layer = _middle_layer(
+        triangles[is_over_fill], points, stack, back, int(front_layer.vertex.max()) + 1
+    )
 
     shows_fill = is_over_fill | stack.fringe.take(points.pixels)[triangles].any(axis=1)
     layers = back_layer, front_layer, middle_layer
@@ -102,36 +104,62 @@ def _at(layer: Floats, points: _Points) -> Floats:
     return layer.take(points.pixels)
 
 
-def _front_layer(triangles: Ints, points: _Points, stack: Stack, is_covered: Mask) -> _Layer:
-    pieces = cut(triangles, points.rows, points.columns, stack.front, stack.rim, WEAK_STEP)
-    lips, count = pieces.lips, len(points.rows)
-    front, back = _at(stack.front, points), _at(stack.back, points)
+def _back_nearness(points: _Points, stack: Stack, lips: Lips) -> Floats:
+    """A triangle may be wider than the fill. The fill then reaches on to the triangle's near corners."""
+    front, guessed = _at(stack.front, points), _at(stack.back, points)
+    is_bare = (guessed == front)[lips.own] & (front[lips.own] > front[lips.other])
+    back = guessed.copy()
+    np.minimum.at(back, points.same[lips.own[is_bare]], guessed[lips.other[is_bare]])
+    return back[points.same]
+
+
+def _front_layer(pieces: Pieces, points: _Points, stack: Stack, back: Floats) -> _Layer:
+    lips, count, front = pieces.lips, len(points.rows), _at(stack.front, points)
+    is_covered = back < front
     lip_nearness = np.maximum(lips.nearness, _along(back, lips) * np.float32(CLEARANCE**0.5))
-    vertex = np.concatenate([points.same + count * is_covered, 2 * count + np.arange(len(lips.own))])
     length = np.maximum(*(abs(each[lips.own] - each[lips.other]) for each in (points.rows, points.columns)))
     inset = np.where(front[lips.own] > front[lips.other], NEAR_INSET, FAR_INSET) / length
+    height, width = stack.front.shape
+    nudge = stack.nudge.reshape(-1, 2)[points.pixels] * is_covered[:, None] / (width, -height)
+    lip_uv = _lip_uv(points, lips, np.maximum(lips.share - inset, 0)) + nudge[lips.own]
     return _Layer(
         pieces.triangles[is_covered[pieces.owners].any(axis=1)],
-        vertex,
+        np.concatenate([points.same + count * is_covered, 2 * count + np.arange(len(lips.own))]),
         np.concatenate([points.directions, _lip_directions(points, lips)]),
         np.concatenate([front, lip_nearness]),
-        np.concatenate([points.uv, _lip_uv(points, lips, np.maximum(lips.share - inset, 0))]),
+        np.concatenate([points.uv + nudge, lip_uv], dtype=np.float32),
     )
 
 
-def _middle_layer(triangles: Ints, points: _Points, stack: Stack, first_vertex: int) -> _Layer:
+def _middle_layer(triangles: Ints, points: _Points, stack: Stack, back: Floats, first_vertex: int) -> _Layer:
     middle = _at(stack.middle, points)
     triangles = triangles[(middle[triangles] > 0).any(axis=1)]
     anywhere = np.ones(stack.middle.shape, bool)
     pieces = cut(triangles, points.rows, points.columns, stack.middle, anywhere, SAME_SURFACE)
-    lips = pieces.lips
-    nearness = np.concatenate([middle, np.minimum(lips.nearness, middle[lips.own])])
+    lips = _joined(pieces.lips, middle, _at(stack.front, points), back)
+    nearness = np.concatenate([middle, lips.nearness])
     return _Layer(
         pieces.triangles[(nearness[pieces.triangles] > 0).all(axis=1)],
         first_vertex + np.concatenate([points.same, len(middle) + np.arange(len(lips.own))]),
         np.concatenate([points.directions, _lip_directions(points, lips)]),
         nearness,
         np.concatenate([points.uv, _lip_uv(points, lips, lips.share * np.float32(0.9))]),
+    )
+
+
+def _joined(lips: Lips, middle: Floats, front: Floats, back: Floats) -> Lips:
+    """Where the middle layer carries on another layer's surface, its lips close the gap between them."""
+    nearness = np.minimum(lips.nearness, middle[lips.own])
+    ahead, behind = front[lips.other] / np.float32(CLEARANCE), back[lips.other]
+    gap = np.minimum(abs(ahead - nearness), abs(behind - nearness))
+    joins = (middle[lips.other] == 0) & (gap < SAME_SURFACE * nearness)
+    # Just short of the point, so that no triangle collapses.
+    share = np.where(joins, np.float32(0.98), lips.share)
+    return Lips(
+        lips.own,
+        lips.other,
+        share,
+        np.where(joins, np.maximum(np.minimum(nearness, ahead), behind), nearness),
     )
 
 

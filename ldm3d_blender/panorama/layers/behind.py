@@ -21,6 +21,8 @@ CLEARANCE = 1.02
 SPARE_REACH = 1.7
 # Horizons, skirting boards and table tops run level, so a guess along a row is the better one.
 COLUMN_HANDICAP = 2.0
+# What shows through a chink is tinted by its frame, so it counts as this many pixels further away.
+NARROW_HANDICAP = 16
 # Lengths in pixels: over which a slope is measured, and after which borrowed grain repeats.
 SLOPE_BASELINE = 5
 GRAIN_PERIOD = 24
@@ -75,8 +77,13 @@ def _guesses(nearness: Floats, outlines: Outlines, head_travel: float, doubt: in
     reached = outlines[outline]
     rows, columns = np.divmod(reached.pixels(shape, steps), shape[1])
     travelled = (steps + fringe + 1) * np.where(reached.down, COLUMN_HANDICAP, 1)
+    travelled += NARROW_HANDICAP * (margin == 0)[outline]
     source = outlines.pixels(shape, -margin)[outline]
     donor = reached.pixels(shape, steps % GRAIN_PERIOD - GRAIN_PERIOD - margin[outline])
+    # The outline itself has no grain, and stands in for a donor on some other surface.
+    donor = np.where(
+        abs(nearness.take(donor) - guess) < 3 * SAME_SURFACE * guess, donor, reached.pixels(shape, 0)
+    )
     pixel = rows // STRIDE * (shape[1] // STRIDE) + columns // STRIDE
     return _Guesses(pixel, guess.astype(np.float32), travelled.astype(np.float32), source, donor)
 
@@ -91,7 +98,8 @@ def _far_sides(nearness: Floats, outlines: Outlines, margin: int) -> tuple[Float
     close, distant = samples[0] - samples[1], samples[1] - samples[2]
     slope = np.where(abs(close) < abs(distant), close, distant) * (close * distant > 0) / SLOPE_BASELINE
     is_wide = abs(samples[0] + slope * margin - edge) < SAME_SURFACE * edge
-    return edge, slope * is_wide, margin * is_wide
+    is_clear = ~spread(outlines.mask(nearness.shape, 1), 1, np.logical_or)
+    return edge, slope * is_wide, margin * (is_wide & is_clear.take(outlines.pixels(nearness.shape, -margin)))
 
 
 def _carry_on(

@@ -20,6 +20,8 @@ STAGE = "Building the layered mesh"
 _STEPS = 6
 # An outline is cut if the head's travel can open it by this many pixels of the grid.
 LEAST_PARALLAX = 0.75
+# Two in each layer, and now and then the pieces of a cut.
+_TRIANGLES_PER_POINT = 2.15
 
 
 def layered_mesh(
@@ -65,4 +67,4 @@ def _ranked_points(priority: Floats, stack: Stack) -> tuple[Floats, Floats]:
     points = np.flatnonzero(priority[:-1])
     points = points[np.argsort(-priority.take(points))]
     layers = 1 + (stack.back.take(points) < stack.front.take(points)) + (stack.middle.take(points) > 0)
-    return priority.take(points), np.cumsum(2.15 * layers, dtype=np.float32)
+    return priority.take(points), np.cumsum(_TRIANGLES_PER_POINT * layers, dtype=np.float32)

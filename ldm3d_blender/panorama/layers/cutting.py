@@ -6,16 +6,18 @@ import numpy as np
 
 from ..sphere import Floats
 from .grid import Ints, Mask, pixel_at
+from .outlines import STRONG_STEP
 
 # How a triangle falls apart. 0, 1 and 2 are its corners; 3 + 2e and 4 + 2e are the two lips of the cut in
-# the edge that leaves corner e. The cuts are in edge 0; in edges 0 and 2; in all three.
+# the edge that leaves corner e. The cuts are in edge 0; in edges 0 and 2; in all three, where the centre
+# goes to corner 0 by way of 9, a lip of that corner's surface in the opposite edge.
 _PIECES = {
     1: [(0, 3, 2), (4, 1, 2)],
     2: [(0, 3, 8), (4, 1, 2), (4, 2, 7)],
-    3: [(0, 3, 8), (1, 5, 4), (2, 7, 6), (3, 5, 7)],
+    3: [(0, 3, 8), (1, 5, 4), (2, 7, 6), (3, 9, 8)],
 }
 # The corners whose surface each of those pieces is part of.
-_OWNERS = {1: [(0, 2), (1, 2)], 2: [(0, 0), (1, 2), (1, 2)], 3: [(0, 0), (1, 1), (2, 2), (0, 1)]}
+_OWNERS = {1: [(0, 2), (1, 2)], 2: [(0, 0), (1, 2), (1, 2)], 3: [(0, 0), (1, 1), (2, 2), (0, 0)]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,11 @@ class Lips:
     other: Ints
     share: Floats
     nearness: Floats
+
+    def with_copies(self, place: Ints, depth: Ints) -> "Lips":
+        """These and more, which lie in the direction of the lips `place` and as near as the lips `depth`."""
+        place, depth = (np.concatenate([np.arange(len(self.own)), each]) for each in (place, depth))
+        return Lips(self.own[place], self.other[place], self.share[place], self.nearness[depth])
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,46 +67,53 @@ def cut(triangles: Ints, rows: Ints, columns: Ints, nearness: Floats, rim: Mask,
     number[is_steep] = np.where(is_cut, np.cumsum(is_cut) - 1, -1)[edge]
     near_lip, far_lip = count + number, count + number + is_cut.sum()
     slots = np.stack([np.where(falls, near_lip, far_lip), np.where(falls, far_lip, near_lip)], axis=-1)
-    return Pieces(*_pieces(triangles, slots, number >= 0), lips)
+    return _pieces(triangles, slots, number >= 0, at_points, lips)
 
 
 def _find_lips(
     near: Ints, far: Ints, rows: Ints, columns: Ints, nearness: Floats, rim: Mask, least_step: float
 ) -> tuple[Mask, Lips]:
     """Walk each edge from its near end to its deepest step. All near lips come before all far ones."""
-    down, right = rows[far] - rows[near], columns[far] - columns[near]
-    lengths = np.maximum(abs(down), abs(right))
+    lengths = np.maximum(abs(rows[far] - rows[near]), abs(columns[far] - columns[near]))
     edge, firsts = np.repeat(np.arange(len(near)), lengths), np.cumsum(lengths) - lengths
     steps = np.arange(len(edge)) - firsts[edge]
-    start_row, start_column, down, right = (
-        rows[near][edge],
-        columns[near][edge],
-        np.sign(down)[edge],
-        np.sign(right)[edge],
+    y, x = (
+        each[near][edge] + np.sign(each[far] - each[near])[edge] * np.stack([steps, steps + 1])
+        for each in (rows, columns)
     )
-    here, there = (
-        pixel_at(nearness.shape, start_row + down * s, start_column + right * s) for s in (steps, steps + 1)
-    )
-    upper, lower = nearness.take(here), nearness.take(there)
-    # A diagonal step may leave from a pixel that touches the outline with its corner only.
-    beside = pixel_at(nearness.shape, start_row + down * steps, start_column + right * (steps + 1))
-    drop = (upper - lower) * (rim.take(here) | rim.take(beside)) * (lower < (1 - least_step) * upper)
+    pixels = pixel_at(nearness.shape, y, x)
+    upper, lower = nearness.take(pixels)
+    drop = (upper - lower) * rim.take(pixels[0]) * (lower < (1 - least_step) * upper)
     deepest = np.lexsort((-drop, edge))[firsts]
+    # A lip with another outline between it and its own point keeps to that point's surface.
+    is_other = abs(upper - lower) > STRONG_STEP * np.maximum(upper, lower)
+    before, after = (
+        np.bincount(edge, is_other & side, len(near)) > 0
+        for side in (steps < steps[deepest][edge], steps > steps[deepest][edge])
+    )
+    top = upper[np.where(before, firsts, deepest)]
+    foot = lower[np.where(after, firsts + lengths - 1, deepest)]
+    share = ((steps[deepest] + 0.5) / lengths).astype(np.float32)
     is_cut = drop[deepest] > 0
-    deepest, near, far = deepest[is_cut], near[is_cut], far[is_cut]
-    share = ((steps[deepest] + 0.5) / lengths[is_cut]).astype(np.float32)
-    halves = (near, far), (far, near), (share, 1 - share), (upper[deepest], lower[deepest])
-    return is_cut, Lips(*map(np.concatenate, halves))
+    halves = (near, far), (far, near), (share, 1 - share), (top, foot)
+    return is_cut, Lips(*(np.concatenate([one[is_cut], other[is_cut]]) for one, other in halves))
 
 
-def _pieces(triangles: Ints, lips: Ints, is_cut: Mask) -> tuple[Ints, Ints]:
-    cuts = is_cut.sum(axis=1)
+def _pieces(triangles: Ints, edge_lips: Ints, is_cut: Mask, at_points: Floats, lips: Lips) -> Pieces:
+    cuts, count = is_cut.sum(axis=1), len(at_points)
     pieces, owners = [triangles[cuts == 0]], [triangles[cuts == 0]]
     for number, table in _PIECES.items():
         chosen = np.flatnonzero(cuts == number)
-        first = is_cut[chosen].argmin(axis=1) + 2 if number == 2 else is_cut[chosen].argmax(axis=1)
+        first = {
+            1: is_cut[chosen].argmax(axis=1),
+            2: is_cut[chosen].argmin(axis=1) + 2,
+            3: at_points[triangles[chosen]].argmax(axis=1),
+        }[number]
         turned = chosen[:, None], (first[:, None] + np.arange(3)) % 3
-        slots = np.concatenate([triangles[turned], lips[turned].reshape(-1, 6)], axis=1)
+        spare = count + len(lips.own) + np.arange(len(chosen))
+        slots = np.column_stack([triangles[turned], edge_lips[turned].reshape(-1, 6), spare])
         pieces += [slots[:, corners] for corners in table]
         owners += [slots[:, (one, two, two)] for one, two in _OWNERS[number]]
-    return np.concatenate(pieces), np.concatenate(owners)
+        if number == 3:
+            lips = lips.with_copies(place=slots[:, 5] - count, depth=slots[:, 3] - count)
+    return Pieces(np.concatenate(pieces), np.concatenate(owners), lips)

@@ -65,13 +65,19 @@ def spread(values: Map, radius: int, combine: Callable[[Map, Map], Map]) -> Map:
     return values
 
 
+def closed(values: Floats, radius: int) -> Floats:
+    """Without the dips that a square of 2 * radius + 1 pixels does not fit into."""
+    return spread(spread(values, radius, np.maximum), radius, np.minimum)
+
+
 def blurred(values: Floats, radius: int) -> Floats:
     """A tent filter that reaches `radius` pixels."""
     covered = 0
     while covered < radius:
         step = min(covered + 1, radius - covered)
         values = 2 * values + shifted(values, 0, step) + shifted(values, 0, -step)
-        values = (2 * values + shifted(values, step, 0) + shifted(values, -step, 0)) / 16
+        values = 2 * values + shifted(values, step, 0) + shifted(values, -step, 0)
+        values /= 16
         covered += step
     return values
 

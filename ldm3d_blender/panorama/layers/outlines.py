@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..sphere import Floats
-from .grid import Ints, Mask, blurred, enlarged, pixel_at, resized_map, shifted, spread
+from .grid import Ints, Mask, closed, enlarged, pixel_at, shifted, spread
 
 # Steps in nearness, as a share of the nearer side's. A weak step counts only beside a strong one.
 WEAK_STEP = 0.04
 STRONG_STEP = 0.1
 # Outlines are counted in windows of 3 x 3 blocks.
 BLOCK = 8
-FEWEST_IN_WINDOW = 8
+FEWEST_IN_WINDOW = 4
 MOST_IN_WINDOW = 170
 
 
@@ -46,14 +46,14 @@ def find_outlines(nearness: Floats, may_cut: Mask, least_jump: float) -> tuple[F
     """The map without in-between pixels and clutter, and its outlines that jump by `least_jump` or more."""
     nearness = _without_mixed_pixels(nearness, _steps(nearness, least_jump))
     steps = _steps(nearness, least_jump)
-    far, near = (nearness.take(steps.pixels(nearness.shape, side)) for side in (0, 1))
-    strong = _count_in_windows(steps[near - far > STRONG_STEP * near], nearness.shape)
-    # Leaves and noise have more outlines than triangles could follow, and would shatter if cut.
+    # Leaves and noise have more outlines than triangles could follow. They become one solid thing.
     clutter = _count_in_windows(steps, nearness.shape) > MOST_IN_WINDOW
     if clutter.any():
-        share = resized_map(spread(clutter, 1, np.logical_or).astype(np.float32), nearness.shape[1])
-        nearness = nearness + share * (blurred(nearness, BLOCK - 1) - nearness)
+        is_cluttered = enlarged(spread(clutter, 1, np.logical_or), BLOCK)
+        nearness = np.where(is_cluttered, closed(nearness, BLOCK // 2), nearness)
         steps = _steps(nearness, least_jump)
+    far, near = (nearness.take(steps.pixels(nearness.shape, side)) for side in (0, 1))
+    strong = _count_in_windows(steps[near - far > STRONG_STEP * near], nearness.shape)
     is_supported = enlarged(spread(strong >= FEWEST_IN_WINDOW, 1, np.logical_or), BLOCK)
     return nearness, steps[(is_supported & may_cut)[steps.rows, steps.columns]]
 
@@ -73,12 +73,10 @@ def _steps(nearness: Floats, least_jump: float) -> Outlines:
             [rows + falls * down, (columns + falls * right) % nearness.shape[1], sign * down, sign * right]
         )
     steps = Outlines(*np.concatenate(found, axis=1))
-    before, jump, after = (
-        nearness.take(steps.pixels(nearness.shape, start + 1))
-        - nearness.take(steps.pixels(nearness.shape, start))
-        for start in (-2, 0, 2)
-    )
-    return steps[jump > 2 * np.maximum(before, after)]
+    rises = np.diff([nearness.take(steps.pixels(nearness.shape, each)) for each in range(-2, 4)], axis=0)
+    # A second outline one or two pixels away is not a slope.
+    slope = np.minimum(np.maximum(rises[1], rises[3]), np.maximum(rises[0], rises[4]))
+    return steps[rises[2] > 2 * slope]
 
 
 def _without_mixed_pixels(nearness: Floats, steps: Outlines) -> Floats:

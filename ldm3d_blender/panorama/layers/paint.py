@@ -17,7 +17,7 @@ def fill_picture(color: Bytes, stack: Stack, middle: Surface, back: Surface) -> 
 
     The two nadirs meet, so filtering never mixes unlike colours.
     """
-    grain = _grain(color)
+    grain = _grain(color) * ~spread(stack.rim, GRAIN_SIZE - 2, np.logical_or)
     back_color = np.where(back.nearness[..., None] > 0, back.color, color[::STRIDE, ::STRIDE])
     middle_color = np.where(middle.nearness[..., None] > 0, middle.color, back_color)
     is_guessed = enlarged(back.nearness > 0, STRIDE) & ((stack.back < stack.front) | stack.fringe | stack.rim)
@@ -27,11 +27,12 @@ def fill_picture(color: Bytes, stack: Stack, middle: Surface, back: Surface) -> 
 
 def _grain(color: Bytes) -> Floats:
     """Fine light and dark where it covers an area, as on gravel or leaves. Lone edges are left out."""
-    brightness = color @ np.array([0.3, 0.6, 0.1], np.float32)
+    brightness = color.astype(np.float32) @ np.array([0.3, 0.6, 0.1], np.float32)
     detail = brightness - blurred(brightness, GRAIN_SIZE)
     calmest = spread(blurred(abs(detail[::STRIDE, ::STRIDE]), 1), GRAIN_SIZE - 1, np.minimum)
     limit = enlarged(4 * calmest, STRIDE)
-    return np.clip(detail, -limit, limit)
+    grain: Floats = np.clip(detail, -limit, limit)
+    return grain
 
 
 def _with_grain(smooth: Floats, surface: Surface, grain: Floats) -> Bytes:

@@ -38,8 +38,8 @@ def priorities(stack: Stack, outlines: Outlines, head_travel: float) -> Floats:
         errors = _at_midpoints(front[::size, ::size], size, parallax)
         _set_outline_errors(errors, stack.front, outlines, size, parallax)
         if size >= STRIDE:
-            hidden = _hidden_errors(*(each[::size, ::size] for each in (front, middle, back)), size, parallax)
-            errors = np.maximum(errors, hidden)
+            layers = [each[::size, ::size] for each in (front, middle, back)]
+            errors = np.maximum(errors, _hidden_errors(layers, size, parallax))
         # An error that covers more of the view matters more.
         _inherit(priority, errors * (errors > NEGLIGIBLE) * np.float32(size**0.5), size)
         size *= 2
@@ -97,7 +97,9 @@ def _at_midpoints(level: Floats, size: int, parallax: float) -> Floats:
     return errors
 
 
-def _hidden_errors(front: Floats, middle: Floats, back: Floats, size: int, parallax: float) -> Floats:
+def _hidden_errors(layers: list[Floats], size: int, parallax: float) -> Floats:
+    """The same for the hidden layers' depth. `layers` are the front, the middle and the back."""
+    front, middle, back = layers
     is_hidden = back < front
     errors = np.zeros_like(front)
     for layer in middle, back:

@@ -11,11 +11,12 @@ from PIL import Image
 
 from ..rgbd import Bytes
 from ..sphere import Floats
-from .grid import Mask, blurred, ramp, resized_map, resized_picture, shifted, spread
+from .grid import Mask, blurred, closed, ramp, resized_map, resized_picture, shifted, spread
 from .outlines import STRONG_STEP
 
 # A ramp no wider than this, in pixels, is a step already.
 SHARP_WIDTH = 1.25
+# The least `_fit` at which such steps are taken as they are.
 EXACT_FIT = 1.2
 # Ramps are judged on a smaller grid, where they reach at most this many pixels from their middle.
 WORKING_RADIUS = 6
@@ -23,7 +24,8 @@ WORKING_RADIUS = 6
 LEAST_JUMP = 0.19
 # Two sides whose colours differ by less than this, in sRGB levels, say little about where they meet.
 COLOR_NOISE = 20.0
-# A map that fits its picture loosely is cut only at clear, lone outlines; one that fits closely, at most.
+# A map that fits its picture loosely is cut only at clear, lone outlines, and one that fits closely at
+# nearly all. Each pair is for those two: the `_fit`, the colours' agreement, and radii to the next ramp.
 FITS = 1.3, 1.8
 LEAST_AGREEMENT = 0.62, 0.25
 BERTH = 1.5, 0.0
@@ -52,7 +54,8 @@ def sharpened(nearness: Floats, color: Bytes) -> Sharpened:
     working_width = width
     while radius > WORKING_RADIUS:
         working_width, radius = working_width // 2, (radius + 1) // 2
-    small = resized_map(nearness, working_width)
+    # JPEG rings beside every edge, in lines a pixel or two wide.
+    small = closed(-closed(-resized_map(nearness, working_width), 1), 1)
     foot, top, middle, is_alone = _ramps(small, radius)
     lean = np.clip((2 * small - foot - top) / (top - foot), -1, 1)
     pixels = resized_picture(color, working_width).astype(np.float32)
@@ -66,7 +69,8 @@ def sharpened(nearness: Floats, color: Bytes) -> Sharpened:
     is_top = side > 0
     stepped = np.where(is_top, np.maximum(smooth, top), np.minimum(smooth, foot))
     may_cut = spread(is_top, 1, np.logical_or) & ~is_top & (strength > 0.5)
-    return Sharpened(smooth + strength * (stepped - smooth), may_cut, doubt)
+    smooth += strength * (stepped - smooth)
+    return Sharpened(smooth, may_cut, doubt)
 
 
 def _is_exact(nearness: Floats, color: Bytes) -> bool:
