@@ -27,11 +27,16 @@ def view_layer(scene: Scene) -> ViewLayer:
     return layer
 
 
+def link(scene: Scene, obj: Object) -> None:
+    assert scene.collection is not None
+    scene.collection.objects.link(obj)
+
+
 @contextmanager
 def showing(scene: Scene) -> Iterator[None]:
     """Give operators a window on `scene`. A timer's context has no window at all."""
     window = min(windows(), key=lambda each: each.scene != scene)
-    before = window.scene
+    before, layer = window.scene, window.view_layer
     if before != scene:
         window.scene = scene
     try:
@@ -39,7 +44,7 @@ def showing(scene: Scene) -> Iterator[None]:
             yield
     finally:
         if before != scene:
-            window.scene = before
+            window.scene, window.view_layer = before, layer
 
 
 @contextmanager

@@ -5,7 +5,7 @@ All that is made here is scratch data, which the caller removes.
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import PIL.Image
@@ -94,6 +94,7 @@ def _applied(
     obj.name = f"{world.name} VR"
     del obj[KEY]
     obj.data = shell.build(obj.name, source, MeshSettings()) if source else shell.mesh_of(world).copy()
+    shell.remove_paint_map(obj.data)
     for slot in obj.material_slots:
         slot.link = "DATA"
     for index, each in enumerate(materials):
@@ -113,4 +114,4 @@ def _applied(
     if len(materials) <= 2:
         # The exporter splits vertices by their normals, which are then thrown away.
         mesh.shade_smooth()
-    return obj  # type: ignore[no-any-return]
+    return cast(Object, obj)

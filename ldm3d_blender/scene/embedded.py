@@ -56,14 +56,14 @@ def read_file(path: Path) -> bytes:
 
 def embed(world: Object, panorama: Panorama) -> Image:
     """Make `panorama` the one that `world` carries, in new images. Returns its colour."""
-    if KEY not in world:
+    if not world.get(KEY):
         world[KEY] = {"format": FORMAT_VERSION}
     held, files = world[KEY], panorama.files
     held["name"] = panorama.name
     held["record"] = files[store.RECORD]
     # As text, because undo cuts a property's bytes at the first zero.
     held["thumbnail"] = base64.b64encode(files.get(store.THUMBNAIL, b"")).decode()
-    held["color_crc"] = _crc(files[store.COLOR])
+    held["color_crc"], held["color_size"] = _crc(files[store.COLOR]), len(files[store.COLOR])
     for key, file in _IMAGES.items():
         held.pop(key, None)
         if file in files:
@@ -94,9 +94,12 @@ def color_image(world: Object) -> Image:
 
 
 def is_repainted(world: Object) -> bool:
-    """Whether the colour is no longer the panorama folder's. Reads the whole file."""
-    image = color_image(world)
-    return image.is_dirty or _crc(pixels.file_bytes(image) or b"") != state(world)["color_crc"]
+    """Whether the colour is no longer the panorama folder's."""
+    image, held = color_image(world), state(world)
+    # Packing paint encodes the picture anew, so the size tells, without reading 50 MB.
+    if image == held.get("color") and image.packed_file:
+        return image.is_dirty or image.packed_file.size != held["color_size"]
+    return image.is_dirty or _crc(pixels.file_bytes(image) or b"") != held["color_crc"]
 
 
 def exr_image(world: Object) -> Image | None:

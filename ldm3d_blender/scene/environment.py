@@ -1,6 +1,6 @@
 """The World and the shadow catcher's material: the panorama as light, aligned with its mesh by drivers."""
 
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
@@ -8,6 +8,7 @@ from bpy.types import Material, Object, World
 
 from ..panorama.sphere import Floats, latitudes
 from . import embedded, modifier, pixels, shell
+from .material import never_sample_as_lamp
 from .nodes import Graph, tree_of
 
 SOURCE = "ldm3d_source"
@@ -16,7 +17,7 @@ _KNEE, _MOST_GAIN = 0.6, 40.0
 _LUMINANCE = (0.2126, 0.7152, 0.0722)
 # The most light that highlights add, as a share of the picture's own: white walls are not lamps.
 _MOST_ADDED = 0.6
-_MOST_ALBEDO, _CONTACT_DISTANCE = 0.8, 1.0
+_MOST_ALBEDO, _CONTACT_DISTANCE = 0.5, 1.0
 _PICTURE, _GAIN, _TILT, _FLOOR_LIGHT = "Panorama", "Highlight Gain", "Tilt", "Floor Light"
 
 
@@ -44,7 +45,7 @@ def catcher_material(world: Object) -> Material:
     Cycles bounces light off a catcher and reflects it, so it has the floor's own colours. EEVEE has no
     shadow catchers, so there it is clear, and darkens where objects are near.
     """
-    material = bpy.data.materials.new("Shadow Catcher")
+    material: Any = bpy.data.materials.new("Shadow Catcher")
     material[SOURCE] = {"object": world}
     graph = Graph(tree_of(material))
     openness = graph.add("ShaderNodeAmbientOcclusion", {"Distance": _CONTACT_DISTANCE}).outputs["AO"]
@@ -57,19 +58,25 @@ def catcher_material(world: Object) -> Material:
     )
     light = graph.combine(1, 1, 1, name=_FLOOR_LIGHT, label=_FLOOR_LIGHT)
     albedo = graph.vector("MINIMUM", graph.vector("DIVIDE", color, light), (_MOST_ALBEDO,) * 3)
-    matte = graph.add("ShaderNodeBsdfDiffuse", {"Color": albedo})
-    graph.add("ShaderNodeOutputMaterial", {"Surface": matte.outputs[0]}, target="CYCLES")
+    # A sunlit floor is brighter than the picture's light can make it, so it glows with the rest.
+    rest = graph.vector("SUBTRACT", color, graph.vector("MULTIPLY", albedo, light))
+    is_indirect = graph.math("SUBTRACT", 1, graph.add("ShaderNodeLightPath").outputs["Is Camera Ray"])
+    glow = graph.add("ShaderNodeEmission", {"Color": rest, "Strength": is_indirect}).outputs[0]
+    matte = graph.add("ShaderNodeBsdfDiffuse", {"Color": albedo}).outputs[0]
+    floor = graph.add("ShaderNodeAddShader", {0: matte, 1: glow}).outputs[0]
+    graph.add("ShaderNodeOutputMaterial", {"Surface": floor}, target="CYCLES")
     graph.arrange()
     material.surface_render_method, material.use_transparent_shadow = "BLENDED", True
-    # Solid view would show the active picture, or else this colour.
-    graph.tree.nodes.active, material.diffuse_color = matte, (0, 0, 0, 0)
+    # For Solid view.
+    material.diffuse_color = (0, 0, 0, 0)
+    never_sample_as_lamp(material)
     _update(material, world)
-    return material
+    return cast(Material, material)
 
 
 def source(lighting: World | Material | None) -> Object | None:
     """The world object that `lighting` was made from."""
-    world: Object | None = lighting[SOURCE].get("object") if lighting and SOURCE in lighting else None
+    world: Object | None = lighting.get(SOURCE, {}).get("object") if lighting else None
     return world
 
 
@@ -84,14 +91,14 @@ def follow(world: Object) -> None:
 def highlight_gain(world: Object) -> float:
     """What pure white gains, as a multiple of itself."""
     color = _small_color(world)
-    light = color @ np.float32(_LUMINANCE) * np.cos(latitudes(len(color)))[:, None]
+    light = color @ np.array(_LUMINANCE, np.float32) * np.cos(latitudes(len(color)))[:, None]
     highlights = float((light * _highlight_share(color)).sum())
     return min(_MOST_GAIN, _MOST_ADDED * float(light.sum()) / max(highlights, 1e-9))
 
 
 def expand(color: Floats, gain: float) -> Floats:
     """Estimated HDR from linear (..., 3) colour; the World's nodes do the same."""
-    return (color * (1 + gain * _highlight_share(color))[..., None]).astype(np.float32, copy=False)
+    return np.asarray(color * (1 + gain * _highlight_share(color))[..., None], np.float32)
 
 
 def _floor_light(world: Object) -> Any:
@@ -106,7 +113,7 @@ def _small_color(world: Object) -> Floats:
 
 
 def _highlight_share(color: Floats) -> Any:
-    return ((color @ np.float32(_LUMINANCE) - _KNEE) / (1 - _KNEE)).clip(0, 1) ** 3
+    return ((color @ np.array(_LUMINANCE, np.float32) - _KNEE) / (1 - _KNEE)).clip(0, 1) ** 3
 
 
 def _highlights(graph: Graph, color: Any) -> Any:

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import bpy
 from bpy.types import Collection, Object, Scene
@@ -13,11 +13,10 @@ from ..errors import UserError
 from ..files import staged
 from ..panorama.geometry import WorldMesh
 from ..settings import ExportSettings, MeshSettings
-from . import collider, double, material, report
+from . import collider, double, material, placement, report
 from .context import object_mode, same_frame, scene_of, scratch_data, selecting, showing, view_layer
 from .double import Double, Pictures
 from .glb import Glb, Json
-from .lighting import is_helper
 from .report import Report
 from .targets import BUDGETS
 from .world import has_kept_edits, is_edited, is_world, mesh_settings, record
@@ -49,8 +48,9 @@ def mesh_settings_for(world: Object, settings: ExportSettings, mesh: str = "laye
     share = max(budget - _count_triangles(scene, set(exported) - rebuilt), budget // 2) // len(rebuilt)
     # Engines never draw the collider, but other tools count it.
     share -= collider.TRIANGLES if settings.collision else 0
-    fewest, _ = dict(MeshSettings.options())["triangles"].bounds or (0, 0)
-    return replace(mesh_settings(world), mesh=mesh, triangles=max(share, int(fewest)))
+    # A head in a shrunken world travels farther through the panorama.
+    travel = mesh_settings(world).head_travel / min(max(placement.size(world), 1e-3), 1)
+    return MeshSettings(mesh, int(_allowed("triangles", share)), _allowed("head_travel", travel))
 
 
 def export(scene: Scene, path: Path, settings: ExportSettings, meshes: Mapping[Object, WorldMesh]) -> Report:
@@ -86,6 +86,11 @@ def save_blend(path: Path) -> None:
         _run(bpy.ops.wm.save_as_mainfile, partial, options)
 
 
+def _allowed(setting: str, value: float) -> float:
+    low, high = dict(MeshSettings.options())[setting].bounds or (value, value)
+    return min(max(value, low), high)
+
+
 def _exported(scene: Scene, settings: ExportSettings) -> list[Object]:
     layer = view_layer(scene)
     layer.update()
@@ -96,7 +101,7 @@ def _exported(scene: Scene, settings: ExportSettings) -> list[Object]:
         if obj in rendered
         and obj.visible_get(view_layer=layer)
         and obj.type not in ("CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER")
-        and not (obj.is_shadow_catcher or obj.is_holdout or is_helper(obj))
+        and not (obj.is_shadow_catcher or obj.is_holdout)
         and (obj.select_get(view_layer=layer) or not settings.selected_only)
     ]
 
@@ -192,7 +197,7 @@ def _finish_collider(glb: Glb, name: str, world_name: str) -> None:
 def _write_usdz(
     path: Path, collection: Collection, doubles: list[Double], settings: ExportSettings
 ) -> Report:
-    if not bpy.app.build_options.usd:
+    if not cast(Any, bpy.app.build_options).usd:
         raise UserError(
             "This build of Blender has no USD exporter.", "Use blender.org's build, or export a .glb."
         )

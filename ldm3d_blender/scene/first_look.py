@@ -90,7 +90,6 @@ def look_from_eye(space: SpaceView3D, world: Object) -> None:
     shading: Any = space.shading
     if shading.type in ("WIREFRAME", "SOLID"):
         shading.type, shading.light, shading.color_type = "SOLID", "FLAT", "TEXTURE"
-        shading.show_object_outline = False
     # The grid lies exactly on the floor and flickers through it.
     overlay: Any = space.overlay
     overlay.show_floor = overlay.show_axis_x = overlay.show_axis_y = False
@@ -99,7 +98,8 @@ def look_from_eye(space: SpaceView3D, world: Object) -> None:
 def place_camera(camera: Object, world: Object) -> None:
     lens: Any = camera.data
     camera.matrix_world = placement.looking_ahead(world)
-    lens.lens, lens.display_size = LENS, 0.1
+    # Any larger, its frame would be drawn across the view from the eye.
+    lens.lens, lens.display_size = LENS, 0.01
     lens.clip_end = max(1000.0, _CLIP_MARGIN * placement.reach(world))
 
 

@@ -11,9 +11,9 @@ from bpy.types import Image, Object, Scene
 from ..errors import UserError
 from ..files import staged
 from ..panorama.sphere import Floats
-from . import embedded, pixels
+from . import embedded, material, pixels, shell
 from .context import scratch_data
-from .state import state
+from .state import state, worlds
 
 _HAS_BACKDROP, _PAINT_SETTINGS = "ldm3d_mask", "ldm3d_paint_settings"
 _MASK_WIDTH = 2048
@@ -25,7 +25,7 @@ def decode(path: Path, npy_path: Path) -> None:
     """Write the file's own values as float32 (height, width, 3 or 4), row 0 on top."""
     with scratch_data():
         image = _load(path)
-        values = pixels.raw(image)[..., : 4 if has_alpha(image) else 3]
+        values = pixels.raw(image)[..., : 4 if _has_alpha(image) else 3]
     with staged(npy_path) as partial, partial.open("wb") as file:
         np.save(file, np.ascontiguousarray(values))
 
@@ -50,7 +50,7 @@ def write_exr(values: Floats, path: Path) -> None:
             raise UserError(f"Blender could not write {path}.", "Check that the disk has room.") from error
 
 
-def has_alpha(image: Image) -> bool:
+def _has_alpha(image: Image) -> bool:
     return image.depth in ((64, 128) if image.is_float else (16, 32))
 
 
@@ -64,7 +64,7 @@ def _load(path: Path) -> Image:
         raise unreadable from error
     pixels.color_space(image).is_data = True
     image.alpha_mode = "CHANNEL_PACKED"
-    if not image.size[0]:
+    if not all(pixels.size(image)):
         raise unreadable
     return image
 
@@ -91,7 +91,7 @@ def read_mask(image: Image) -> Floats:
     """(height, width) in [0, 1], row 0 on top: white or coloured paint on our masks, else brightness."""
     values = pixels.displayed(image).clip(0, 1)
     high, low = values[..., :3].max(axis=-1), values[..., :3].min(axis=-1)
-    if _HAS_BACKDROP in image:
+    if image.get(_HAS_BACKDROP):
         high = np.maximum((high - _BACKDROP) / (1 - _BACKDROP), 2 * (high - low)).clip(0, 1)
     mask: Floats = high * values[..., 3]
     return mask
@@ -101,7 +101,7 @@ def paint_on(scene: Scene, mask: Image) -> None:
     """Send Texture Paint's strokes to `mask`, which Solid view then shows, and never to the colour."""
     settings: Any = scene.tool_settings
     paint = settings.image_paint
-    if _PAINT_SETTINGS not in scene:
+    if not scene.get(_PAINT_SETTINGS):
         scene[_PAINT_SETTINGS] = {
             "mode": paint.mode,
             "canvas": paint.canvas,
@@ -109,10 +109,15 @@ def paint_on(scene: Scene, mask: Image) -> None:
         }
     # The floor is seen at a grazing angle, where strokes would fade out.
     paint.mode, paint.canvas, paint.use_normal_falloff = "IMAGE", mask, False
+    for world in worlds(scene):
+        if mask_image(world) == mask and material.fill(world):
+            shell.add_paint_map(shell.mesh_of(world))
 
 
 def stop_painting(scene: Scene) -> None:
-    """Put back the Texture Paint settings that `paint_on` changed."""
+    """Put back what `paint_on` changed."""
+    for world in worlds(scene):
+        shell.remove_paint_map(shell.mesh_of(world))
     if before := scene.get(_PAINT_SETTINGS):
         settings: Any = scene.tool_settings
         paint = settings.image_paint

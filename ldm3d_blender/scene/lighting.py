@@ -6,14 +6,14 @@ from typing import Any
 import bpy
 import numpy as np
 from bpy.types import Object, Scene
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 
 from ..errors import UserError
 from ..files import staged
 from . import embedded, environment, first_look, images, pixels, placement
-from .state import state
+from .context import link
 
-_PREVIOUS, _HELPER = "ldm3d_previous_world", "ldm3d_helper"
+_PREVIOUS, _CATCHER = "ldm3d_previous_world", "ldm3d_catcher"
 # The rays that must pass through the shell to reach the World.
 _LIGHT_RAYS = ("visible_diffuse", "visible_glossy", "visible_volume_scatter")
 _CATCHER_RADIUS, _CATCHER_LIFT = 6.0, 0.005
@@ -39,7 +39,7 @@ def light_from_world(scene: Scene, world: Object) -> None:
 def restore_world(scene: Scene) -> None:
     """Go back to the World from before `light_from_world`, if the scene is still lit that way."""
     lighting = scene.world
-    if lighting is None or environment.SOURCE not in lighting:
+    if lighting is None or not lighting.get(environment.SOURCE):
         return
     scene.world = scene.get(_PREVIOUS, {}).get("world")
     scene.pop(_PREVIOUS, None)
@@ -52,23 +52,20 @@ def is_lit_by(scene: Scene, world: Object) -> bool:
     return environment.source(scene.world) == world
 
 
-def is_helper(obj: Object) -> bool:
-    """Whether we added `obj` for working in Blender, so that it is not for export."""
-    return _HELPER in obj
-
-
 def add_shadow_catcher(scene: Scene, world: Object) -> Object:
     """A disc on the floor that shows only the shadows on it. Lights the scene from the world as well,
     because Cycles shows the World through a shadow catcher.
     """
     light_from_world(scene, world)
-    if existing := _helper(scene, world, "catcher"):
+    if existing := next((obj for obj in scene.objects if obj.parent == world and obj.get(_CATCHER)), None):
         return existing
     angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
     mesh = bpy.data.meshes.new("Shadow Catcher")
     mesh.from_pydata([(np.cos(angle), np.sin(angle), 0) for angle in angles], [], [range(len(angles))])
     mesh.materials.append(environment.catcher_material(world))
-    catcher = _add_helper(scene, world, "catcher", bpy.data.objects.new(mesh.name, mesh))
+    catcher = bpy.data.objects.new(mesh.name, mesh)
+    catcher[_CATCHER], catcher.parent = True, world
+    link(scene, catcher)
     catcher.matrix_basis = Matrix.Translation((0, 0, _CATCHER_LIFT)) @ Matrix.Scale(_CATCHER_RADIUS, 4)
     catcher.is_shadow_catcher = True
     return catcher
@@ -78,8 +75,7 @@ def add_eye_camera(scene: Scene, world: Object) -> Object:
     """A new camera at the eye, looking ahead, which becomes the scene's camera."""
     camera = bpy.data.objects.new("Eye Camera", bpy.data.cameras.new("Eye Camera"))
     first_look.place_camera(camera, world)
-    collection: Any = scene.collection
-    collection.objects.link(camera)
+    link(scene, camera)
     scene.camera = camera
     return camera
 
@@ -92,7 +88,7 @@ def save_hdri(world: Object, path: Path) -> None:
         with staged(path) as partial:
             partial.write_bytes(data)
         return
-    levels = pixels.to_linear(np.arange(256, dtype=np.float32) / 255)
+    levels = pixels.to_linear(np.linspace(0, 1, 256, dtype=np.float32))
     color = levels[np.asarray(pixels.picture(embedded.color_image(world)))]
     images.write_exr(environment.expand(color, environment.highlight_gain(world)), path)
 
@@ -104,25 +100,14 @@ def has_vr_addon() -> bool:
 
 def add_vr_landmark(scene: Any, world: Object) -> None:
     """Make VR Scene Inspection start on the floor under the eye, facing ahead."""
-    state(world)
     if not has_vr_addon():
         raise UserError("VR Scene Inspection is not enabled.", "Enable it in Preferences > Add-ons.")
-    ahead = placement.looking_ahead(world).col[2]
+    ahead = placement.floor_frame(world).to_3x3() @ Vector((0, 1, 0))
     if (index := scene.vr_landmarks.find(world.name)) < 0:
         index = len(scene.vr_landmarks)
         scene.vr_landmarks.add().name = world.name
     landmark = scene.vr_landmarks[index]
     landmark.type = "CUSTOM"
     landmark.base_pose_location = placement.floor_frame(world).translation
-    landmark.base_pose_angle = np.arctan2(ahead[0], -ahead[1])
+    landmark.base_pose_angle = np.arctan2(-ahead.x, ahead.y)
     scene.vr_landmarks_selected = scene.vr_landmarks_active = index
-
-
-def _helper(scene: Scene, world: Object, kind: str) -> Object | None:
-    return next((obj for obj in scene.objects if obj.parent == world and obj.get(_HELPER) == kind), None)
-
-
-def _add_helper(scene: Any, world: Object, kind: str, obj: Object) -> Object:
-    obj[_HELPER], obj.parent = kind, world
-    scene.collection.objects.link(obj)
-    return obj

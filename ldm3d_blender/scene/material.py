@@ -1,6 +1,6 @@
 """A world's materials: a picture as emission, wired the way that Blender's glTF exporter reads as unlit."""
 
-from typing import Any
+from typing import Any, cast
 
 import bpy
 from bpy.types import Image, Material, Object
@@ -31,11 +31,11 @@ def glowing(name: str, image: Image) -> Material:
 
 
 def main(world: Object) -> Material | None:
-    return next((each for each in in_slots(world) if each and IS_FILL not in each), None)
+    return next((each for each in in_slots(world) if each and not each.get(IS_FILL)), None)
 
 
 def fill(world: Object) -> Material | None:
-    return next((each for each in in_slots(world) if each and IS_FILL in each), None)
+    return next((each for each in in_slots(world) if each and each.get(IS_FILL)), None)
 
 
 def in_slots(obj: Object) -> list[Material | None]:
@@ -74,13 +74,19 @@ def is_adjusted(material: Material) -> bool:
 def fill_like(model: Material | None, name: str, image: Image) -> Material:
     """A new fill material that keeps the artist's changes to `model`."""
     if model and picture_node(model):
-        material: Material = model.copy()
+        material = cast(Material, model.copy())
         material.name = name
         picture_node(material).image = image
     else:
         material = unlit(name, image)
     material[IS_FILL] = True
     return material
+
+
+def never_sample_as_lamp(material: Material) -> None:
+    """Sampling every triangle as a lamp makes Cycles four times slower, and noisier."""
+    if cycles := getattr(material, "cycles", None):
+        cycles.emission_sampling = "NONE"
 
 
 def _surface_nodes(material: Material | None) -> list[Any]:
@@ -105,7 +111,5 @@ def _finish(material: Material, graph: Graph, shader: Any) -> Material:
     graph.add("ShaderNodeOutputMaterial", {"Surface": shader.outputs[0]})
     graph.arrange()
     material.use_backface_culling = True
-    # Sampling every triangle as a lamp makes Cycles four times slower, and noisier.
-    if cycles := getattr(material, "cycles", None):
-        cycles.emission_sampling = "NONE"
+    never_sample_as_lamp(material)
     return material

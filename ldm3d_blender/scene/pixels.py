@@ -3,7 +3,7 @@
 import io
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
@@ -61,9 +61,15 @@ def picture(image: Image) -> PIL.Image.Image:
     return PIL.Image.fromarray(to_bytes(displayed(image)[..., :3]))
 
 
+def size(image: Image) -> tuple[int, int]:
+    """Width and height, or zeros if it cannot be read. Asking makes Blender decode it."""
+    width, height = cast(Any, image.size)
+    return width, height
+
+
 def raw(image: Image) -> Floats:
     """(height, width, 4) as Blender holds them: a float image is linear, any other as its file has it."""
-    width, height = image.size[:]
+    width, height = size(image)
     if not width or not height:
         raise UserError(
             f"The file of the image {image.name} is missing or unreadable.",

@@ -31,8 +31,8 @@ def panorama_direction(world: Object, direction: Vector) -> Vector:
 def looking_ahead(world: Object) -> Matrix:
     """The world matrix of a camera at the eye that faces the panorama's centre."""
     frame = floor_frame(world).to_3x3()
-    back, up = -frame.col[1].normalized(), frame.col[2].normalized()
-    pose = Matrix([Vector(up.cross(back)), up, back]).transposed().to_4x4()
+    back, up = ((frame @ Vector(axis)).normalized()[:] for axis in ((0, -1, 0), (0, 0, 1)))
+    pose = Matrix([np.cross(up, back).tolist(), up, back]).transposed().to_4x4()
     pose.translation = eye(world)
     return pose
 
@@ -42,7 +42,12 @@ def reach(world: Object) -> float:
     mesh = shell.mesh_of(world)
     far = modifier.get_control(world, modifier.FAR_DISTANCE)
     farthest = min(far, shell.facts(mesh).get("farthest", far))
-    return float(farthest * np.abs(floor_frame(world).to_scale()[:]).max())
+    return float(farthest * size(world))
+
+
+def size(world: Object) -> float:
+    """World-space metres to one of the panorama's, along the axis that is stretched most."""
+    return round(float(np.abs(floor_frame(world).to_scale()[:]).max()), 5)
 
 
 def _matrix(world: Object) -> Matrix:

@@ -168,8 +168,8 @@ def _usd_part(obj: Any, textures: dict[str, Texture], world_pictures: set[str]) 
 def _texture(name: str, data: bytes) -> Texture:
     try:
         width, height = pixels.open_picture(data).size
-    except (PIL.Image.UnidentifiedImageError, PIL.Image.DecompressionBombError):
+    except (PIL.UnidentifiedImageError, PIL.Image.DecompressionBombError):
         image = pixels.pack(name, data, PurePosixPath(name).suffix)
-        width, height = image.size[:]
+        width, height = pixels.size(image)
         bpy.data.images.remove(image)
     return Texture(name, width, height, len(data))

@@ -4,7 +4,7 @@ Vertices rest where the modifier's first values put them, so Edit Mode and sculp
 """
 
 import zlib
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
@@ -13,7 +13,7 @@ from mathutils import Matrix
 from numpy.typing import NDArray
 
 from ..panorama.geometry import WorldMesh
-from ..panorama.sphere import Floats
+from ..panorama.sphere import Floats, direction_uv
 from ..settings import MeshSettings
 from .context import scratch_data
 from .state import KEY
@@ -21,7 +21,7 @@ from .state import KEY
 # Per vertex, in metres from the eye: the panorama's surface, the resting vertex, and the plain dome.
 DISTANCE, REST, DOME = "ldm3d_distance", "ldm3d_rest", "ldm3d_dome"
 EYE_HEIGHT = "ldm3d_eye_height"
-UV_MAP = "UVMap"
+UV_MAP, _PAINT_MAP = "UVMap", "LDM3D Mask"
 # Everything beyond this share of Far Distance is squeezed into the rest of it.
 FAR_KNEE = 0.95
 _LARGEST_DOME = 30.0
@@ -87,11 +87,12 @@ def is_edited(world: Object) -> bool:
     # In Edit Mode a mesh's attributes read as empty; a copy's do not.
     world.update_from_editmode()
     with scratch_data():
-        return _has_changed(mesh_of(world).copy())
+        return _has_changed(cast(Mesh, mesh_of(world).copy()))
 
 
 def _has_changed(mesh: Mesh) -> bool:
-    if mesh.shape_keys or mesh.color_attributes or len(mesh.uv_layers) != 1:
+    uv_maps = [each for each in mesh.uv_layers if each.name != _PAINT_MAP]
+    if mesh.shape_keys or mesh.color_attributes or len(uv_maps) != 1:
         return True
     return bool(_fingerprint(mesh) != facts(mesh).get("fingerprint"))
 
@@ -99,6 +100,29 @@ def _has_changed(mesh: Mesh) -> bool:
 def positions(mesh: Mesh) -> Floats:
     """(vertices, 3), in the object's space."""
     return _read(mesh, "position", "vector", 3)
+
+
+def add_paint_map(mesh: Mesh) -> None:
+    """Make active a UV map that lays the panorama over every face. The fill's own UVs address another
+    picture, so strokes on the fill that shows beside outlines would land elsewhere in a mask.
+    """
+    remove_paint_map(mesh)
+    offsets = (positions(mesh) - (0, 0, eye_height(mesh))) @ np.array(tilt(mesh))
+    uv = direction_uv(offsets)[_read(mesh, ".corner_vert", "value", 1, np.int32)[:, 0]]
+    sizes: Any = np.empty(len(mesh.polygons), np.int32)
+    mesh.polygons.foreach_get("loop_total", sizes)
+    # A face that touches the seam keeps all its corners on the side of its middle.
+    turns = np.exp(2j * np.pi * uv[:, 0])
+    middles = np.angle(np.add.reduceat(turns, np.cumsum(sizes) - sizes)) / (2 * np.pi) % 1
+    uv[:, 0] += np.rint(np.repeat(middles, sizes) - uv[:, 0])
+    mesh.uv_layers.active = mesh.uv_layers.new(name=_PAINT_MAP, do_init=False)
+    _write(mesh, _PAINT_MAP, "vector", uv)
+
+
+def remove_paint_map(mesh: Mesh) -> None:
+    if layer := mesh.uv_layers.get(_PAINT_MAP):
+        mesh.uv_layers.remove(layer)
+        mesh.uv_layers.active_index = 0
 
 
 def refit(mesh: Mesh, sphere: WorldMesh) -> None:
@@ -144,7 +168,7 @@ def _grid_distances(sphere: WorldMesh, uv: Floats) -> NDArray[Any]:
 
     grid = np.zeros((len(rows), len(columns)), np.float32)
     grid[cell(sphere.uv)] = sphere.distances[sphere.corners]
-    return np.where(grid > 0, grid, grid.max(axis=1, keepdims=True))[cell(uv)]
+    return np.asarray(np.where(grid > 0, grid, grid.max(axis=1, keepdims=True))[cell(uv)])
 
 
 def _write_depth(mesh: Mesh, directions: NDArray[Any], distances: NDArray[Any], source: WorldMesh) -> None:

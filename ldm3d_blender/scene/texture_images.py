@@ -23,7 +23,7 @@ _REFUSED = {
 
 
 def read_pixels(image: Image) -> Floats:
-    """(height, width, 3, or 4 with alpha), row 0 on top. Colour is sRGB-encoded, perhaps over 1; data is raw."""
+    """(height, width, 3 or 4), row 0 on top. Colour is sRGB-encoded, perhaps over 1; data is raw."""
     if image.source in _REFUSED:
         raise UserError(
             f"{image.name} is {_REFUSED[image.source]}, which cannot be upscaled.",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from os.path import commonprefix
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -122,7 +122,8 @@ def _pair_in(image: Image, materials: list[Material]) -> TexturePair | None:
     users = tuple(dict.fromkeys(user for _, found in surveys for user in found))
     pairs = [(color, _partner(color, seen)) for seen, _ in surveys for color in _colors(seen)]
     whole = [(color, depth) for color, depth in pairs if depth and image in (color, depth)]
-    return TexturePair(*(whole[0] if whole else (image, None)), users)
+    color, depth = whole[0] if whole else (image, None)
+    return TexturePair(color, depth, users)
 
 
 def _survey(look: Material, wearers: list[Object]) -> tuple[list[Use], tuple[ID, ...]]:
@@ -145,7 +146,9 @@ def _partner(color: Image, seen: list[Use]) -> Image | None:
     depths = [use for use in seen if use.role in _DEPTH_ROLES and use.image not in colors]
 
     def likeness(use: Use) -> tuple[int, bool]:
-        return len(commonprefix([use.image.name, color.name])), use.role == Role.DISPLACEMENT
+        return SequenceMatcher(
+            a=use.image.name, b=color.name
+        ).find_longest_match().size, use.role == Role.DISPLACEMENT
 
     return max(depths, key=likeness).image if depths else None
 

@@ -14,7 +14,7 @@ from bpy.types import Image, Material, Mesh, Object, Scene
 from ..panorama.geometry import WorldMesh
 from ..settings import MeshSettings
 from . import embedded, environment, material, modifier, pixels, shell
-from .context import object_mode, remove_if_unused
+from .context import link, object_mode, remove_if_unused
 from .embedded import Panorama, color_image, depth_view, is_repainted, panorama_name, record, write_panorama
 from .modifier import controls, get_control, set_control
 from .placement import eye, panorama_direction
@@ -61,8 +61,7 @@ def add_world(
     world.visible_shadow = False
     display: Any = world.display
     display.show_shadows = False
-    collection: Any = scene.collection
-    collection.objects.link(world)
+    link(scene, world)
     return world
 
 
@@ -170,7 +169,7 @@ def _take_kept(world: Object, slot: str) -> Mesh:
     del state(world)[slot]
     mesh: Mesh = kept.copy() if kept.users else kept
     materials: Any = mesh.materials
-    if index := [i for i, each in enumerate(materials) if each and material.IS_FILL not in each]:
+    if index := [i for i, each in enumerate(materials) if each and not each.get(material.IS_FILL)]:
         materials[index[0]] = material.main(world)
     return mesh
 

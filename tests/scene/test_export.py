@@ -168,6 +168,20 @@ def test_worlds_share_what_the_objects_leave(scene, world, exported, tmp_path):
     assert gltf.positions(other.name)[:, 1].max() > 80 > gltf.positions("Café")[:, 1].max()
 
 
+def test_a_shrunken_world_is_filled_for_a_longer_lean(world):
+    worlds.set_control(world, "Scale", 0.5)
+    assert mesh_settings_for(world, QUEST2).head_travel == 1
+
+
+def test_a_timer_can_export_a_scene_that_is_not_on_screen(scene, world, tmp_path):
+    window = bpy.context.window_manager.windows[0]
+    window.scene = other = bpy.data.scenes.new("Other")
+    window.view_layer = layer = other.view_layers.new("Second")
+    with bpy.context.temp_override(window=None):
+        assert export(scene, tmp_path / "world.GLB", QUEST2, {}).draw_calls == 1
+    assert (window.scene, window.view_layer) == (other, layer)
+
+
 def test_the_collider_is_light_unseen_and_has_the_floor(world, exported):
     gltf, report = exported({world: layered()}, collision=True)
     name = "Café_collider-colonly"

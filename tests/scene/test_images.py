@@ -4,8 +4,9 @@ import pytest
 from PIL import Image
 
 from ldm3d_blender.errors import UserError
+from ldm3d_blender.panorama.sphere import uv_direction
 from ldm3d_blender.scene import images
-from ldm3d_blender.scene.world import is_repainted
+from ldm3d_blender.scene.world import is_edited, is_repainted, replace_mesh
 from tests.scene import stage
 
 pytestmark = pytest.mark.usefixtures("scene")
@@ -72,3 +73,17 @@ def test_strokes_go_to_the_mask_until_painting_stops(scene, world):
     assert (paint.mode, paint.canvas) == ("IMAGE", mask)
     images.stop_painting(scene)
     assert (paint.mode, paint.canvas) == ("MATERIAL", None)
+
+
+def test_strokes_on_the_fill_land_where_they_are_seen(scene, world):
+    mesh = stage.layered()
+    replace_mesh(world, mesh, stage.LAYERED)
+    images.paint_on(scene, images.new_mask_image(world))
+    uv = np.array([corner.vector[:] for corner in world.data.uv_layers.active.uv])
+    assert uv_direction(uv) == pytest.approx(mesh.directions[mesh.corners], abs=1e-3)
+    away_from_poles = (np.abs(uv[:, 1] - 0.5) < 0.45).reshape(-1, 3).all(axis=1)
+    assert np.ptp(uv[:, 0].reshape(-1, 3), axis=1)[away_from_poles].max() < 0.3
+    assert not is_edited(world)
+    images.stop_painting(scene)
+    assert [each.name for each in world.data.uv_layers if each.active and each.active_render] == ["UVMap"]
+    assert not is_edited(world)

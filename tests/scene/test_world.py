@@ -126,6 +126,8 @@ def test_paint_is_written_and_outlives_a_new_panorama(world, tmp_path):
     color, name = store.load(tmp_path / "painted").color, painted.name
     assert (color[:64] == (255, 0, 0)).all()
     assert (color[64:] == stage.place()[0][64:]).all()
+    painted.pack()
+    assert worlds.is_repainted(world)
     worlds.replace_panorama(world, save_place(tmp_path / "park", "park"), sphere("park"))
     stage.reopen(tmp_path / "world.blend")
     assert bpy.data.images[name].pixels[-4:] == (1, 0, 0, 1)

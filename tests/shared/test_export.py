@@ -1,0 +1,48 @@
+import bpy
+import pytest
+
+from ldm3d_blender.panorama import store
+from ldm3d_blender.panorama.depth import to_metres
+from ldm3d_blender.panorama.layers.build import layered_mesh
+from ldm3d_blender.panorama.reading import Source, read_panorama
+from ldm3d_blender.panorama.uv_sphere import uv_sphere
+from ldm3d_blender.progress import SILENT
+from ldm3d_blender.scene.export import export, mesh_settings_for
+from ldm3d_blender.scene.world import add_world
+from ldm3d_blender.settings import ExportSettings, ImportSettings, MeshSettings
+from tests.gltf import validate
+
+
+@pytest.fixture(scope="module")
+def street(walkthrough, tmp_path_factory):
+    """Exports the street for a target, layered or else as the plain sphere; gives the file and its report."""
+    folder = tmp_path_factory.mktemp("street")
+    walkthrough("make", "street", 1, folder)
+    rgbd = read_panorama(Source(folder / "color.png"), Source(folder / "depth_mm.png"), ImportSettings()).rgbd
+    store.save(rgbd, folder / "panorama")
+    distances = to_metres(rgbd)
+
+    def run(target, layered=True):
+        bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=True)
+        scene, settings, path = bpy.context.scene, ExportSettings(target), folder / f"{target} {layered}.glb"
+        world = add_world(scene, folder / "panorama", uv_sphere(distances), MeshSettings(mesh="sphere"))
+        wanted = mesh_settings_for(world, settings)
+        meshes = {world: layered_mesh(rgbd.color, distances, wanted, SILENT)} if layered else {}
+        return path, export(scene, path, settings, meshes)
+
+    return run
+
+
+@pytest.mark.parametrize("target", ["quest3", "desktop"])
+def test_each_target_is_valid_and_within_budget(street, target):
+    path, report = street(target)
+    assert report.within_budget
+    assert validate(path)["info"]["totalTriangleCount"] == report.triangles
+
+
+def test_quest2_is_small_and_misplaces_half_as_much_as_the_sphere(street, walkthrough):
+    (path, report), (sphere, _) = street("quest2"), street("desktop", layered=False)
+    assert report.within_budget and report.file_bytes <= 10e6
+    validate(path)
+    ours, plain = (walkthrough("score", "street", 1, each)["moved"]["misplaced"] for each in (path, sphere))
+    assert ours <= plain / 2
