@@ -3,6 +3,7 @@
 import math
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
@@ -57,12 +58,12 @@ def render_distance(scene: bpy.types.Scene) -> NDArray[np.float32]:
     layer.material_override, scene.world = bpy.data.materials["distance"], None
     with tempfile.TemporaryDirectory() as folder:
         image = bpy.data.images.load(str(_render(scene, Path(folder, "distance.exr"))))
-        pixels = np.array(image.pixels, np.float32).reshape(image.size[1], image.size[0], 4)
+        pixels = np.array(image.pixels, np.float32).reshape(-1, scene.render.resolution_x, 4)
     layer.material_override, scene.world = None, sky
     return pixels[::-1, :, 0]
 
 
-def _use_cycles(scene: bpy.types.Scene, samples: int, filter_width: float, denoise: bool) -> None:
+def _use_cycles(scene: Any, samples: int, filter_width: float, denoise: bool) -> None:
     scene.render.engine = "CYCLES"
     scene.render.dither_intensity = 0
     cycles = scene.cycles

@@ -1,6 +1,7 @@
 """Plants, furniture and the landscape."""
 
 import math
+from typing import cast
 
 from mathutils import Vector, noise
 
@@ -11,6 +12,10 @@ LAKE_LEVEL = -45
 
 def _any_direction(shapes: Shapes) -> Vector:
     return Vector([shapes.random.gauss(0, 1) for _ in range(3)]).normalized()
+
+
+def _cross(first: Vector, second: Vector) -> Vector:
+    return cast(Vector, first.cross(second))
 
 
 def foliage(
@@ -32,8 +37,8 @@ def foliage(
         outward = _any_direction(shapes)
         centre = surface(outward) * shapes.random.uniform(0.92, 1.05)
         facing = (outward + _any_direction(shapes) * 0.8).normalized()
-        along = facing.cross(_any_direction(shapes)).normalized() * leaf / 2
-        across = facing.cross(along) * 0.6
+        along = _cross(facing, _any_direction(shapes)).normalized() * leaf / 2
+        across = _cross(facing, along) * 0.6
         flowering = bloom and shapes.random.random() < share + noise.noise(outward * 2 - offset)
         corners = [centre - along, centre + across, centre + along, centre - across]
         shapes.polygon(bloom if flowering else green, corners)

@@ -93,7 +93,7 @@ class _Graph:
 
 def make_materials() -> dict[str, bpy.types.Material]:
     special = {"flame": _flame, "land": _land, "lake": _lake, "distance": _distance}
-    materials = {name: bpy.data.materials.new(name) for name in [*SURFACES, *special]}
+    materials: dict[str, Any] = {name: bpy.data.materials.new(name) for name in [*SURFACES, *special]}
     for name, material in materials.items():
         graph = _Graph(material, "ShaderNodeOutputMaterial")
         graph.finish(special[name](graph) if name in special else _surface(graph, *SURFACES[name]))
@@ -161,7 +161,8 @@ def make_sky() -> bpy.types.World:
     for sharpness, glow in ((45, (0.55, 0.3, 0.08)), (900, (1.6, 1.0, 0.4)), (12000, (14, 11, 6))):
         sky = graph.mix(graph.math("POWER", sunward, sharpness), sky, glow, "ADD")
     graph.finish(graph.node("Background", {"Color": sky}))
-    world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", 256
+    sampling: Any = world.path_resolve("cycles")
+    sampling.sampling_method, sampling.sample_map_resolution = "MANUAL", 256
     return world
 
 

@@ -48,7 +48,7 @@ class Shapes:
     ) -> None:
         part = self._parts[material, bevel]
         first = len(part.vertices)
-        part.vertices += [self._frame @ Vector(vertex) for vertex in vertices]
+        part.vertices += [self._frame @ Vector(vertex[:]) for vertex in vertices]
         part.faces += [[first + index for index in face] for face in faces]
 
     def polygon(self, material: str, corners: Sequence[Point | Vector]) -> None:

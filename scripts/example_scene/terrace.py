@@ -1,5 +1,7 @@
 """Where everything stands, and its light. The eye belongs 1.6 m above the origin, facing +Y."""
 
+from typing import Any
+
 import bpy
 from mathutils import Vector
 
@@ -11,7 +13,7 @@ from .shapes import Shapes, spread
 
 def build_scene() -> bpy.types.Scene:
     """Replace the open file with the terrace, without a camera."""
-    bpy.ops.wm.read_factory_settings(use_empty=True)
+    bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=True)
     scene = bpy.data.scenes[0]
     shapes = Shapes()
     with shapes.at(1.5):
@@ -28,7 +30,8 @@ def build_scene() -> bpy.types.Scene:
     _add_sun(scene, TO_SUN, (1, 0.7, 0.4), strength=8.5, angle=0.015)
     # The arcade is the first thing seen, and stands against the light.
     _add_sun(scene, Vector((-0.75, -0.5, 0.6)), (1, 0.82, 0.66), strength=1.4, angle=0.9)
-    scene.view_settings.view_transform = "Khronos PBR Neutral"
+    view: Any = scene.view_settings
+    view.view_transform = "Khronos PBR Neutral"
     return scene
 
 
@@ -91,7 +94,7 @@ def _villa(shapes: Shapes) -> None:
         buildings.house(shapes, "ochre", 12.6, 6.4)
     shapes.box("stone", (12.6, 0.14, 0.14), -1.2, z=3.35)
     buildings.door(shapes, "teal")
-    for x, z in ((-3, 1.1), (3, 1.1), (-3, 4.1), (0, 4.1), (3, 4.1)):
+    for x, z in ((-3.0, 1.1), (3, 1.1), (-3, 4.1), (0, 4.1), (3, 4.1)):
         with shapes.at(x, z=z):
             buildings.window(shapes)
             shapes.box("terracotta", (1, 0.22, 0.2), y=-0.25, z=-0.22)
