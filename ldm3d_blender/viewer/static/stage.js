@@ -45,6 +45,7 @@ export class Stage {
     return new Promise((resolve) => this.#nextFrame.push(() => resolve(this.#replace(world))));
   }
 
+  // Async only so that a failure here rejects `show`, and does not stop the animation loop.
   async #replace(world) {
     if (this.#world) disposeWorld(this.#world);
     this.#world = world;
@@ -58,10 +59,10 @@ export class Stage {
   }
 
   #relight() {
-    if (!this.#world) return;
     this.#light?.dispose();
-    this.#light = captureLight(this.#renderer, this.#world, NEAR, this.#camera.far);
-    this.#scene.environment = this.#light.texture;
+    const world = this.#world;
+    this.#light = world?.needsLight ? captureLight(this.#renderer, world, NEAR, this.#camera.far) : null;
+    this.#scene.environment = this.#light?.texture ?? null;
     this.#stale = true;
   }
 

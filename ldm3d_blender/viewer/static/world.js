@@ -4,8 +4,8 @@ import { Box3, LoadingManager, Vector3 } from "three";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 
 const EYE_HEIGHT = 1.6;
-// Godot's suffixes for shapes that are never drawn, and the UCX_ prefix of other engines.
-const COLLIDER = /[-_](conv)?colonly(\.\d+)?$|^UCX_/i;
+// Godot's suffixes for shapes that are never drawn. The exporter's own collider has one too.
+const COLLIDER = /[-_](conv)?colonly(\.\d+)?$/i;
 
 /**
  * `shell` lists the meshes that carry the panorama, and is empty for a GLB from elsewhere.
@@ -22,11 +22,14 @@ export async function readWorld(bytes) {
   const bounds = new Box3().setFromObject(root);
   const eyeHeight = facts.eye_height > 0 ? Number(facts.eye_height) : EYE_HEIGHT;
   const eye = marked ? marked.localToWorld(new Vector3(0, eyeHeight, 0)) : viewpoint(bounds);
+  const shell = marked ? collect(marked, (node) => node.material?.isMeshBasicMaterial) : [];
   return {
     root,
     eye,
     home: marked ? marked.getWorldPosition(new Vector3()) : eye.clone().setY(0),
-    shell: marked ? collect(marked, (node) => node.material?.isMeshBasicMaterial) : [],
+    shell,
+    panorama: shell.find((mesh) => mesh.material.userData.ldm3d_panorama)?.material.map?.image,
+    needsLight: collect(root, (node) => node.material?.isMeshStandardMaterial).length > 0,
     reach: bounds.clone().expandByPoint(eye).getSize(new Vector3()).length(),
     title: String(facts.title ?? ""),
     prompt: String(facts.prompt ?? ""),

@@ -1,0 +1,52 @@
+"""Headless Chromium, driven through visit.js."""
+
+import base64
+import io
+import json
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+
+class Browser:
+    def __init__(self, process):
+        self._process = process
+
+    def __call__(self, command, **options):
+        print(json.dumps({"command": command} | options), file=self._process.stdin, flush=True)
+        answer = json.loads(self._process.stdout.readline())
+        assert "failure" not in answer, answer["failure"]
+        return answer["result"]
+
+    def open(self, url, width=480, height=320, **options):
+        """Returns the state that the page settles in."""
+        self("open", url=url, width=width, height=height, **options)
+        self("wait", selector="body:not([data-state=loading])")
+        return self("evaluate", script="document.body.dataset.state")
+
+    def enter_vr(self):
+        self("click", selector="#enter")
+        self("wait", selector="#enter:text('Leave VR')")
+
+    def text(self, selector):
+        return self("evaluate", script=f"document.querySelector({json.dumps(selector)}).textContent")
+
+    def hide_words(self):
+        words = "document.querySelectorAll('header, footer, #status')"
+        self("evaluate", script=f"{words}.forEach((each) => each.style.visibility = 'hidden')")
+
+    def screenshot(self):
+        with Image.open(io.BytesIO(base64.b64decode(self("screenshot")))) as picture:
+            return np.asarray(picture.convert("RGB"))
+
+
+@contextmanager
+def launch(node, chromium, node_modules):
+    command = [node, Path(__file__).with_name("visit.js"), chromium, node_modules]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"
+    ) as process:
+        yield Browser(process)
