@@ -48,7 +48,8 @@ def catcher_material(world: Object) -> Material:
     material: Any = bpy.data.materials.new("Shadow Catcher")
     material[SOURCE] = {"object": world}
     graph = Graph(tree_of(material))
-    openness = graph.add("ShaderNodeAmbientOcclusion", {"Distance": _CONTACT_DISTANCE}).outputs["AO"]
+    occlusion = graph.add("ShaderNodeAmbientOcclusion", {"Distance": _CONTACT_DISTANCE}, samples=2)
+    openness = occlusion.outputs["AO"]
     shade = graph.add("ShaderNodeBsdfTransparent", {"Color": openness})
     graph.add("ShaderNodeOutputMaterial", {"Surface": shade.outputs[0]}, target="EEVEE")
     axes = [_driven_column(graph, world, column) for column in range(4)]
@@ -58,10 +59,12 @@ def catcher_material(world: Object) -> Material:
     )
     light = graph.combine(1, 1, 1, name=_FLOOR_LIGHT, label=_FLOOR_LIGHT)
     albedo = graph.vector("MINIMUM", graph.vector("DIVIDE", color, light), (_MOST_ALBEDO,) * 3)
-    # A sunlit floor is brighter than the picture's light can make it, so it glows with the rest.
+    # A sunlit floor is brighter than the picture's light can make it, so it glows with the rest, but less
+    # under objects.
     rest = graph.vector("SUBTRACT", color, graph.vector("MULTIPLY", albedo, light))
     is_indirect = graph.math("SUBTRACT", 1, graph.add("ShaderNodeLightPath").outputs["Is Camera Ray"])
-    glow = graph.add("ShaderNodeEmission", {"Color": rest, "Strength": is_indirect}).outputs[0]
+    strength = graph.math("MULTIPLY", is_indirect, graph.math("POWER", openness, 2))
+    glow = graph.add("ShaderNodeEmission", {"Color": rest, "Strength": strength}).outputs[0]
     matte = graph.add("ShaderNodeBsdfDiffuse", {"Color": albedo}).outputs[0]
     floor = graph.add("ShaderNodeAddShader", {0: matte, 1: glow}).outputs[0]
     graph.add("ShaderNodeOutputMaterial", {"Surface": floor}, target="CYCLES")
