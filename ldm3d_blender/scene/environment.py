@@ -48,9 +48,7 @@ def catcher_material(world: Object) -> Material:
     material: Any = bpy.data.materials.new("Shadow Catcher")
     material[SOURCE] = {"object": world}
     graph = Graph(tree_of(material))
-    occlusion = graph.add("ShaderNodeAmbientOcclusion", {"Distance": _CONTACT_DISTANCE}, samples=2)
-    openness = occlusion.outputs["AO"]
-    shade = graph.add("ShaderNodeBsdfTransparent", {"Color": openness})
+    shade = graph.add("ShaderNodeBsdfTransparent", {"Color": _openness(graph, samples=16)})
     graph.add("ShaderNodeOutputMaterial", {"Surface": shade.outputs[0]}, target="EEVEE")
     axes = [_driven_column(graph, world, column) for column in range(4)]
     spot = graph.vector("SUBTRACT", graph.add("ShaderNodeNewGeometry").outputs["Position"], axes[3])
@@ -63,7 +61,7 @@ def catcher_material(world: Object) -> Material:
     # under objects.
     rest = graph.vector("SUBTRACT", color, graph.vector("MULTIPLY", albedo, light))
     is_indirect = graph.math("SUBTRACT", 1, graph.add("ShaderNodeLightPath").outputs["Is Camera Ray"])
-    strength = graph.math("MULTIPLY", is_indirect, graph.math("POWER", openness, 2))
+    strength = graph.math("MULTIPLY", is_indirect, graph.math("POWER", _openness(graph, samples=2), 2))
     glow = graph.add("ShaderNodeEmission", {"Color": rest, "Strength": strength}).outputs[0]
     matte = graph.add("ShaderNodeBsdfDiffuse", {"Color": albedo}).outputs[0]
     floor = graph.add("ShaderNodeAddShader", {0: matte, 1: glow}).outputs[0]
@@ -162,6 +160,12 @@ def _via_floor(graph: Graph, world: Object, axes: list[Any], direction: Any, is_
     nearness = graph.math("DIVIDE", graph.math("MAXIMUM", descent, 0), graph.math("MAXIMUM", height, 0))
     shift = graph.scale(graph.vector("SUBTRACT", camera, eye), graph.math("MULTIPLY", nearness, is_camera))
     return graph.vector("ADD", direction, shift)
+
+
+def _openness(graph: Graph, samples: int) -> Any:
+    return graph.add("ShaderNodeAmbientOcclusion", {"Distance": _CONTACT_DISTANCE}, samples=samples).outputs[
+        1
+    ]
 
 
 def _eye(graph: Graph, world: Object) -> Any:
