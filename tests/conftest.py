@@ -1,12 +1,28 @@
+import atexit
+import importlib.util
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from uv import find_uv_bin
 
 ROOT = Path(__file__).parents[1]
+
+
+def pytest_sessionfinish(session):
+    """bpy can hang while it unloads from a process that has done much else."""
+
+    def leave():
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(session.exitstatus)
+
+    if "bpy" in sys.modules:
+        atexit.register(leave)
 
 
 @pytest.fixture(autouse=True)
@@ -38,3 +54,17 @@ def walkthrough(shared):
         return json.loads(done.stdout) if done.stdout else None
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tiny_models(tmp_path_factory):
+    """Folders with tiny random checkpoints. They are made once, in a process of their own, as torch is large."""
+    if not importlib.util.find_spec("torch"):
+        pytest.skip("this Python has no torch")
+    folder = tmp_path_factory.mktemp("tiny mödels")
+    code = (
+        "import pathlib, sys; from tests.engine.checkpoints import tiny_pano, tiny_sr; "
+        "root = pathlib.Path(sys.argv[1]); tiny_pano(root / 'pano'); tiny_sr(root / 'sr')"
+    )
+    subprocess.run([sys.executable, "-c", code, folder], check=True, cwd=ROOT, capture_output=True)
+    return SimpleNamespace(pano=str(folder / "pano"), sr=str(folder / "sr"))

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from ..scene import arrival as arrival
     from ..scene import first_look as first_look
     from ..scene import gaze as gaze
-    from ..scene import images as images
     from ..scene import lighting as lighting
+    from ..scene import masks as masks
     from ..scene import textures as texture_pairs
     from ..scene import world as world
     from . import gallery as gallery
@@ -34,7 +34,7 @@ else:
         "..api.": "panoramas setup textures worlds",
         "..jobs.": "requests runtime status",
         "..panorama.": "library store",
-        "..scene.": "arrival first_look gaze images lighting world",
+        "..scene.": "arrival first_look gaze lighting masks world",
         ".": "gallery headset icons session",
     }
     _MODULES = {name: package + name for package, names in _PACKAGES.items() for name in names.split()}

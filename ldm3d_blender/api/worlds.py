@@ -22,7 +22,7 @@ from ..jobs.runner import Landing, Steps
 from ..panorama import library, store
 from ..panorama.geometry import WorldMesh
 from ..scene import export as exporter
-from ..scene import first_look, images, world
+from ..scene import first_look, masks, world
 from ..scene.arrival import WorldRef, current_scene, make_way
 from ..scene.report import Report
 from ..settings import (
@@ -76,11 +76,9 @@ def repaint_mask(
     machine: MachineSettings, obj: Object, settings: RepaintSettings, live_preview: bool = False
 ) -> Steps[Object]:
     """Repaint where the artist painted the world's mask."""
-    mask = images.mask_image(obj)
-    if mask is None or not (painted := images.read_mask(mask)).any():
-        raise UserError(
-            "No mask is painted.", "Press Paint a Mask, and paint in white where it should change."
-        )
+    mask = masks.mask_image(obj)
+    if mask is None or not (painted := masks.read_mask(mask)).any():
+        raise UserError("No mask is painted.", "Press Paint a Mask, and paint over what should change.")
     with scratch_folder() as scratch:
         region = requests.Region(scratch / "mask.png")
         Image.fromarray(np.rint(painted * 255).astype(np.uint8)).save(scratch / "mask.png", compress_level=1)

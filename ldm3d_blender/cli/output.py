@@ -1,6 +1,7 @@
 """What -o names: a world file, or else a panorama folder."""
 
 import contextlib
+import io
 import os
 import shutil
 import sys
@@ -85,7 +86,7 @@ def _quiet() -> Iterator[None]:
     sys.stdout.flush()
     saved = os.dup(1)
     try:
-        with Path(os.devnull).open("wb") as nowhere:
+        with Path(os.devnull).open("wb") as nowhere, contextlib.redirect_stdout(io.StringIO()):
             os.dup2(nowhere.fileno(), 1)
             yield
     finally:

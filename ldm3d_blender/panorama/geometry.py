@@ -37,7 +37,7 @@ class DistanceMap:
 
 @dataclass(frozen=True, eq=False)
 class WorldMesh:
-    """Inward faces around the eye. A vertex lies at `eye + direction * min(distance, far)`.
+    """Inward faces around the eye. A vertex lies at `eye + direction * distance`, pulled in to `far`.
 
     directions  (vertices, 3) unit vectors, with `tilt` already applied
     distances   (vertices,) metres

@@ -2,10 +2,10 @@
 
 import json
 import shutil
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 from PIL import Image
@@ -54,15 +54,38 @@ def save(rgbd: Rgbd, folder: Path) -> None:
 
 def read_record(folder: Path) -> Record:
     try:
-        values = json.loads((folder / RECORD).read_bytes())
+        return parse_record((folder / RECORD).read_bytes(), folder)
+    except OSError as error:
+        raise _damaged(folder, RECORD) from error
+
+
+def parse_record(data: bytes, folder: Path) -> Record:
+    """`folder` is only for naming it in an error."""
+    try:
+        values = json.loads(data)
         if values["format"] > FORMAT_VERSION:
             raise UserError(f"{folder} was made by a newer LDM3D for Blender.", "Update the extension.")
         meaning, origin = DepthMeaning(**values["meaning"]), Origin(**values["origin"])
-        return Record(
+        record = Record(
             values["projection"], values["width"], values["height"], meaning, origin, values["created"]
         )
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError) as error:
         raise _damaged(folder, RECORD) from error
+    if not all(
+        _fits(getattr(part, each.name), each.type)
+        for part in (record, meaning, origin)
+        for each in fields(part)
+    ):
+        raise _damaged(folder, RECORD)
+    return record
+
+
+def _fits(value: object, annotation: Any) -> bool:
+    if get_origin(annotation) is Literal:
+        return value in get_args(annotation)
+    if annotation == float | None:
+        return value is None or (isinstance(value, int | float) and value > 0)
+    return isinstance(value, get_origin(annotation) or annotation)
 
 
 def load(folder: Path) -> Rgbd:

@@ -13,7 +13,6 @@ from bpy.types import Image, Object
 from ..errors import UserError
 from ..files import staged
 from ..panorama import store
-from ..panorama.rgbd import DepthMeaning, Origin
 from . import material, pixels
 from .context import remove_if_unused
 from .state import FORMAT_VERSION, KEY, state
@@ -73,11 +72,7 @@ def embed(world: Object, panorama: Panorama) -> Image:
 
 
 def record(world: Object) -> store.Record:
-    values = json.loads(state(world)["record"])
-    meaning, origin = DepthMeaning(**values["meaning"]), Origin(**values["origin"])
-    return store.Record(
-        values["projection"], values["width"], values["height"], meaning, origin, values["created"]
-    )
+    return store.parse_record(state(world)["record"], Path(world.name))
 
 
 def panorama_name(world: Object) -> str:

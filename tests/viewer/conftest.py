@@ -1,23 +1,7 @@
-import atexit
-import os
-import sys
-
 import pytest
 
 from ldm3d_blender.viewer.page import vendor_three
 from tests.viewer.serving import ROOT, small_glb
-
-
-def pytest_sessionfinish(session):
-    """bpy 4.5 never finishes unloading from a pytest process that has also shared a preview over HTTPS."""
-
-    def leave():
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(session.exitstatus)
-
-    if "bpy" in sys.modules:
-        atexit.register(leave)
 
 
 @pytest.fixture

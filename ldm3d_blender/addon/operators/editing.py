@@ -141,7 +141,7 @@ class Repaint(NeedsWorld, TaskAction):
 
 
 class PaintMask(NeedsWorld, Action):
-    """Paint in white over the part of the world to repaint. The world's own colour is not touched"""
+    """Paint, in any colour, over the part of the world to repaint. The world's own colour is not touched"""
 
     bl_idname = "ldm3d.paint_mask"
     bl_label = "Paint a Mask"
@@ -153,7 +153,7 @@ class PaintMask(NeedsWorld, Action):
         if context.mode != "OBJECT":
             bpy.ops.object.mode_set(mode="OBJECT")
         context.view_layer.objects.active = world
-        lazy.images.paint_on(context.scene, lazy.images.new_mask_image(world))
+        lazy.masks.paint_on(context.scene, lazy.masks.new_mask_image(world))
         bpy.ops.object.mode_set(mode="TEXTURE_PAINT")
 
 
@@ -172,7 +172,7 @@ def _stop_painting(context: Context) -> None:
     assert context.scene
     if context.mode == "PAINT_TEXTURE" and lazy.world.is_world(context.active_object):
         bpy.ops.object.mode_set(mode="OBJECT")
-    lazy.images.stop_painting(context.scene)
+    lazy.masks.stop_painting(context.scene)
 
 
 CLASSES = (Rebuild, Upscale, EstimateDepth, Remix, Repaint, PaintMask, StopPainting)

@@ -28,7 +28,7 @@ class History(SubPanel):
             return
         grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
         for folder in lazy.gallery.page():
-            _draw_thumbnail(grid.column(align=True), folder, folder == chosen, width / 2 + 15)
+            _draw_thumbnail(grid.box().column(align=True), folder, folder == chosen, width / 2 + 4)
         _draw_pager(layout)
         _draw_entry(layout.box(), chosen, width)
 

@@ -81,13 +81,13 @@ class Repaint(WorldPanel):
         column.prop(repaint, "strength", slider=True)
         column.prop(repaint, "feather")
         column = layout.column(align=True)
-        if context.mode == "PAINT_TEXTURE" and lazy.images.mask_image(world):
+        if context.scene and lazy.masks.is_painting(context.scene):
             column.operator("ldm3d.repaint", text="Repaint the Mask", icon="MOD_MASK").use_mask = True
             column.operator("ldm3d.stop_painting", icon="X")
             return
         column.operator("ldm3d.repaint", text="Repaint What I See", icon="HIDE_OFF")
         column.operator("ldm3d.paint_mask", icon="BRUSH_DATA")
-        if lazy.images.mask_image(world):
+        if lazy.masks.mask_image(world):
             column.operator("ldm3d.repaint", text="Repaint the Last Mask", icon="MOD_MASK").use_mask = True
 
 

@@ -1,0 +1,58 @@
+from pathlib import Path
+
+import pytest
+
+from ldm3d_blender.jobs import requests
+from ldm3d_blender.jobs.protocol import Finished, JobFolder, Notice, Preview, Progress
+from ldm3d_blender.jobs.status import Status
+from ldm3d_blender.settings import ImportSettings, MachineSettings, RepaintSettings
+
+ODD = 'a "b"\n\\ ü 世界 \udcff'
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        requests.Import(
+            requests.InputFile(Path(ODD), Path("p")), None, ImportSettings(unit="m"), True, Path("o")
+        ),
+        requests.Repaint(
+            MachineSettings(),
+            Path("a"),
+            Path("b"),
+            RepaintSettings(prompt=ODD),
+            requests.Region(up=3.5),
+            False,
+        ),
+    ],
+)
+def test_a_request_arrives_as_it_was_sent(tmp_path, request_):
+    JobFolder(tmp_path).write_request(request_)
+    assert JobFolder(tmp_path).read_request() == request_
+
+
+def test_each_event_is_read_once_and_only_when_whole(tmp_path):
+    writer, reader = JobFolder(tmp_path), JobFolder(tmp_path)
+    events = [Progress("Work", 1, 2, "tiles"), Notice(ODD), Preview(Path("p.png")), Finished({"a": "b"})]
+    for event in events:
+        writer.append(event)
+    whole, heard = (tmp_path / "events.jsonl").read_bytes(), []
+    for length in range(len(whole) + 1):
+        (tmp_path / "events.jsonl").write_bytes(whole[:length])
+        heard += reader.new_events()
+    assert heard == events
+
+
+def test_time_left_follows_the_pace_since_the_stage_began():
+    now = [0.0]
+    status = Status(lambda: now[0])
+    status.update(Progress("Downloading", 3e9, 4e9, "bytes"))
+    assert str(status) == "Downloading 3.0 GB of 4.0 GB"
+    now[0] = 20
+    status.update(Progress("Downloading", 3.1e9, 4e9, "bytes"))
+    assert str(status) == "Downloading 3.1 GB of 4.0 GB, 3 min left"
+    status.update(Progress("Generating", 0, 10))
+    now[0] = 28
+    status.update(Progress("Generating", 1, 10))
+    now[0] = 30
+    assert (str(status), status.fraction) == ("Generating 1/10, 70 s left", 0.1)

@@ -1,0 +1,163 @@
+"""Real worker processes: how they end, and that nothing is left behind."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import psutil
+import pytest
+
+from ldm3d_blender.api import panoramas, setup
+from ldm3d_blender.errors import UserError
+from ldm3d_blender.jobs import client
+from ldm3d_blender.jobs.runner import Runner
+from ldm3d_blender.panorama import library, store
+from ldm3d_blender.settings import GenerateSettings, MachineSettings
+from tests.conftest import ROOT
+from tests.waiting import wait_until
+
+MACHINE = MachineSettings(python=sys.executable, device="cpu", offline=True)
+
+
+@pytest.fixture(scope="module")
+def runner():
+    """Shared, so that most tests find the engine started."""
+    made = Runner()
+    yield made
+    made.close()
+
+
+def generate(models, prompt="a hall", steps=1, **more):
+    return panoramas.generate(
+        MACHINE, GenerateSettings(prompt=prompt, model=models.pano, steps=steps), **more
+    )
+
+
+def tick_until(runner, condition):
+    wait_until(lambda: runner.tick() or condition())
+
+
+def start_sampling(runner, models, **more):
+    task = runner.start("long", generate(models, steps=200, **more))
+    tick_until(runner, lambda: task.status.stage == "Generating" or task.is_over)
+    assert not task.is_over, task.error
+    return task
+
+
+def finish(runner, task):
+    tick_until(runner, lambda: task.is_over)
+    runner.remove(task)
+    return task
+
+
+def workers(of=None):
+    children = psutil.Process(of).children()
+    return [each for each in children if not is_gone(each) and "launch.py" in " ".join(each.cmdline())]
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_jobs_take_turns_in_one_warm_worker_of_low_priority(runner, tiny_models, data_folder):
+    first, second = (runner.start(prompt, generate(tiny_models, prompt)) for prompt in ("one", "two"))
+    runner.tick()
+    assert second.status.stage == "Queued"
+    (worker,) = workers()
+    folders = [finish(runner, task).result for task in (first, second)]
+    assert [store.read_record(folder).origin.prompt for folder in folders] == ["one", "two"]
+    assert library.folders(data_folder) == folders[::-1]
+    assert workers() == [worker]
+    assert sys.platform == "win32" or worker.nice() > psutil.Process().nice()
+
+
+def test_a_cancelled_job_writes_nothing_and_keeps_the_model(runner, tiny_models, data_folder, monkeypatch):
+    monkeypatch.setattr(client, "CANCEL_GRACE_SECONDS", 100)
+    task = start_sampling(runner, tiny_models, live_preview=True)
+    tick_until(runner, lambda: task.preview)
+    assert task.preview.stat().st_size
+    task.cancel()
+    assert finish(runner, task).error is None
+    assert runner.is_engine_warm
+    assert not library.folders(data_folder)
+
+
+def test_a_worker_that_does_not_answer_a_cancel_is_killed(runner, tiny_models):
+    task = start_sampling(runner, tiny_models)
+    (worker,) = workers()
+    worker.suspend()
+    task.cancel()
+    assert finish(runner, task).error is None
+    wait_until(lambda: is_gone(worker))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="signals")
+@pytest.mark.parametrize(("signal", "words"), [(9, "memory ran out"), (11, "crashed")])
+def test_a_crash_is_reported_and_the_next_job_works(
+    runner, tiny_models, signal, words, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    doomed = runner.start("doomed", generate(tiny_models, steps=200))
+    following = runner.start("next", generate(tiny_models))
+    runner.tick()
+    workers()[0].send_signal(signal)
+    error = finish(runner, doomed).error
+    assert words in error.message
+    assert "again" in error.remedy
+    assert finish(runner, following).result.is_dir()
+    assert len(list(tmp_path.glob("ldm3d-job-*"))) == 1, "only the crashed job's log is kept"
+
+
+def test_releasing_ends_the_worker_but_never_a_job(runner, tiny_models):
+    task = runner.start("short", generate(tiny_models))
+    runner.tick()
+    runner.release_engine()
+    assert finish(runner, task).result.is_dir()
+    (worker,) = workers()
+    runner.release_engine()
+    wait_until(lambda: is_gone(worker))
+    assert not runner.is_engine_warm
+
+
+OWNER = """
+import sys
+from ldm3d_blender.api import panoramas
+from ldm3d_blender.jobs.runner import Runner
+from ldm3d_blender.settings import *
+task = panoramas.generate(MachineSettings(python=sys.executable), GenerateSettings(prompt="a", model=sys.argv[1], steps=200))
+Runner().run(task, lambda task: task.status.stage == "Starting the engine" and print("busy", flush=True))
+"""
+
+
+def test_no_worker_outlives_a_killed_owner(tiny_models, data_folder):
+    with subprocess.Popen(
+        [sys.executable, "-c", OWNER, tiny_models.pano], stdout=subprocess.PIPE, cwd=ROOT
+    ) as owner:
+        assert owner.stdout.readline().strip() == b"busy"
+        (worker,) = workers(owner.pid)
+        owner.kill()
+        # Not yet reaped: the owner is a zombie.
+        wait_until(lambda: is_gone(worker), seconds=30)
+    assert not library.folders(data_folder)
+
+
+def test_a_python_without_the_packages_is_named(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    python = next(Path(tmp_path / "bare").glob("*/python*"))
+    runner = Runner()
+    with pytest.raises(UserError, match="lacks the package numpy"):
+        runner.run(setup.describe_device(MachineSettings(python=str(python))))
+    runner.close()
+
+
+@pytest.mark.parametrize(
+    ("python", "words"), [("", "not set up"), ("no/such/python", "Cannot start the Python")]
+)
+def test_with_no_python_to_run_it_says_what_to_do(python, words, monkeypatch):
+    monkeypatch.delenv("LDM3D_PYTHON", raising=False)
+    with pytest.raises(UserError, match=words):
+        Runner().run(setup.describe_device(MachineSettings(python=python)))
