@@ -2,7 +2,7 @@
 
 The back layer is whole and never cut, so no ray from inside can miss it. The front is added only where it
 stands clear of the back, and shares the back's vertices elsewhere. Because all layers have the same
-triangles, layers that are in order at the vertices are in order everywhere.
+triangles, a front that is in order at the vertices is in order everywhere.
 """
 
 from dataclasses import dataclass

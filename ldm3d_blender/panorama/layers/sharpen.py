@@ -119,18 +119,23 @@ def _ramps(nearness: Floats, radius: int) -> tuple[Floats, Floats, Mask, Mask]:
     """The nearness at the foot and the top of the closest ramp; the pixels halfway up one; and those that
     do not lie between two ramps of different levels, like a tread between risers.
     """
-    foot, top = spread(nearness, radius, np.minimum), spread(nearness, radius, np.maximum)
-    jump = top - foot
-    # Over twice the distance a slope rises twice as much, but a step no more.
-    wider_jump = spread(top, radius, np.maximum) - spread(foot, radius, np.minimum)
+    foot, top = -_top(-nearness, radius), _top(nearness, radius)
     rise = spread(nearness, 1, np.maximum) - spread(nearness, 1, np.minimum)
-    middle = (2 * jump - wider_jump > LEAST_JUMP * top) & (abs(2 * nearness - top - foot) <= rise)
+    middle = (top - foot > LEAST_JUMP * top) & (abs(2 * nearness - top - foot) <= rise)
     weights = middle + np.float32(1e-10)
     total = _bell(weights, radius)
     level = foot + top
     foot, top, square = (_bell(each * weights, radius) / total for each in (foot, top, level**2))
     top = np.maximum(top, foot * np.float32(1.001))
     return foot, top, middle, square - (foot + top) ** 2 < (0.4 * (top - foot)) ** 2
+
+
+def _top(nearness: Floats, radius: int) -> Floats:
+    """The greatest nearness within `radius`, less what is due to a steady slope such as a floor's."""
+    close = spread(nearness, radius, np.maximum)
+    wide = spread(close, radius, np.maximum)
+    widest = spread(wide, radius, np.maximum)
+    return np.maximum(close - np.minimum(wide - close, widest - wide), nearness)
 
 
 def _bell(values: Floats, radius: int) -> Floats:
