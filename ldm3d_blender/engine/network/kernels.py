@@ -1,7 +1,7 @@
 """Matrix products and convolutions with fixed weights.
 
-On x86 CPUs they call oneDNN with weights already in its layout, through the operators that torch.compile
-would use. In float32 that also avoids MKL, which runs at half speed on AMD.
+On x86 CPUs the products call oneDNN with weights already in its layout, through the operators that
+torch.compile would use. In float32 that also avoids MKL, which runs at half speed on AMD.
 """
 
 import platform
@@ -15,7 +15,7 @@ from .weights import Weights
 
 _onednn: Any = torch.ops.mkldnn
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
-# oneDNN chooses a weight layout for a number of rows; from this many up, the choice is the same.
+# oneDNN chooses a matrix's layout for the number of rows that it expects.
 _MANY_ROWS = 256
 
 Activation = Literal["none", "gelu", "sigmoid"]
@@ -62,21 +62,16 @@ class Linear:
 
 
 class Kernel:
-    """A convolution that adds no padding of its own."""
+    """A convolution that adds no padding of its own.
+
+    Its weights are not packed: oneDNN's layout for them depends on the picture's size, and converting from
+    the wrong one can take ten times as long as the convolution.
+    """
 
     def __init__(self, source: Weights, weight: Tensor, stride: int = 1) -> None:
-        weight = weight.to(source.dtype, memory_format=torch.channels_last)
-        self.geometry = [0, 0], [stride, stride], [1, 1], 1
+        self.weight = source.placement.keep(weight.to(source.dtype, memory_format=torch.channels_last))
         self.stride = stride
-        if uses_onednn(source.placement.device, source.dtype):
-            self.weight = _onednn._reorder_convolution_weight(weight, *self.geometry)
-        else:
-            self.weight = source.placement.keep(weight)
 
     def __call__(self, x: Tensor, bias: Tensor) -> Tensor:
         x = x.to(self.weight.dtype).permute(0, 3, 1, 2)
-        if self.weight.is_mkldnn:
-            x = _onednn._convolution_pointwise(x, self.weight, bias, *self.geometry, "none", [], "")
-        else:
-            x = F.conv2d(x, self.weight.to(x.device), bias, self.stride)
-        return x.permute(0, 2, 3, 1)
+        return F.conv2d(x, self.weight.to(x.device), bias, self.stride).permute(0, 2, 3, 1)
