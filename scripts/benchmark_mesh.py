@@ -29,7 +29,7 @@ EXAMPLE = Path(__file__).parents[1] / "ldm3d_blender" / "example"
 def write_pair(folder: Path, width: int, is_soft: bool) -> tuple[Path, Path]:
     """A colour PNG and 16-bit disparity, both `width` wide."""
     rgbd, size = store.load(EXAMPLE), (width, width // 2)
-    nearness = 1 / to_metres(rgbd).distance
+    nearness = np.reciprocal(to_metres(rgbd).distance)
     levels = Image.fromarray((blurred(nearness, 5) if is_soft else nearness) * (65535 / nearness.max()))
     color, depth = folder / "color.png", folder / "depth.png"
     Image.fromarray(rgbd.color).resize(size).save(color, compress_level=1)
@@ -46,7 +46,8 @@ def time_mesh(color: Path, depth: Path) -> float:
 
 def time_command(*arguments: str | Path) -> tuple[float, float, int]:
     """Seconds on the clock, seconds of processor time and peak bytes, of the command and its workers."""
-    start, peak, busy = time.perf_counter(), 0, {}
+    start, peak = time.perf_counter(), 0
+    busy: dict[int, float] = {}
     command = [sys.executable, "-m", "ldm3d_blender", *arguments]
     process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while process.poll() is None:

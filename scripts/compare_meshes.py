@@ -96,7 +96,8 @@ def main() -> None:
     seen = {}
     for name, mesh in meshes.items():
         scene: Any = bpy.data.scenes.new(name)
-        bpy.context.window_manager.windows[0].scene = scene
+        manager: Any = bpy.context.window_manager
+        manager.windows[0].scene = scene
         scene.view_settings.view_transform = "Standard"
         add_world(scene, EXAMPLE, mesh, MeshSettings())
         seen[name] = look_around(scene)

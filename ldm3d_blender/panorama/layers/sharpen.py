@@ -11,7 +11,7 @@ from PIL import Image
 
 from ..rgbd import Bytes
 from ..sphere import Floats
-from .grid import Mask, blurred, closed, ramp, resized_map, resized_picture, shifted, spread
+from .grid import Mask, blurred, closed, enlarged, ramp, resized_map, resized_picture, shifted, spread
 from .outlines import STRONG_STEP
 
 # A ramp no wider than this, in pixels, is a step already.
@@ -135,7 +135,8 @@ def _top(nearness: Floats, radius: int) -> Floats:
     close = spread(nearness, radius, np.maximum)
     wide = spread(close, radius, np.maximum)
     widest = spread(wide, radius, np.maximum)
-    return np.maximum(close - np.minimum(wide - close, widest - wide), nearness)
+    top: Floats = np.maximum(close - np.minimum(wide - close, widest - wide), nearness)
+    return top
 
 
 def _bell(values: Floats, radius: int) -> Floats:
@@ -191,5 +192,6 @@ def _near(middle: Mask, radius: int) -> Floats:
 
 
 def _local_mean(values: Floats, weights: Floats, radius: int) -> Floats:
-    weights = weights + np.float32(1e-4)
-    return blurred(values * weights, radius) / blurred(weights, radius)
+    """So smooth that every second row and column is enough."""
+    weights = weights[::2, ::2] + np.float32(1e-4)
+    return enlarged(blurred(values[::2, ::2] * weights, radius // 2) / blurred(weights, radius // 2), 2)
