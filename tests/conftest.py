@@ -58,7 +58,7 @@ def walkthrough(shared):
 
 @pytest.fixture(scope="session")
 def tiny_models(tmp_path_factory):
-    """Folders with tiny random checkpoints. They are made once, in a process of their own, as torch is large."""
+    """Folders with tiny random checkpoints, made in another process so that this one need not load torch."""
     if not importlib.util.find_spec("torch"):
         pytest.skip("this Python has no torch")
     folder = tmp_path_factory.mktemp("tiny mödels")

@@ -24,7 +24,7 @@ def server() -> Task[None] | None:
 
 
 def listening() -> Listening | None:
-    return (task := server()) and task.listening
+    return task.listening if (task := server()) else None
 
 
 @functools.cache

@@ -70,8 +70,9 @@ def key_of(task: Task[Any]) -> str:
     return str(id(task))
 
 
-def is_away(task: Task[Any]) -> bool:
-    return task in _away
+def can_bring_here(task: Task[Any]) -> bool:
+    """An export cannot be: it would write this file's scene under the other's name."""
+    return task in _away and isinstance(task.waiting_for, Landing) and bool(task.waiting_for.undo_step)
 
 
 def bring_here(task: Task[Any]) -> None:
@@ -83,7 +84,7 @@ def reason_to_wait(task: Task[Any]) -> str | None:
     """Why a finished result is not in the file yet."""
     if not isinstance(task.waiting_for, Landing):
         return None
-    if is_away(task):
+    if task in _away:
         return "Ready, but it was started in another file."
     if bpy.app.is_job_running("RENDER"):
         return "Ready once the render is done."
@@ -124,7 +125,7 @@ def advance() -> None:
 def _watch() -> None:
     for handlers, handler in _handlers():
         if handler not in handlers:
-            handlers.append(handler)
+            handlers.append(bpy.app.handlers.persistent(handler))
     # Timers never tick in background Blender, and one left registered can hang it at exit.
     if not (bpy.app.background or bpy.app.timers.is_registered(_tick)):
         bpy.app.timers.register(_tick, first_interval=0, persistent=True)
@@ -179,19 +180,16 @@ def _redraw_if_changed() -> None:
                     region.tag_redraw()
 
 
-@bpy.app.handlers.persistent
 def _before_load(*_: object) -> None:
     for task in runner.tasks:
         _away.setdefault(task, bpy.data.filepath)
 
 
-@bpy.app.handlers.persistent
 def _after_load(*_: object) -> None:
     for task in [task for task, path in _away.items() if path and path == bpy.data.filepath]:
         bring_here(task)
 
 
-@bpy.app.handlers.persistent
 def _before_render(*_: object) -> None:
     runner.release_engine()
 

@@ -102,8 +102,9 @@ def import_pictures(
     for path in filter(None, (color, depth)):
         check_size(path)
     with scratch_folder() as scratch:
-        files = _input_file(color, scratch / "first"), depth and _input_file(depth, scratch / "second")
-        facts = yield requests.Import(*files, settings, allow_flat, output)
+        first = _input_file(color, scratch / "first")
+        second = _input_file(depth, scratch / "second") if depth else None
+        facts = yield requests.Import(first, second, settings, allow_flat, output)
     yield Notice(facts["summary"])
     return output
 

@@ -19,7 +19,8 @@ class Missing:
         return bool(self.runtime or self.models)
 
     def needs_network(self, machine: MachineSettings) -> bool:
-        return bool(self.models or (self.runtime and not machine.wheels))
+        """A broken runtime is repaired from its earlier downloads."""
+        return bool(self.models or (self.runtime in ("missing", "outdated") and not machine.wheels))
 
 
 def missing(machine: MachineSettings, *models: str) -> Missing:

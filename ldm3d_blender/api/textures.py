@@ -26,7 +26,8 @@ def upscale(machine: MachineSettings, pairs: list[TexturePair], settings: Upscal
             "There is no texture to upscale.", "Select an object or an Image Texture node, or open an image."
         )
     for pair in pairs:
-        settings.output_size(*pair.color.size)
+        size: Any = pair.color.size
+        settings.output_size(*size)
     with scratch_folder() as scratch:
         jobs = [
             (pair.names(), _request(machine, pair, settings, scratch / f"{n}.npz"))

@@ -68,7 +68,8 @@ def detailed_depth(depth: Depth, detail: Floats, joins: Joins, is_flat: bool, re
             low, high = lows[rows], highs[rows]
             base = result[rows].clip(low, high)
             slack = HEIGHT_ROUGHNESS * depth.scale.span if is_flat else ROUGHNESS * magnitude(base, meaning)
-            change = _limited(_change(depth, base, detail[rows]), slack + SHARPENING * (high - low))
+            limit = np.asarray(slack + SHARPENING * (high - low), np.float32)
+            change = _limited(_change(depth, base, detail[rows]), limit)
             result[rows] = (base + change).clip(low - slack, high + slack)
     else:
         # These outlines are already sharper and better placed than the model would draw them.

@@ -78,7 +78,7 @@ def filled(plane: Floats, known: Flags, joins: Joins, relax: int = 0) -> Floats:
         return plane
     half = tuple((side + 1) // 2 for side in plane.shape)
     total, share = (resize(each, half, joins, BOX) for each in (plane, known.astype(np.float32)))
-    guess = filled(total / np.maximum(share, 1e-6), share > 0, joins, relax)
+    guess = filled(np.asarray(total / np.maximum(share, 1e-6), np.float32), share > 0, joins, relax)
     plane = np.where(known, plane, resize(guess, plane.shape, joins, BILINEAR))
     for _ in range(relax):
         wide = padded(plane, joins)

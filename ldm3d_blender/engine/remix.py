@@ -46,7 +46,9 @@ def require_panorama(source: Rgbd, treated: str) -> None:
 
 def model_picture(source: Rgbd, depth: Depth) -> Floats:
     """(4, 512, 1024): the source as LDM3D-pano might have drawn it."""
-    color = [resize(source.color[..., channel] / np.float32(255), SHAPE, PANORAMA) for channel in range(3)]
+    color = [
+        resize(np.divide(source.color[..., n], 255, dtype=np.float32), SHAPE, PANORAMA) for n in range(3)
+    ]
     picture: Floats = np.stack([*color, resize(depth.nearness(), SHAPE, PANORAMA, BICUBIC)])
     return picture.clip(0, 1)
 

@@ -93,7 +93,7 @@ def _turn_to_middle(weight: Floats) -> int:
     width = weight.shape[1]
     used = np.flatnonzero(weight.any(axis=0))
     gaps = np.diff(used, append=used[0] + width)
-    return -int(used[gaps.argmax()] + gaps.max() // 2) % width
+    return int(-(used[gaps.argmax()] + gaps.max() // 2) % width)
 
 
 def _sharpened(
@@ -153,5 +153,5 @@ def _blend_depth(old: Floats, depth: Depth, plane: Floats, share: Floats) -> Flo
         values[(nearness < SKY) & ((share >= 0.5) | ~depth.known)] = 0
     if is_eight_bit(old):
         # Finer values here would stop the rest from being smoothed when the world is built.
-        values = np.rint(values * 255) / 255
+        values = np.asarray(np.rint(values * 255) / 255, np.float32)
     return np.where(share > 0, values, old)

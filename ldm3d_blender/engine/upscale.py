@@ -93,11 +93,11 @@ class Heights:
         known = np.abs(depth) < BACKGROUND
         low, high = (float(depth[known].min()), float(depth[known].max())) if known.any() else (0, 0)
         stretched = (np.where(known, depth, np.float32(low)) - low) / (high - low or 1)
-        values = (LEAST_VALUE + stretched * (1 - LEAST_VALUE)) * known
+        values = np.asarray((LEAST_VALUE + stretched * (1 - LEAST_VALUE)) * known, np.float32)
         return cls(values, low, high - low, low if known.all() else float(depth[~known][0]))
 
     def restored(self, values: Floats) -> Floats:
-        heights = (values - LEAST_VALUE) * (self.span / (1 - LEAST_VALUE)) + self.low
+        heights = np.asarray((values - LEAST_VALUE) * (self.span / (1 - LEAST_VALUE)) + self.low, np.float32)
         heights[values == 0] = self.background
         return heights
 
@@ -108,7 +108,7 @@ def _unterraced(source: Rgbd) -> Floats:
         return source.depth
     is_hole = (source.depth == 0) & (source.meaning.zero != "value")
     smooth = without_terraces(np.where(is_hole, np.float32(np.nan), source.depth))
-    return np.nan_to_num(smooth.clip(LEAST_VALUE, 1))
+    return np.asarray(np.nan_to_num(smooth.clip(LEAST_VALUE, 1)))
 
 
 def _joins(settings: UpscaleSettings, planes: list[Floats], is_panorama: bool) -> Joins:

@@ -44,7 +44,7 @@ class Worker:
 
     @property
     def exit_code(self) -> int | None:
-        return self._process and self._process.poll()
+        return self._process.poll() if self._process else None
 
     def send(self, job: JobFolder) -> None:
         if not self.is_running:

@@ -30,7 +30,7 @@ def read_mask(path: Path) -> Floats:
     except (OSError, Image.DecompressionBombError) as error:
         raise UserError(f"Cannot read the mask {path}.", "Choose a PNG, white where to repaint.") from error
     if is_deep:
-        mask = levels.astype(np.float32) / 65535
+        mask = np.asarray(levels / 65535, np.float32)
     else:
         mask = _painted(levels[..., :3].max(axis=-1) / np.float32(255), levels[..., 3] / np.float32(255))
     return ((mask - DIRT) / (1 - 2 * DIRT)).clip(0, 1)
@@ -50,7 +50,7 @@ def feathered(mask: Floats, degrees: float) -> Floats:
         return mask
     reach = np.radians(degrees)
     inside = (1 - _angles_to(mask >= 0.5, reach) / np.float32(reach)).clip(0, 1)
-    return np.maximum(mask, inside**2 * (3 - 2 * inside))
+    return np.asarray(np.maximum(mask, inside**2 * (3 - 2 * inside)))
 
 
 def _angles_to(region: NDArray[np.bool_], reach: float) -> Floats:

@@ -42,7 +42,7 @@ def prepare(scene: Scene, world: Object) -> list[str]:
         else:
             changes.append(f"removed the default {'cube' if obj.type == 'MESH' else 'light'}")
             bpy.data.objects.remove(obj)
-    if not _has_true_colors(scene):
+    if not has_true_colors(scene):
         use_true_colors(scene)
         changes.append("set the view transform to Standard")
     if spaces := _viewports():
@@ -55,7 +55,7 @@ def prepare(scene: Scene, world: Object) -> list[str]:
 def obstacles(scene: Scene, world: Object) -> list[str]:
     """What spoils the look of `world` in this scene, a sentence each. Changes nothing."""
     found = []
-    if not _has_true_colors(scene):
+    if not has_true_colors(scene):
         found.append("The scene's colour management changes the panorama's colours.")
     reach, camera = placement.reach(world), scene.camera
     lens: Any = camera.data if camera and camera.type == "CAMERA" else None
@@ -103,7 +103,7 @@ def place_camera(camera: Object, world: Object) -> None:
     lens.clip_end = max(1000.0, _CLIP_MARGIN * placement.reach(world))
 
 
-def _has_true_colors(scene: Scene) -> bool:
+def has_true_colors(scene: Scene) -> bool:
     view: Any = scene.view_settings
     chosen = (view.view_transform, view.look, view.exposure, view.gamma, view.use_curve_mapping)
     return chosen == ("Standard", "None", 0, 1, False)

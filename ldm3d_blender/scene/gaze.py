@@ -24,7 +24,7 @@ def looked_at(world: Object, view: Any) -> tuple[tuple[float, float, float], flo
     if hit := _first_hit(world, origin, forward):
         forward = hit - eye(world)
         half = math.atan2(math.tan(half) * (hit - origin).length, forward.length)
-    x, y, z = panorama_direction(world, forward)
+    x, y, z = panorama_direction(world, forward)[:]
     return (x, y, max(-1.0, min(z, 1.0))), min(max(math.degrees(2 * half), NARROWEST), WIDEST)
 
 

@@ -46,7 +46,7 @@ def perform(request: requests.Request, reporter: JobReporter) -> dict[str, str]:
 def _import(request: requests.Import, reporter: JobReporter) -> dict[str, str]:
     reporter.progress("Reading the pictures")
     color = Source(request.color.path, request.color.pixels)
-    depth = request.depth and Source(request.depth.path, request.depth.pixels)
+    depth = Source(request.depth.path, request.depth.pixels) if request.depth else None
     reading = (read_pair if request.allow_flat else read_panorama)(color, depth, request.settings)
     reporter.progress("Saving")
     files = filter(None, (request.color, request.depth))

@@ -128,7 +128,8 @@ import sys
 from ldm3d_blender.api import panoramas
 from ldm3d_blender.jobs.runner import Runner
 from ldm3d_blender.settings import *
-task = panoramas.generate(MachineSettings(python=sys.executable), GenerateSettings(prompt="a", model=sys.argv[1], steps=200))
+settings = GenerateSettings(prompt="a", model=sys.argv[1], steps=200)
+task = panoramas.generate(MachineSettings(python=sys.executable), settings)
 Runner().run(task, lambda task: task.status.stage == "Starting the engine" and print("busy", flush=True))
 """
 

@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 
 from ldm3d_blender.panorama.sphere import uv_direction
+from ldm3d_blender.scene import masks
 from ldm3d_blender.scene.world import is_edited, is_repainted, replace_mesh
 from tests.scene import stage
 
 pytestmark = pytest.mark.usefixtures("scene")
-from ldm3d_blender.scene import masks
 
 
 @pytest.mark.parametrize("color", [(1, 1, 1), (0, 0, 0), (1, 0, 0), (0, 0.5, 0)])

@@ -50,8 +50,10 @@ def save_in_browser(window, path):
     geometry = "result = [(w.x, w.y, w.width) for w in bpy.context.window_manager.windows[1:]]"
     ((x, y, width),) = wait_until(lambda: window.python(geometry), "the file browser")
     time.sleep(2)
+    browser = "bpy.context.window_manager.windows[1].screen.areas[0].spaces.active"
+    window.python(f"{browser}.params.directory = {bytes(path.parent)!r}")
     window.click_at(x + width // 3, HEIGHT - y - 18)
-    window.type(str(path))
+    window.type(path.name)
     window.xdotool("key", "Return")
 
 
@@ -68,7 +70,8 @@ def set_up(window, given):
     window.python(
         "chosen = bpy.context.preferences.addons[PACKAGE].preferences\n"
         f"chosen.wheels = {str(given.wheels.absolute())!r}\n"
-        f"chosen.pano_folder, chosen.sr_folder = {str(window.folder / 'pano')!r}, {str(window.folder / 'sr')!r}\n"
+        f"chosen.pano_folder = {str(window.folder / 'pano')!r}\n"
+        f"chosen.sr_folder = {str(window.folder / 'sr')!r}\n"
         "bpy.context.scene.ldm3d.generate.steps, bpy.context.scene.ldm3d.upscale.steps = 200, 1"
     )
     window.point(1150, 150)
@@ -150,7 +153,8 @@ def add_brush(window):
         "main = bpy.context.window_manager.windows[0]\n"
         "view = next(area for area in main.screen.areas if area.type == 'VIEW_3D')\n"
         "with bpy.context.temp_override(window=main, area=view):\n"
-        "    bpy.ops.brush.asset_activate(asset_library_type='LOCAL', relative_asset_identifier='Brush/Plain')"
+        "    bpy.ops.brush.asset_activate(asset_library_type='LOCAL',"
+        " relative_asset_identifier='Brush/Plain')"
     )
 
 
@@ -180,8 +184,9 @@ def add_and_upscale_an_object(window, given):
         "bpy.context.view_layer.objects.active.data.materials.append(look)\n"
         "shader, bump = tree.nodes['Principled BSDF'], tree.nodes.new('ShaderNodeBump')\n"
         "tree.links.new(bump.outputs[0], shader.inputs['Normal'])\n"
-        f"for path, name, socket in ({height!r}, 'height', bump.inputs['Height']), ({color!r}, 'stones', shader.inputs[0]):\n"
-        "    node = tree.nodes.new('ShaderNodeTexImage'); node.image = bpy.data.images.load(path)\n"
+        f"paths = {{'height': {height!r}, 'stones': {color!r}}}\n"
+        "for name, socket in ('height', bump.inputs['Height']), ('stones', shader.inputs[0]):\n"
+        "    node = tree.nodes.new('ShaderNodeTexImage'); node.image = bpy.data.images.load(paths[name])\n"
         "    node.image.name, node.image.colorspace_settings.is_data = name, name == 'height'\n"
         "    node.image.scale(128, 128); node.image.pack(); tree.links.new(node.outputs[0], socket)\n"
         "tree.nodes.active = node; bpy.ops.ed.undo_push(message='Cube')"

@@ -8,6 +8,7 @@ from bpy.props import IntProperty, StringProperty
 from bpy.types import Context, Event
 
 from ...errors import UserError
+from ...options import Settings
 from ...settings import GenerateSettings, RemixSettings, RepaintSettings, UpscaleSettings
 from .. import lazy
 from ..properties import panel
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from ...jobs.runner import Steps
 
 # For each operation, its settings and the panel's groups that hold them; the first to have one takes it.
-_REUSABLE = {
+_REUSABLE: dict[str, tuple[type[Settings], tuple[str, ...]]] = {
     "generate": (GenerateSettings, ("generate",)),
     "remix": (RemixSettings, ("remix", "generate")),
     "repaint": (RepaintSettings, ("repaint", "generate")),

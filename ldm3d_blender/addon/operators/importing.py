@@ -98,7 +98,7 @@ class DropPanorama(FileHandler):
     bl_file_extensions = ";".join(SUFFIXES)
 
     @classmethod
-    def poll_drop(cls, context: Context) -> bool:
+    def poll_drop(cls, context: Any) -> bool:
         return context.area is not None and context.area.type == "VIEW_3D"
 
 

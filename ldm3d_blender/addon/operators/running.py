@@ -103,7 +103,7 @@ class BringHere(OnTasks):
     bl_label = "Add to This File"
 
     def act(self, context: Context) -> None:
-        for task in self.tasks():
+        for task in filter(lazy.session.can_bring_here, self.tasks()):
             lazy.session.bring_here(task)
 
 

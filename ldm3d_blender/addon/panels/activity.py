@@ -41,7 +41,7 @@ def _draw_task(layout: Any, task: "Task[Any]", width: float) -> None:
     row.operator("ldm3d.cancel").task = key
     if reason := lazy.session.reason_to_wait(task):
         draw_text(layout, reason, width)
-        if lazy.session.is_away(task) and getattr(task.waiting_for, "undo_step", ""):
+        if lazy.session.can_bring_here(task):
             layout.operator("ldm3d.bring_here").task = key
         return
     layout.progress(factor=task.status.fraction, text=str(task.status))

@@ -56,9 +56,7 @@ def _draw_entry(layout: Any, folder: Path, width: float) -> None:
     record = lazy.gallery.record(folder)
     if record:
         origin = record.origin
-        draw_text(
-            layout, f"{origin.prompt or origin.title}\n{origin.operation.title()}, {describe(record)}", width
-        )
+        draw_text(layout, f"{origin.prompt or origin.title}\n{describe(record)}", width)
         row = layout.row(align=True)
         row.operator("ldm3d.history_build").entry = folder.name
         row.operator("ldm3d.history_swap").entry = folder.name

@@ -104,14 +104,16 @@ class Objects(WorldPanel):
         column.operator("ldm3d.add_eye_camera", icon="CAMERA_DATA")
         if lazy.lighting.has_vr_addon():
             column.operator("ldm3d.add_vr_landmark", icon="PINNED")
-        if context.scene.view_settings and context.scene.view_settings.view_transform != "Standard":
+        if not lazy.first_look.has_true_colors(context.scene):
             column.operator("ldm3d.use_true_colors", icon="COLOR")
         layout.operator("ldm3d.save_hdri", icon="FILE_IMAGE")
 
 
 def describe(record: Any) -> str:
     seed = record.origin.settings.get("seed")
-    return f"{record.width}×{record.height}" + ("" if seed is None else f", seed {seed}")
+    return f"{record.origin.operation.title()}, {record.width}×{record.height}" + (
+        "" if seed is None else f", seed {seed}"
+    )
 
 
 CLASSES = (World, Remix, Repaint, Upscale, Objects)
