@@ -24,8 +24,7 @@ COLUMN_HANDICAP = 2.0
 # What shows through a chink is tinted by its frame, so it counts as this many pixels further away.
 NARROW_HANDICAP = 16
 # Lengths in pixels: over which a slope is measured, and after which borrowed grain repeats.
-SLOPE_BASELINE = 5
-GRAIN_PERIOD = 24
+SLOPE_BASELINE, GRAIN_PERIOD = 5, 24
 
 
 @dataclass(frozen=True, eq=False)
