@@ -27,7 +27,8 @@ class Device:
     @property
     def name(self) -> str:
         if self.kind == "cpu":
-            return f"{torch.cpu.get_capabilities().get('cpu_name', 'CPU')}, {torch.get_num_threads()} threads"
+            name, threads = torch.cpu.get_capabilities().get("cpu_name", "CPU"), torch.get_num_threads()
+            return f"{name}, {threads} thread{'s' * (threads > 1)}"
         return _GPUS["mps"] if self.kind == "mps" else str(_backend(self.kind).get_device_name())
 
     @property
