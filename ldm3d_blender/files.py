@@ -1,8 +1,10 @@
 """Writing files and folders so that a failure leaves nothing half-written."""
 
+import os
 import secrets
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +19,7 @@ def staged(target: Path) -> Iterator[Path]:
     An existing file is replaced. An existing folder with anything in it is not.
     """
     # Beside the target, because a rename is only atomic within one drive.
-    scratch = target.parent / f".ldm3d-{secrets.token_hex(4)}.partial"
+    scratch = target.parent / _staging_name(target, secrets.token_hex(3))
     try:
         scratch.mkdir(parents=True)
         yield scratch / target.name
@@ -28,6 +30,16 @@ def staged(target: Path) -> Iterator[Path]:
         raise write_error(error, target) from error
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def discard_staged(target: Path) -> None:
+    """Delete what a process left if it was killed inside `staged(target)`."""
+    for scratch in target.parent.glob(_staging_name(target, "*")):
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _staging_name(target: Path, token: str) -> str:
+    return f".ldm3d-{zlib.crc32(os.fsencode(target.name)):08x}{token}.partial"
 
 
 def delete_folder(folder: Path) -> None:
@@ -49,9 +61,16 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def check_writable(target: Path) -> None:
-    """Refuse now a place that `staged` would fail to write later. Leaves nothing behind."""
+    """Refuse now a place or a name that `staged` would fail to write later. Leaves nothing behind."""
     try:
-        existing = next(folder for folder in target.absolute().parents if folder.exists())
-        tempfile.TemporaryFile(dir=existing).close()
+        parent = target.absolute().parent
+        existing = next((folder for folder in (parent, *parent.parents) if folder.exists()), parent)
+        # Not with tempfile, which on Windows retries for hours in a folder that it may not write to.
+        trial = existing / _staging_name(target, secrets.token_hex(3))
+        trial.mkdir()
+        try:
+            (trial / target.name).touch()
+        finally:
+            shutil.rmtree(trial, ignore_errors=True)
     except OSError as error:
         raise write_error(error, target) from error

@@ -1,6 +1,7 @@
 """The owner's side of a worker process and of one job in it. Nothing here waits."""
 
 import contextlib
+import errno
 import importlib.util
 import json
 import os
@@ -14,6 +15,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import UserError, write_error
+from ..files import discard_staged
 from .environment import worker_environment
 from .lifeline import kill_tree
 from .protocol import Ending, Event, Failed, JobFolder, Stopped
@@ -21,6 +23,7 @@ from .requests import Request
 
 # A worker that has not stopped by then is killed, which costs its warm model.
 CANCEL_GRACE_SECONDS = 3.0
+FULL_DISK_BYTES = 2**20
 _LAUNCHER = Path(__file__).with_name("launch.py")
 
 
@@ -73,7 +76,7 @@ class Worker:
                     stdout=output,
                     stderr=output,
                     bufsize=0,
-                    env=os.environ | worker_environment(),
+                    env=worker_environment(),
                     # A group, so that its children can be killed with it; not a session, where Linux
                     # would give it an equal share of the CPU whatever its priority.
                     process_group=None if sys.platform == "win32" else 0,
@@ -91,12 +94,16 @@ class Job:
         self.worker = worker
         self._cancelled_at: float | None = None
         self._keeps_log = False
-        try:
-            self._folder = JobFolder(Path(tempfile.mkdtemp(prefix="ldm3d-job-")))
-            self._folder.write_request(request)
-        except OSError as error:
-            raise write_error(error, "the temporary folder") from error
-        worker.send(self._folder)
+        self._output: Path | None = getattr(request, "output", None)
+        with contextlib.ExitStack() as on_failure:
+            try:
+                self._folder = JobFolder(Path(tempfile.mkdtemp(prefix="ldm3d-job-")))
+                on_failure.callback(self.close)
+                self._folder.write_request(request)
+            except OSError as error:
+                raise write_error(error, "the temporary folder") from error
+            worker.send(self._folder)
+            on_failure.pop_all()
 
     def cancel(self) -> None:
         if self._cancelled_at is None:
@@ -118,6 +125,8 @@ class Job:
         return events
 
     def close(self) -> None:
+        if self._output:
+            discard_staged(self._output)
         if not self._keeps_log:
             shutil.rmtree(self._folder.path, ignore_errors=True)
 
@@ -137,6 +146,10 @@ def _crash(exit_code: int | None, log: Path) -> Failed:
             "Close other programs or choose a smaller size, then try again.",
             is_fault=True,
         )
+    # A worker that cannot write its events has no way to say why it ends.
+    if shutil.disk_usage(log.parent).free < FULL_DISK_BYTES:
+        advice = write_error(OSError(errno.ENOSPC, "full"), log.parents[1])
+        return Failed(advice.message, advice.remedy)
     return Failed(
         f"The background process crashed (exit code {exit_code}).",
         f"Try again. If it repeats, update the graphics driver or choose the CPU as device. The log is {log}",

@@ -46,5 +46,7 @@ def end_with(owner: int) -> None:
     def watch() -> None:
         _wait_for_exit(owner)
         kill_tree(os.getpid() if sys.platform == "win32" else os.getpgrp())
+        # On Windows the killer is one of those children, and may not get this far itself.
+        os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

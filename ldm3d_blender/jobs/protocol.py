@@ -97,7 +97,8 @@ class JobFolder:
 
 
 def _encode(message: requests.Request | Event) -> str:
-    return json.dumps([type(message).__name__, asdict(message)], default=str)
+    # A warm worker stays in the folder where it was started, wherever its owner has gone since.
+    return json.dumps([type(message).__name__, asdict(message)], default=lambda path: str(path.absolute()))
 
 
 def _decode(kind: Any, value: Any) -> Any:

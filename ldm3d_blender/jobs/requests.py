@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..errors import UserError
 from ..settings import (
     EstimateSettings,
     GenerateSettings,
@@ -124,6 +125,12 @@ class Region:
     right: float = 0.0
     up: float = 0.0
     width: float = 60.0
+
+    def __post_init__(self) -> None:
+        if not (abs(self.right) <= 360 and abs(self.up) <= 90 and 0 < self.width <= 360):
+            raise UserError(
+                "The look is out of range.", "Give degrees: right within ±360, up ±90, width up to 360."
+            )
 
 
 @dataclass(frozen=True)

@@ -155,7 +155,7 @@ class Runner:
                 if isinstance(task.waiting_for, Landing):
                     task.resume()
                 else:
-                    time.sleep(POLL_SECONDS if task.job else 0)
+                    time.sleep(POLL_SECONDS if any(each.job for each in self.tasks) else 0)
                     self.tick()
                 watch(task)
         finally:

@@ -5,21 +5,22 @@ import pytest
 from ldm3d_blender.jobs import requests
 from ldm3d_blender.jobs.protocol import Finished, JobFolder, Notice, Preview, Progress
 from ldm3d_blender.jobs.status import Status
-from ldm3d_blender.settings import ImportSettings, MachineSettings, RepaintSettings
+from ldm3d_blender.settings import EstimateSettings, ImportSettings, MachineSettings, RepaintSettings
 
 ODD = 'a "b"\n\\ ü 世界 \udcff'
+HERE = Path.cwd()
 
 
 @pytest.mark.parametrize(
     "request_",
     [
         requests.Import(
-            requests.InputFile(Path(ODD), Path("p")), None, ImportSettings(unit="m"), True, Path("o")
+            requests.InputFile(HERE / ODD, HERE / "p"), None, ImportSettings(unit="m"), True, HERE / "o"
         ),
         requests.Repaint(
             MachineSettings(),
-            Path("a"),
-            Path("b"),
+            HERE / "a",
+            HERE / "b",
             RepaintSettings(prompt=ODD),
             requests.Region(up=3.5),
             False,
@@ -31,9 +32,16 @@ def test_a_request_arrives_as_it_was_sent(tmp_path, request_):
     assert JobFolder(tmp_path).read_request() == request_
 
 
+def test_a_relative_path_means_the_senders_folder(tmp_path):
+    JobFolder(tmp_path).write_request(
+        requests.EstimateDepth(MachineSettings(), Path("a"), Path("b"), EstimateSettings())
+    )
+    assert JobFolder(tmp_path).read_request().output == Path.cwd() / "b"
+
+
 def test_each_event_is_read_once_and_only_when_whole(tmp_path):
     writer, reader = JobFolder(tmp_path), JobFolder(tmp_path)
-    events = [Progress("Work", 1, 2, "tiles"), Notice(ODD), Preview(Path("p.png")), Finished({"a": "b"})]
+    events = [Progress("Work", 1, 2, "tiles"), Notice(ODD), Preview(HERE / "p.png"), Finished({"a": "b"})]
     for event in events:
         writer.append(event)
     whole, heard = (tmp_path / "events.jsonl").read_bytes(), []

@@ -3,17 +3,17 @@
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import psutil
 import pytest
+from PIL import Image
 
 from ldm3d_blender.api import panoramas, setup
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.jobs import client
 from ldm3d_blender.jobs.runner import Runner
 from ldm3d_blender.panorama import library, store
-from ldm3d_blender.settings import GenerateSettings, MachineSettings
+from ldm3d_blender.settings import GenerateSettings, ImportSettings, MachineSettings
 from tests.conftest import ROOT
 from tests.waiting import wait_until
 
@@ -148,7 +148,7 @@ def test_no_worker_outlives_a_killed_owner(tiny_models, data_folder):
 
 def test_a_python_without_the_packages_is_named(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
-    python = next(Path(tmp_path / "bare").glob("*/python*"))
+    python = tmp_path / "bare" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
     runner = Runner()
     with pytest.raises(UserError, match="lacks the package numpy"):
         runner.run(setup.describe_device(MachineSettings(python=str(python))))
@@ -158,7 +158,19 @@ def test_a_python_without_the_packages_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("python", "words"), [("", "not set up"), ("no/such/python", "Cannot start the Python")]
 )
-def test_with_no_python_to_run_it_says_what_to_do(python, words, monkeypatch):
+def test_with_no_python_to_run_it_says_what_to_do(python, words, monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.delenv("LDM3D_PYTHON", raising=False)
     with pytest.raises(UserError, match=words):
         Runner().run(setup.describe_device(MachineSettings(python=python)))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_worker_killed_while_it_saves_leaves_nothing(runner, tmp_path):
+    Image.effect_noise((4000, 2000), 50).convert("RGB").save(tmp_path / "large.bmp")
+    place = tmp_path / "place"
+    steps = panoramas.import_pictures(MACHINE, tmp_path / "large.bmp", None, ImportSettings(), place / "made")
+    task = runner.start("import", steps)
+    tick_until(runner, lambda: any(place.glob("*/made/color.png")))
+    runner.remove(task)
+    assert not list(place.iterdir())
