@@ -1,5 +1,6 @@
 """The published models, and where their downloads are kept. Blender reads this without the hub client."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +21,8 @@ class HubModel:
         return data_folder / "models" / f"{self.repo.replace('/', '--')}-{self.revision[:8]}"
 
     def is_downloaded(self, data_folder: Path) -> bool:
-        return (self.folder(data_folder) / COMPLETE_MARKER).is_file()
+        # Path.is_file would raise in a data folder that belongs to someone else.
+        return os.access(self.folder(data_folder) / COMPLETE_MARKER, os.R_OK)
 
 
 _OPEN_RAIL = "CreativeML OpenRAIL-M", "https://huggingface.co/spaces/CompVis/stable-diffusion-license"

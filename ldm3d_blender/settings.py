@@ -16,6 +16,11 @@ RANDOM_SEED = -1
 MAX_UPSCALED_SIDE = 16384
 
 
+def expanded(path: str | Path) -> Path:
+    """With a leading ~ as the home folder."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises on an unknown ~name)
+
+
 def default_data_folder() -> Path:
     """Short, because torch's paths are long, and outside Blender's folders, which upgrades copy."""
     if chosen := os.environ.get("LDM3D_HOME"):
@@ -59,7 +64,7 @@ class MachineSettings(Settings):
 
     @property
     def data_path(self) -> Path:
-        return Path(self.data_folder or default_data_folder()).expanduser().absolute()
+        return expanded(self.data_folder or default_data_folder()).absolute()
 
 
 @dataclass(frozen=True)

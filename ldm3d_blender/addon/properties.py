@@ -12,6 +12,11 @@ from ..options import Option, Settings
 
 C = TypeVar("C", bound=type)
 
+# For a path that an operator takes. Since 4.5, Blender warns of "//" where this is not declared.
+PATH_ARGUMENT: set[Any] = {"SKIP_SAVE"} | (
+    {"PATH_SUPPORTS_BLEND_RELATIVE"} if tuple(bpy.app.version) >= (4, 5) else set()
+)
+
 
 def with_settings(
     source: type[Settings], without: Collection[str] = (), as_arguments: bool = False

@@ -1,5 +1,6 @@
 """Tasks that run while the artist works: a timer advances them, and lands results when it is safe."""
 
+import sys
 import time
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -61,7 +62,8 @@ def run(steps: Steps[T]) -> T:
 
 
 def say(text: str, is_error: bool = False) -> None:
-    print(f"LDM3D: {text}")
+    # Standard error takes any letter, whatever the console's encoding.
+    print(f"LDM3D: {text}", file=sys.stderr)
     messages[:] = [*messages, Message(text, is_error)][-MESSAGES_KEPT:]
 
 

@@ -9,6 +9,7 @@ from ..jobs.protocol import Notice
 from ..jobs.runner import Steps
 from ..panorama import library, store
 from ..panorama.reading import check_size, needs_blender
+from ..panorama.reading.headers import _size, refusing_damage
 from ..settings import (
     EstimateSettings,
     GenerateSettings,
@@ -53,6 +54,15 @@ def upscale(
     output = _destination(machine, record.origin.title, output)
     yield requests.Upscale(machine, source, output, settings)
     return output
+
+
+def check_upscalable(picture: Path, settings: UpscaleSettings) -> None:
+    """Refuse, from its header, a colour picture whose result would be past the limit."""
+    with refusing_damage(picture):
+        width, height = _size(picture)
+    # It may hold colour over depth, and then only half of its height counts.
+    if max(width, height // 2) * settings.scale > settings.max_size:
+        settings.output_size(width, height)
 
 
 def remix(

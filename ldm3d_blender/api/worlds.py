@@ -46,6 +46,7 @@ def generate(
     machine: MachineSettings, settings: GenerateSettings, scale: int = 1, live_preview: bool = False
 ) -> Steps[Object]:
     """A new world from a prompt. With a `scale`, it appears first as it is, and is then upscaled."""
+    settings = settings.with_seed()
     folder = yield from panoramas.generate(machine, settings, live_preview=live_preview)
     obj = yield from add(folder, undo_step="Generate 360 Environment")
     if scale == 1:

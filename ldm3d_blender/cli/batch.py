@@ -8,9 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import UserError
+from ..files import check_writable
 from ..jobs.protocol import Notice
 from ..jobs.runner import Steps
-from ..panorama import library
+from ..panorama import library, store
 from ..settings import GenerateSettings
 from .output import Output
 
@@ -48,6 +49,7 @@ def generate_all(
         raise UserError(
             "Several panoramas cannot go into one file.", "Give -o a folder, and add --glb for worlds."
         )
+    check_writable(output.path / store.RECORD)
     seen: Counter[str] = Counter()
     for number, settings in enumerate(wanted, 1):
         name = _name(settings, resolution)

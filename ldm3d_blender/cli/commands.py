@@ -1,5 +1,6 @@
 """What each command that writes a panorama or a world does, as a task."""
 
+import os
 from argparse import Namespace
 from pathlib import Path
 
@@ -39,6 +40,8 @@ def generate(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
     def make(settings: GenerateSettings, folder: Path | None) -> Steps[Path]:
         if size.scale == 1:
             return (yield from panoramas.generate(machine, settings, folder))
+        # One seed for both, so that the one recorded makes this panorama again.
+        settings = settings.with_seed()
         small = yield from panoramas.generate(machine, settings)
         return (yield from panoramas.upscale(machine, small, settings.upscaling(size.scale), folder))
 
@@ -48,6 +51,8 @@ def generate(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
         lines = (GenerateSettings.from_values(vars(arguments) | {"prompt": prompt}) for prompt in prompts)
         wanted = [each for line in lines for each in line.variations(count)]
         yield from batch.generate_all(make, wanted, size.resolution, _output(arguments), arguments.glb)
+    elif arguments.glb:
+        raise UserError("--glb goes with --prompts or --variations.", "For one world, give -o NAME.glb")
     else:
         settings, output = read(GenerateSettings, arguments), _checked_output(arguments)
         yield from _write_made(output, (yield from make(settings, output.folder)))
@@ -70,6 +75,8 @@ def build(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
 def upscale(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
     settings, output = read(UpscaleSettings, arguments), _checked_output(arguments)
     with scratch_folder() as scratch:
+        if not _is_folder(arguments.color):
+            panoramas.check_upscalable(arguments.color, settings)
         source = yield from _source(machine, arguments, scratch, allow_flat=not output.is_world)
         yield from _write_made(
             output, (yield from panoramas.upscale(machine, source, settings, output.folder))
@@ -88,10 +95,6 @@ def repaint(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
     region = Region(arguments.mask) if arguments.mask else Region(None, *arguments.look)
     if region.mask:
         check_size(region.mask)
-    elif not (abs(region.right) <= 360 and abs(region.up) <= 90 and 0 < region.width <= 360):
-        raise UserError(
-            "--look is out of range.", "Give degrees: RIGHT within ±360, UP ±90, WIDTH up to 360."
-        )
     with scratch_folder() as scratch:
         source = yield from _source(machine, arguments, scratch)
         made = yield from panoramas.repaint(machine, source, settings, region, output.folder)
@@ -108,7 +111,7 @@ def _source(
     """COLOR [DEPTH] as a panorama folder."""
     color: Path = arguments.color
     settings = read(ImportSettings, arguments)
-    if not color.is_dir():
+    if not _is_folder(color):
         folder = scratch / "imported"
         return (
             yield from panoramas.import_pictures(
@@ -124,6 +127,11 @@ def _source(
     return color.resolve()
 
 
+def _is_folder(path: Path) -> bool:
+    """One that may not be read is not, and is then refused as a file that cannot be opened."""
+    return os.access(path, os.F_OK) and path.is_dir()
+
+
 def _write_made(output: Output, folder: Path) -> Steps[None]:
     seed = store.read_record(folder).origin.settings["seed"]
     yield Notice(f"Seed {seed}." + (f" The panorama is kept in {folder}" if output.is_world else ""))
@@ -132,6 +140,7 @@ def _write_made(output: Output, folder: Path) -> Steps[None]:
 
 def _output(arguments: Namespace) -> Output:
     mesh_flags = {name: getattr(arguments, name) for name, _ in MeshSettings.options() if name in arguments}
+    MeshSettings.from_values(mesh_flags)
     return Output(arguments.output, read(ExportSettings, arguments), mesh_flags, arguments.overwrite)
 
 

@@ -34,7 +34,6 @@ class Output:
 
     def check(self) -> None:
         """Refuse before any work is done."""
-        MeshSettings.from_values(self.mesh_flags)
         check_writable(self.path)
         if self.is_world and self.path.is_dir():
             raise UserError(f"{self.path} is a folder.", "Choose another name.")
@@ -43,6 +42,11 @@ class Output:
         if not self.is_world and (self.path.is_file() or any(self.path.glob("*"))):
             raise UserError(
                 f"{self.path} already exists.", "A panorama folder is never changed: name a new one."
+            )
+        if not self.is_world and self.path.exists() and _is_fixed(self.path):
+            raise UserError(
+                f"{self.path.absolute()} cannot itself become a panorama folder.",
+                f"Name a new folder inside it, such as {self.path / 'panorama'}",
             )
 
     @property
@@ -56,7 +60,10 @@ class Output:
             yield from self._write_world(folder)
         elif folder != self.path:
             with staged(self.path) as partial:
-                shutil.copytree(folder, partial, copy_function=shutil.copyfile)
+                # Not copytree: the example's folder may be read-only, and its copy must not be.
+                partial.mkdir()
+                for file in filter(Path.is_file, folder.iterdir()):
+                    shutil.copyfile(file, partial / file.name)
         yield Notice(f"Wrote {self.path}")
 
     def _write_world(self, folder: Path) -> Steps[None]:
@@ -78,6 +85,11 @@ class Output:
         with _quiet():
             report = export.export(arrival.current_scene(), self.path, self.export, {})
         yield Notice("\n  ".join(report.lines()))
+
+
+def _is_fixed(folder: Path) -> bool:
+    """Whether an empty folder cannot be replaced by the finished one."""
+    return folder.is_symlink() or os.path.ismount(folder) or folder.samefile(Path.cwd())
 
 
 @contextlib.contextmanager

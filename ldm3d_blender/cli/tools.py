@@ -1,5 +1,6 @@
 """The commands that make no panorama: doctor, setup, history and view."""
 
+import os
 import sys
 from argparse import Namespace
 
@@ -11,7 +12,7 @@ from ..jobs.protocol import Notice
 from ..jobs.runner import Steps, chosen_python
 from ..jobs.status import size_text
 from ..panorama import library, store
-from ..settings import MachineSettings, PreviewSettings
+from ..settings import MachineSettings, PreviewSettings, expanded
 from ..viewer.page import write_web_folder
 from .flags import read
 
@@ -36,7 +37,10 @@ def set_up(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
 
 
 def history(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
-    folders = library.folders(machine.data_path)
+    try:
+        folders = library.folders(machine.data_path)
+    except OSError as error:
+        raise UserError(f"Cannot read {error.filename}: {error.strerror}.", "Check --data-folder.") from error
     for folder in folders:
         try:
             record = store.read_record(folder)
@@ -45,7 +49,7 @@ def history(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
             continue
         origin, size = record.origin, f"{record.width}x{record.height}"
         title = " ".join((origin.prompt or origin.title).split())
-        print(folder, origin.operation, size, origin.settings.get("seed", ""), title, sep="\t")
+        print(folder, origin.operation, size, origin.settings.get("seed", ""), title, sep="\t", flush=True)
     yield Notice(f"{len(folders)} in {library.location(machine.data_path)}")
 
 
@@ -65,7 +69,7 @@ def _runtime(machine: MachineSettings) -> str:
 def _model_state(machine: MachineSettings, name: str) -> str:
     model = MODELS[name]
     if folder := machine.model_folder(name):
-        return f"from {folder}"
+        return f"from {folder}" + ("" if os.access(expanded(folder), os.R_OK) else ", which is not there")
     if model.is_downloaded(machine.data_path):
         return f"downloaded to {model.folder(machine.data_path)}"
     return f"not downloaded ({size_text(model.download_bytes)}, {model.licence})"

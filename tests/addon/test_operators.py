@@ -71,6 +71,7 @@ def test_arguments_win_over_the_panel_and_last_for_one_call(scene, models):
         (lambda: ldm3d.upscale(scale=4, max_size=64), "past the limit"),
         (lambda: ldm3d.upscale_textures(), "no texture"),
         (lambda: ldm3d.repaint(prompt="a door", use_mask=True), "No mask"),
+        (lambda: ldm3d.repaint(prompt="a door", look=(0, 0, 0)), "out of range"),
         (lambda: ldm3d.export(filepath="world.obj"), "ends in .glb"),
         (lambda: ldm3d.history_build(entry="../elsewhere"), "not in the history"),
     ],

@@ -88,8 +88,10 @@ def test_a_result_follows_a_renamed_world_and_never_replaces_a_newer_one(room, d
 def test_the_small_world_comes_first_and_the_model_is_released_for_a_render(scene, models):
     ldm3d.generate(prompt="a hall", resolution="2k", in_background=True)
     (only,) = advance_until(worlds)
-    assert world.record(only).width == 1024
+    small = world.record(only)
+    assert small.width == 1024
     finish()
+    assert world.record(only).origin.settings["seed"] == small.origin.settings["seed"]
     assert (world.record(only).width, worlds()) == (2048, [only])
     assert session.runner.is_engine_warm
     scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 1, False

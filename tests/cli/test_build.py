@@ -1,7 +1,11 @@
 """The commands that need no model."""
 
+import os
+import shutil
+import signal
 import subprocess
 import sys
+import tempfile
 import urllib.request
 from pathlib import Path
 
@@ -10,6 +14,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from ldm3d_blender.api import panoramas
+from ldm3d_blender.cli.terminal import Terminal
 from ldm3d_blender.panorama import library, store
 from ldm3d_blender.scene import images, world
 from tests.conftest import ROOT
@@ -84,6 +90,15 @@ def test_nothing_is_overwritten_unasked(cli, room):
         (("generate", "a", "--guidance", "nan", "-o", "a.glb"), "Guidance cannot be"),
         (("generate", "a", "--variations", "2", "-o", "a.glb"), "one file"),
         (("generate", "a", "-o", "../text.png/a.glb"), "Cannot write"),
+        (("generate", "a", "-o", "."), "new folder inside it"),
+        (("generate", "a", "-o", "/"), "/"),
+        (("generate", "a", "-o", "x" * 300 + ".glb"), "Cannot write"),
+        (("generate", "a", "-o", "folder", "--glb"), "--glb goes with"),
+        (
+            ("generate", "a", "--variations", "2", "-o", "all", "--glb", "--triangles", "1"),
+            "Triangles cannot",
+        ),
+        (("repaint", "a", "../my röom.png", "--look", "0", "91", "30", "-o", "a.glb"), "out of range"),
         (("build", "missing.png", "-o", "a.glb"), "missing.png"),
         (("build", "../text.png", "-o", "a.glb"), "not a picture"),
         (("build", "../square.png", "-o", "a.glb"), "square.png"),
@@ -100,6 +115,46 @@ def test_bad_input_gets_one_message_and_leaves_nothing(cli, room, tmp_path, argu
     assert said.count("Error: ") == 1
     assert words in said.partition("Error: ")[2]
     assert here() == []
+
+
+def test_an_upscale_past_the_limit_is_refused_from_the_header(cli, room):
+    room[0].write_bytes(room[0].read_bytes()[:200])
+    assert "past the limit" in cli("upscale", *room, "--max-size", 1000, "-o", "big", code=1).err
+
+
+def test_the_example_of_a_read_only_install_gives_an_ordinary_folder(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(panoramas, "EXAMPLE", shutil.copytree(panoramas.EXAMPLE, tmp_path / "example"))
+    panoramas.EXAMPLE.chmod(0o555)
+    cli("example", "-o", "copy")
+    assert Path("copy").stat().st_mode & 0o200
+    assert store.read_record(Path("copy")) == store.read_record(panoramas.EXAMPLE)
+
+
+def test_history_can_be_piped_whatever_the_code_page(cli, room, data_folder):
+    cli("build", *room, "-o", library.location(data_folder) / "図書館")
+    command = [sys.executable, "-m", "ldm3d_blender", "history"]
+    options = {"cwd": ROOT, "env": os.environ | {"PYTHONIOENCODING": "cp1252"}, "stderr": subprocess.PIPE}
+    assert "図書館" in subprocess.check_output(command, **options).decode()
+    if sys.platform != "win32":
+        with subprocess.Popen(command, stdout=subprocess.PIPE, **options) as unread:
+            unread.stdout.close()
+            assert unread.stderr.read() == b""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_being_stopped_clears_up(cli, room, tmp_path, monkeypatch, name):
+    (tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
+    number = getattr(signal, name)
+    monkeypatch.setattr(Terminal, "show", lambda self, task: task.job and signal.raise_signal(number))
+    # As in Blender, whose own handler only sets a flag.
+    before = signal.signal(number, lambda *_: None)
+    try:
+        assert cli("build", *room, "-o", "a.glb", code=130).err == "Stopped.\n"
+    finally:
+        signal.signal(number, before)
+    assert here() + list((tmp_path / "temporary").iterdir()) == []
 
 
 def test_history_lists_around_a_damaged_entry(cli, room, data_folder):

@@ -12,7 +12,7 @@ from ...settings import ExportSettings, MeshSettings, PreviewSettings
 from .. import lazy
 from ..panels.widgets import draw_export_settings
 from ..preferences import machine
-from ..properties import panel, preview, with_settings
+from ..properties import PATH_ARGUMENT, panel, preview, with_settings
 from .base import Action, NeedsWorld, Outcome, TaskAction, active_world
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class SavesFile(Action):
     if TYPE_CHECKING:
         filepath: str
     else:
-        filepath: StringProperty(name="File", subtype="FILE_PATH", options={"SKIP_SAVE"})
+        filepath: StringProperty(name="File", subtype="FILE_PATH", options=PATH_ARGUMENT)
         check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
     def invoke(self, context: Context, event: Event) -> Outcome:

@@ -11,7 +11,7 @@ from ...errors import UserError
 from ...settings import ImportSettings
 from .. import lazy
 from ..preferences import machine
-from ..properties import with_settings
+from ..properties import PATH_ARGUMENT, with_settings
 from .base import Outcome, TaskAction
 
 if TYPE_CHECKING:
@@ -39,13 +39,13 @@ class ImportPanorama(TaskAction):
         adjust: bool
     else:
         filepath: StringProperty(
-            name="Colour", description="The 360° picture", subtype="FILE_PATH", options={"SKIP_SAVE"}
+            name="Colour", description="The 360° picture", subtype="FILE_PATH", options=PATH_ARGUMENT
         )
         depth_filepath: StringProperty(
             name="Depth",
             description="Its depth map, if it has one",
             subtype="FILE_PATH",
-            options={"SKIP_SAVE"},
+            options=PATH_ARGUMENT,
         )
         directory: StringProperty(subtype="DIR_PATH", options=_UNSEEN)
         files: CollectionProperty(type=OperatorFileListElement, options=_UNSEEN)
