@@ -25,6 +25,7 @@ COLUMN_HANDICAP = 2.0
 NARROW_HANDICAP = 16
 # Lengths in pixels: over which a slope is measured, and after which borrowed grain repeats.
 SLOPE_BASELINE, GRAIN_PERIOD = 5, 24
+COLOR_SAMPLES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +63,15 @@ def surfaces_behind(
     """
     shape = nearness[::STRIDE, ::STRIDE].shape
     on_grid = np.where(outlines.down == 0, outlines.rows, outlines.columns) % STRIDE == 0
-    first, remaining = _first_surface(_guesses(nearness, outlines[on_grid], head_travel, doubt), color, shape)
+    guesses = _guesses(nearness, color, outlines[on_grid], head_travel, doubt)
+    first, remaining = _first_surface(guesses, color, shape)
     second, _ = _first_surface(remaining, color, shape)
     # Unsure outlines disagree about small things, which would float as scraps.
     has_two = spread(spread(second.nearness > 0, doubt, np.logical_and), doubt, np.logical_or)
     return first.only(has_two).grown(1).softened(), second.where(has_two, first).grown(2).softened()
 
 
-def _guesses(nearness: Floats, outlines: Outlines, head_travel: float, doubt: int) -> _Guesses:
+def _guesses(nearness: Floats, color: Bytes, outlines: Outlines, head_travel: float, doubt: int) -> _Guesses:
     shape, fringe = nearness.shape, fringe_width(doubt)
     start, slope, margin = _far_sides(nearness, outlines, 2 + doubt // 2)
     outline, steps, guess = _carry_on(nearness, outlines, start, slope, fringe, head_travel)
@@ -77,7 +79,7 @@ def _guesses(nearness: Floats, outlines: Outlines, head_travel: float, doubt: in
     rows, columns = np.divmod(reached.pixels(shape, steps), shape[1])
     travelled = (steps + fringe + 1) * np.where(reached.down, COLUMN_HANDICAP, 1)
     travelled += NARROW_HANDICAP * (margin == 0)[outline]
-    source = outlines.pixels(shape, -margin)[outline]
+    source = _color_sources(nearness, color, outlines, margin, doubt)[outline]
     donor = reached.pixels(shape, steps % GRAIN_PERIOD - GRAIN_PERIOD - margin[outline])
     # The outline itself has no grain, and stands in for a donor on some other surface.
     donor = np.where(
@@ -99,6 +101,21 @@ def _far_sides(nearness: Floats, outlines: Outlines, margin: int) -> tuple[Float
     is_wide = abs(samples[0] + slope * margin - edge) < SAME_SURFACE * edge
     is_clear = ~spread(outlines.mask(nearness.shape, 1), 1, np.logical_or)
     return edge, slope * is_wide, margin * (is_wide & is_clear.take(outlines.pixels(nearness.shape, -margin)))
+
+
+def _color_sources(nearness: Floats, color: Bytes, outlines: Outlines, margin: Ints, doubt: int) -> Ints:
+    """The pixel whose colour each far surface is carried on in: of several, the most typical.
+
+    An unsure outline may leave a strip of the near thing, such as a door's frame, on its far side.
+    """
+    steps = margin + doubt * np.arange(COLOR_SAMPLES)[:, None]
+    samples = outlines.pixels(nearness.shape, -steps)
+    edge = nearness.take(outlines.pixels(nearness.shape, 0))
+    is_far = np.logical_and.accumulate(nearness.take(samples) < (1 + 3 * SAME_SURFACE) * edge)
+    samples = np.where(is_far, samples, samples[0])
+    colors = color.reshape(-1, 3)[samples].astype(np.int16)
+    unlikeness = abs(colors[:, None] - colors).sum(axis=(1, 3))
+    return np.take_along_axis(samples, unlikeness.argmin(axis=0)[None], axis=0)[0]
 
 
 def _carry_on(
