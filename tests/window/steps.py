@@ -58,7 +58,10 @@ def save_in_browser(window, path):
 
 
 def open_the_tab(window, given):
-    window.python("bpy.context.preferences.system.viewport_aa = 'OFF'")
+    # Smoothing is slow with no GPU, and a tooltip can cover the next button.
+    window.python(
+        "own = bpy.context.preferences; own.system.viewport_aa, own.view.show_tooltips = 'OFF', False"
+    )
     press(window, "Escape", "n")
     time.sleep(1)
     window.click_at(*TAB)
