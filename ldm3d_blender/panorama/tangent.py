@@ -1,28 +1,25 @@
 """Cutting a panorama into ordinary photos, and merging the depth estimated for each into one map.
 
 A photo depth model gives 1 / (distance along the view's axis), up to a scale and a shift of its own for each
-view, and exactly 0 for the sky.
+view, and 0, or nearly, for the sky.
 """
 
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import UserError
 from ..progress import SILENT, Reporter
+from .alignment import SKY_TRUST, Doubles, align
 from .rgbd import Bytes
 from .sphere import EYE_HEIGHT, Floats, direction, direction_uv, pixel_directions
 
-Doubles = NDArray[np.float64]
-
 SAMPLES = 6000
-# Sines of the dips below which the ground is mostly floor, and nearly all floor.
-FLOOR_SINE, UNDERFOOT_SINE = 0.5, 0.7
-ROUNDS = 12
-# Disagreement, as a share of the floor's disparity, that never marks a view as wrong.
-NEGLIGIBLE = 0.003
+# Values under this share of a view's greatest may be a sky that is not quite 0, or else its farthest wall.
+NEARLY_ZERO = 0.02
+# The sine of the dip below which the ground is nearly all floor.
+UNDERFOOT_SINE = 0.7
 
 
 @dataclass(frozen=True)
@@ -69,6 +66,7 @@ class Sighting:
     seen: NDArray[np.intp]
     terms: Floats
     is_sky: NDArray[np.bool_]
+    may_be_sky: NDArray[np.bool_]
     trust: Floats
 
     @classmethod
@@ -86,7 +84,9 @@ class Sighting:
         mean = float(estimate.mean(dtype=float))
         standard = (values - mean) / (float(estimate.std(dtype=float)) + 1e-4 * abs(mean) or 1)
         terms = np.stack([standard * cosine, cosine], axis=1)
-        return cls(seen, terms, solid < 0.5, (1 - x**2) * (1 - y**2))
+        return cls(
+            seen, terms, solid < 0.5, abs(values) < NEARLY_ZERO * estimate.max(), (1 - x**2) * (1 - y**2)
+        )
 
 
 def merge(estimates: list[Floats], height: int, reporter: Reporter = SILENT) -> Floats:
@@ -111,66 +111,17 @@ def merge(estimates: list[Floats], height: int, reporter: Reporter = SILENT) -> 
 
 def _align(estimates: list[Floats]) -> Doubles:
     """(views, 2): the scale and shift at which the views best agree, with a level floor and a sky at 0."""
-    on_surfaces, in_sky = _equations(estimates)
-    equations = np.concatenate([on_surfaces, in_sky])
-    # The last unknown is the floor's disparity straight down.
-    unknowns = np.ones(equations.shape[1])
-    is_scale = np.arange(len(unknowns)) % 2 == 0
-    # The sky has a say only once the surfaces have had theirs, as a model may leave a gap before it.
-    weights = np.repeat([1, 1e-6], [len(on_surfaces), len(in_sky)])
-    for _ in range(ROUNDS):
-        squares = (equations.T * weights) @ equations / weights.sum()
-        unknowns = _least_squares(squares + 1e-8 * np.eye(len(unknowns)), unknowns, is_scale)
-        # Furniture on the floor, and whatever a view got wrong, count for less in the next round.
-        errors = np.abs(equations @ unknowns)
-        usual = np.median(errors[: len(on_surfaces)]) if len(on_surfaces) else 0
-        weights = 1 / (1 + (errors / (3 * usual + NEGLIGIBLE * unknowns[-1])) ** 2)
-    return unknowns[:-1].reshape(-1, 2)
-
-
-def _equations(estimates: list[Floats]) -> tuple[Doubles, Doubles]:
-    """Rows whose product with the unknowns should be 0: those for surfaces, and those for the sky."""
     order = np.arange(SAMPLES) + 0.5
     directions = direction(order * np.pi * (3 - np.sqrt(5)), np.arcsin(2 * order / SAMPLES - 1))
-    dips = -directions[:, 2]
-    terms = np.zeros((len(VIEWS), SAMPLES, 2 * len(VIEWS) + 1))
+    terms = np.zeros((len(VIEWS), SAMPLES, 2))
     surface, sky = np.zeros((2, len(VIEWS), SAMPLES))
     for index, (view, estimate) in enumerate(zip(VIEWS, estimates, strict=True)):
         sighting = Sighting.of(view, estimate, directions)
-        terms[index, sighting.seen, 2 * index : 2 * index + 2] = sighting.terms
-        surface[index, sighting.seen] = sighting.trust * ~sighting.is_sky
+        terms[index, sighting.seen] = sighting.terms
+        doubt = np.where(sighting.may_be_sky, SKY_TRUST, 1)
+        surface[index, sighting.seen] = sighting.trust * ~sighting.is_sky * doubt
         sky[index, sighting.seen] = sighting.trust * sighting.is_sky
-    floor = np.zeros(terms.shape[1:])
-    floor[:, -1] = dips
-
-    def alike(first: Doubles, second: Doubles, trust: Doubles) -> Doubles:
-        used = trust > 0
-        return np.asarray((first[used] - second[used]) * np.sqrt(trust[used, None]))
-
-    views = list(zip(terms, surface, strict=True))
-    overlaps = [alike(a, b, np.minimum(in_a, in_b)) for (a, in_a), (b, in_b) in combinations(views, 2)]
-    floors = [alike(each, floor, trust * (dips > FLOOR_SINE)) for each, trust in views]
-    skies = [alike(each, 0 * floor, trust) for each, trust in zip(terms, sky, strict=True)]
-    return np.concatenate(overlaps + floors), np.concatenate(skies)
-
-
-def _least_squares(squares: Doubles, start: Doubles, is_scale: NDArray[np.bool_]) -> Doubles:
-    """The x with the least x·squares·x / 2 − Σ log(scales), by Newton's method.
-
-    Errors alone would be least with every view flattened to nothing. The logarithms hold the product of the
-    scales fixed, so that no view can be given up for the others' sake.
-    """
-    x = start * np.sqrt(is_scale.sum() / (start @ squares @ start))
-    for _ in range(500):
-        push = np.divide(1, x, out=np.zeros_like(x), where=is_scale)
-        gradient = squares @ x - push
-        step = np.linalg.solve(squares + np.diag(push**2), gradient)
-        remaining = np.sqrt(abs(gradient @ step))
-        # So shortened, a step never takes a scale below zero.
-        x -= step / (1 + remaining)
-        if remaining < 1e-6:
-            break
-    return np.asarray(x)
+    return align(terms, surface, sky, -directions[:, 2])
 
 
 def _nadir_disparity(disparity: Floats, dips: Floats) -> float:

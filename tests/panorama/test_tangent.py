@@ -34,6 +34,24 @@ def test_views_that_are_wrong_in_their_own_ways_do_not_ruin_the_whole():
     assert error(rooms.room(), merge(list(estimates(rooms.room(), seed=2, warp=0.1)), 96)) < 0.1
 
 
+def like_depth_anything(place, seed, sky_noise):
+    """Views that are wrong by a smooth 10%, with a gap in disparity between the far ground and the sky."""
+    rng = np.random.default_rng(seed)
+    for view in VIEWS:
+        lengths = np.linalg.norm(view.rays(96), axis=-1)
+        disparity = lengths / place.trace((0, 0, EYE_HEIGHT), view.rays(96) / lengths[..., None])[1]
+        disparity *= 1 + 0.1 * np.sin(view.rays(96) @ rng.normal(0, 2, 3))
+        surface = disparity / (disparity.max() or 1) + rng.uniform(0.05, 0.3)
+        sky = rng.normal(sky_noise, sky_noise, disparity.shape).clip(0)
+        yield (np.where(disparity > 0, surface, sky) * rng.uniform(2, 10)).astype(np.float32)
+
+
+@pytest.mark.parametrize("sky_noise", [0, 0.004])
+@pytest.mark.parametrize("place", [rooms.park(8), rooms.park(9, trees=1, houses=0), rooms.park(10, 0, 12)])
+def test_wrong_views_outdoors_stay_within_their_own_error(place, sky_noise):
+    assert error(place, merge(list(like_depth_anything(place, 4, sky_noise)), 96)) < 0.08
+
+
 def test_the_sky_stays_at_zero():
     sky = np.isinf(rooms.park().render(192)[1])
     assert (merge(list(estimates(rooms.park(), seed=3)), 96)[sky] == 0).mean() > 0.97
