@@ -11,7 +11,7 @@ from ..rgbd import Bytes
 from ..sphere import EYE_HEIGHT, Floats, latitudes
 from . import overhead, seam
 from .floor import fit_profile
-from .grid import band, degrees_up, ramp, thinned, windows
+from .grid import averaged, band, degrees_up, ramp, windows
 
 # Nearer than this foot angle, the tangent would pull things into the viewer's face; the model's own
 # perspective, in which distance is inversely proportional to value, takes over.
@@ -40,11 +40,13 @@ def estimated_distances(nearness: Floats, color: Bytes) -> Floats:
 
 def _foot_angles(nearness: Floats) -> Floats:
     """For each value, the degrees below the horizon at which the floor has it."""
+    # Fine grain, such as upscaling adds, would shift the far side of each row, and with it the whole world.
+    small = averaged(nearness)
     # Without each side's bias, the far side of a row is bare floor, not just the side that came out dark.
-    underfoot = band(nearness, -76, -60)
+    underfoot = band(small, -76, -60)
     bias = _broadly(np.median(underfoot - np.median(underfoot, axis=1, keepdims=True), axis=0))
-    profile = fit_profile("estimated", nearness - bias, far_is_high=False)
-    low, high = np.percentile(thinned(nearness), [1, 99])
+    profile = fit_profile("estimated", small - bias, far_is_high=False)
+    low, high = np.percentile(small, [1, 99])
     if profile and profile.slope > 0.15 * (high - low):
         return np.degrees((nearness - np.float32(profile.offset)) / np.float32(profile.slope))
     # No floor shows: keep the order of things, between 3 and 10 m away.

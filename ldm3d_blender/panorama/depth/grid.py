@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from PIL import Image
 
 from ..sphere import Floats, latitudes
 
@@ -45,6 +46,12 @@ def sampled(values: np.ndarray, height: int) -> np.ndarray:
 def thinned(values: np.ndarray, height: int = 180) -> np.ndarray:
     """At most `height` rows of a map, for taking measurements quickly."""
     return sampled(values, min(height, len(values)))
+
+
+def averaged(values: Floats, height: int = 180) -> Floats:
+    """As `thinned`, but each pixel is a mean of those around it, so that grain does not sway a measurement."""
+    height = min(height, len(values))
+    return np.asarray(Image.fromarray(values).resize((2 * height, height), Image.Resampling.BILINEAR))
 
 
 def neighbours(values: np.ndarray, axis: int, step: int = 1) -> tuple[np.ndarray, np.ndarray]:

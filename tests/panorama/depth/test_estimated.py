@@ -84,3 +84,12 @@ def test_near_may_be_dark_and_holes_are_filled():
     depth = (1 - rooms.estimated(distance)).clip(0.001)
     depth[np.random.default_rng(0).random(depth.shape) < 0.05] = 0
     assert rooms.misplaced(world(depth, near_is="dark", zero="missing").distance, distance) < 0.03
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_fine_grain_does_not_change_the_size_of_a_crowded_room(seed):
+    distance = rooms.room(seed, furniture=12, size=(2.8, 3.2)).render(512)[1]
+    depth = rooms.estimated(distance).repeat(2, axis=0).repeat(2, axis=1) * 0.9 + 0.05
+    grain = np.random.default_rng(seed).uniform(-0.01, 0.01, depth.shape)
+    change = world(depth + grain).distance / world(depth).distance
+    assert abs(np.median(change[abs(latitudes(512)) < 0.2]) - 1) < 0.005
