@@ -39,7 +39,9 @@ def is_swapped(color: Picture, depth: Picture) -> bool:
     """Whether the content clearly contradicts the order in which two pictures were given."""
     first, second = depth_palette(color), depth_palette(depth)
     if not first or not second:
-        return bool(first) and _is_varied(color) and _detail(color) < max(SMOOTH, _detail(depth))
+        could_be_depth = bool(first) and _is_varied(color)
+        # Noise can make depth as rough as a photograph, but leaves its floor.
+        return could_be_depth and (_detail(color) < max(SMOOTH, _detail(depth)) or _shows_floor(color))
     if not _is_varied(color):
         return False
     if not _is_varied(depth):

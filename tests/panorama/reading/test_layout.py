@@ -141,3 +141,9 @@ def test_a_panorama_reads_the_same_for_upscaling(tmp_path):
     reading = read(write(tmp_path / "a.png", np.vstack([COLOR, DEPTHS["grey"]])), reader=read_pair)
     assert reading.rgbd.projection == "equirectangular"
     assert is_the_room(reading)
+
+
+def test_noisy_depth_given_before_a_smooth_colour_picture_is_sorted_out(tmp_path):
+    noisy = byte(rooms.disparity(DISTANCE * np.random.default_rng(0).normal(1, 0.01, DISTANCE.shape)))
+    color = write(tmp_path / "b.png", RENDER)
+    assert read(write(tmp_path / "a.png", noisy), color).color_file == color
