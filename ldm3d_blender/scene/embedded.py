@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import PIL.Image
-from bpy.types import Image, Object
+from bpy.types import Image, Material, Object
 
 from ..errors import UserError
 from ..files import staged
@@ -18,7 +18,7 @@ from .context import remove_if_unused
 from .state import FORMAT_VERSION, KEY, state
 
 _IMAGES = {"color": store.COLOR, "depth": store.DEPTH, "exr": store.EXR}
-_DEPTH_VIEW = "depth_view"
+_DEPTH_VIEW, _FILL_CRC = "depth_view", "ldm3d_fill_crc"
 # Blender cuts names at 63 bytes.
 _NAME_BYTES = 40
 
@@ -97,6 +97,30 @@ def is_repainted(world: Object) -> bool:
     return image.is_dirty or _crc(pixels.file_bytes(image) or b"") != held["color_crc"]
 
 
+def note_fill(fill: Material, png: bytes) -> None:
+    """Remember that the picture of the material `fill` was made as `png`."""
+    fill[_FILL_CRC] = _crc(png)
+
+
+def is_fill_retouched(fill: Material | None) -> bool:
+    """Whether the artist has painted on, or replaced, the picture of what lies behind the outlines."""
+    if fill is None or (image := material.picture(fill)) is None:
+        return False
+    return image.is_dirty or _crc(pixels.file_bytes(image) or b"") != fill.get(_FILL_CRC)
+
+
+def painted_depth(world: Object) -> Image | None:
+    """The world's depth picture, if the artist has painted on it. Packing paint makes it another format."""
+    image: Image | None = state(world).get("depth")
+    if image is None or image.is_dirty:
+        return image
+    data = pixels.file_bytes(image)
+    is_as_stored = not data or (
+        data.startswith(pixels.PNG_START) and pixels.open_picture(data).mode == "I;16"
+    )
+    return None if is_as_stored else image
+
+
 def exr_image(world: Object) -> Image | None:
     image: Image | None = state(world).get("exr")
     return image
@@ -123,9 +147,9 @@ def set_depth_view(world: Object, png: bytes | None) -> None:
 
 
 def write_panorama(world: Object, folder: Path) -> None:
-    """Write a new panorama folder: the one that went in, or with the artist's changes to its colour."""
+    """Write a new panorama folder: the one that went in, or with the artist's changes to its pictures."""
     held = state(world)
-    files = {store.RECORD: held["record"], store.DEPTH: _file(world, "depth")}
+    files = {store.RECORD: held["record"], store.DEPTH: _depth_file(world)}
     if is_repainted(world):
         files |= _repainted_files(world)
     else:
@@ -147,6 +171,13 @@ def _repainted_files(world: Object) -> dict[str, bytes]:
         store.THUMBNAIL: pixels.encode(_shrunk(color), "JPEG", quality=85),
         store.RECORD: json.dumps(values, indent=2, ensure_ascii=False).encode(),
     }
+
+
+def _depth_file(world: Object) -> bytes:
+    if image := painted_depth(world):
+        levels = store.depth_levels(pixels.raw(image)[..., :3].mean(axis=-1))
+        return pixels.encode(PIL.Image.fromarray(levels), "PNG", compress_level=1)
+    return _file(world, "depth")
 
 
 def _thumbnail_file(world: Object) -> bytes:

@@ -163,9 +163,8 @@ def _via_floor(graph: Graph, world: Object, axes: list[Any], direction: Any, is_
 
 
 def _openness(graph: Graph, samples: int) -> Any:
-    return graph.add("ShaderNodeAmbientOcclusion", {"Distance": _CONTACT_DISTANCE}, samples=samples).outputs[
-        1
-    ]
+    occlusion = graph.add("ShaderNodeAmbientOcclusion", {"Distance": _CONTACT_DISTANCE}, samples=samples)
+    return occlusion.outputs["AO"]
 
 
 def _eye(graph: Graph, world: Object) -> Any:

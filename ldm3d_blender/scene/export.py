@@ -13,7 +13,7 @@ from ..errors import UserError
 from ..files import staged
 from ..panorama.geometry import WorldMesh
 from ..settings import ExportSettings, MeshSettings
-from . import collider, double, material, placement, report
+from . import collider, double, embedded, material, placement, report
 from .context import object_mode, same_frame, scene_of, scratch_data, selecting, showing, view_layer
 from .double import Double, Pictures
 from .glb import Glb, Json
@@ -40,11 +40,11 @@ def mesh_settings_for(world: Object, settings: ExportSettings, mesh: str = "laye
 
     Worlds share the triangles that the other objects leave, but get at least half of the budget.
     """
-    if is_edited(world):
+    if _goes_as_it_is(world):
         return None
     scene, budget = scene_of(world), BUDGETS[settings.target].triangles
     exported = _exported(scene, settings)
-    rebuilt = {world, *(obj for obj in exported if is_world(obj) and not is_edited(obj))}
+    rebuilt = {world, *(obj for obj in exported if is_world(obj) and not _goes_as_it_is(obj))}
     share = max(budget - _count_triangles(scene, set(exported) - rebuilt), budget // 2) // len(rebuilt)
     # Engines never draw the collider, but other tools count it.
     share -= collider.TRIANGLES if settings.collision else 0
@@ -84,6 +84,11 @@ def save_blend(path: Path) -> None:
         # Remapping would make relative paths start from the staging folder.
         options = {"copy": True, "compress": True, "relative_remap": False}
         _run(bpy.ops.wm.save_as_mainfile, partial, options)
+
+
+def _goes_as_it_is(world: Object) -> bool:
+    """A rebuilt mesh would have neither the artist's edits nor their paint on its fill."""
+    return is_edited(world) or embedded.is_fill_retouched(material.fill(world))
 
 
 def _allowed(setting: str, value: float) -> float:
@@ -132,9 +137,8 @@ def _gather(
     doubles = []
     for obj in objects:
         if is_world(obj):
-            doubles.append(
-                double.make(obj, None if is_edited(obj) else meshes.get(obj), collection, pictures)
-            )
+            mesh = None if _goes_as_it_is(obj) else meshes.get(obj)
+            doubles.append(double.make(obj, mesh, collection, pictures))
         else:
             collection.objects.link(obj)
     return collection, doubles
@@ -239,5 +243,7 @@ def _notes(objects: list[Object]) -> Iterator[str]:
     for world in filter(is_world, objects):
         if is_edited(world):
             yield f"{world.name} went with its edited mesh, and was not rebuilt for the target."
+        elif _goes_as_it_is(world):
+            yield f"{world.name} went with its painted fill, and was not rebuilt for the target."
         elif has_kept_edits(world):
             yield f"{world.name} has edits on its other mesh; switch back to that mesh to export them."

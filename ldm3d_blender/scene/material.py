@@ -11,6 +11,7 @@ PICTURE = "LDM3D Picture"
 IS_FILL = "ldm3d_fill"
 # Half a row of LDM3D's own output. The picture must repeat sideways, which would blend pole into pole.
 _POLE_MARGIN = 1 / 1024
+_PLAIN_NODES = ("EMISSION", "MIX_SHADER", "LIGHT_PATH", "TEX_IMAGE", "TEX_COORD", "UVMAP", "REROUTE")
 
 
 def unlit(name: str, image: Image) -> Material:
@@ -55,20 +56,10 @@ def picture(material: Material | None) -> Image | None:
 
 def is_adjusted(material: Material) -> bool:
     """Whether the artist's nodes make the emitted colour differ from the picture's."""
-    nodes = _surface_nodes(material)
+    nodes = [node for node in _surface_nodes(material) if not node.mute]
     emissions = [node for node in nodes if node.type == "EMISSION"]
-    plain = {
-        "EMISSION",
-        "MIX_SHADER",
-        "LIGHT_PATH",
-        "TEX_IMAGE",
-        "VECT_MATH",
-        "TEX_COORD",
-        "UVMAP",
-        "REROUTE",
-    }
     dimmed = any(node.inputs["Strength"].default_value != 1 for node in emissions)
-    return bool(emissions) and (dimmed or any(node.type not in plain and not node.mute for node in nodes))
+    return bool(emissions) and (dimmed or not all(map(_leaves_color_alone, nodes)))
 
 
 def fill_like(model: Material | None, name: str, image: Image) -> Material:
@@ -87,6 +78,13 @@ def never_sample_as_lamp(material: Material) -> None:
     """Sampling every triangle as a lamp makes Cycles four times slower, and noisier."""
     if cycles := getattr(material, "cycles", None):
         cycles.emission_sampling = "NONE"
+
+
+def _leaves_color_alone(node: Any) -> bool:
+    if node.type == "VECT_MATH":
+        # Ours clamp the texture coordinates; one that comes after the picture tints it.
+        return all(each.type != "TEX_IMAGE" for socket in node.inputs for each in upstream(socket))
+    return node.type in _PLAIN_NODES
 
 
 def _surface_nodes(material: Material | None) -> list[Any]:

@@ -30,6 +30,13 @@ def pack(name: str, data: bytes, suffix: str, is_data: bool = False) -> Image:
     return packed
 
 
+def keep(image: Image) -> None:
+    """Have the image, with any unsaved paint, saved in the file even once nothing uses it."""
+    if image.is_dirty:
+        image.pack()
+    image.use_fake_user = True
+
+
 def encode(picture: PIL.Image.Image, kind: str, **options: Any) -> bytes:
     buffer = io.BytesIO()
     picture.save(buffer, kind, **options)

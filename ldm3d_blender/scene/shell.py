@@ -127,11 +127,12 @@ def remove_paint_map(mesh: Mesh) -> None:
 
 def refit(mesh: Mesh, sphere: WorldMesh) -> None:
     """Move an edited sphere onto the distances of the plain `sphere`; each edit stays in proportion."""
-    if any(name not in mesh.attributes for name in (REST, UV_MAP)) or not mesh.polygons:
+    if REST not in mesh.attributes or not mesh.uv_layers or not mesh.polygons:
         return
     corners = _read(mesh, ".corner_vert", "value", 1, np.int32)[:, 0]
     uv = np.zeros((len(mesh.vertices), 2), np.float32)
-    uv[corners] = _read(mesh, UV_MAP, "vector", 2)
+    # The artist may have renamed the map.
+    uv[corners] = _read(mesh, mesh.uv_layers[0].name, "vector", 2)
     rest = _read(mesh, REST, "value", 1)[:, 0]
     # Vertices that the artist added from nothing have no distance, and stay where they are.
     ours = (rest > 0) & (np.bincount(corners, minlength=len(rest)) > 0)

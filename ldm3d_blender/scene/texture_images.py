@@ -10,7 +10,7 @@ from bpy.types import Image
 
 from ..errors import UserError
 from ..panorama.sphere import Floats
-from ..panorama.store import WHITE
+from ..panorama.store import depth_levels
 from . import images, pixels
 from .embedded import read_file
 
@@ -56,14 +56,9 @@ def _linear(values: Floats) -> Floats:
 
 
 def _encode(original: Image, values: Floats, is_depth: bool) -> tuple[bytes, str]:
-    if (
-        is_depth
-        and values.shape[2] == 1
-        and values.min() >= 0
-        and values.max() <= 1
-        and not _is_hdr(original)
-    ):
-        levels = np.rint(values[..., 0] * WHITE).astype(np.uint16)
+    is_grey_depth = is_depth and values.shape[2] == 1 and not _is_hdr(original)
+    if is_grey_depth and values.min() >= 0 and values.max() <= 1:
+        levels = depth_levels(values[..., 0])
     elif is_depth or original.is_float:
         return _exr(original, values), ".exr"
     else:

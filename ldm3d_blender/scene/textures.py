@@ -105,9 +105,7 @@ def apply_upscaled(pair: TexturePair, color: Floats | Path, depth: Floats | Path
             if holder.image in results:
                 holder.image = results[holder.image]
     for old, new in results.items():
-        if old.is_dirty:
-            old.pack()
-        old.use_fake_user = True
+        pixels.keep(old)
         new.use_fake_user = new.users == 0
     return list(results.values())
 

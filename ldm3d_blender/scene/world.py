@@ -185,11 +185,13 @@ def _add_fill(world: Object, source: WorldMesh, old: Material | None) -> None:
         png = pixels.encode(PIL.Image.fromarray(source.fill), "PNG", compress_level=0)
         name = f"{world.name} fill"
         new = material.fill_like(old or material.main(world), name, pixels.pack(name, png, ".png"))
+        embedded.note_fill(new, png)
         shell.mesh_of(world).materials.append(new)
     old_picture = material.picture(old)
+    if old_picture and embedded.is_fill_retouched(old):
+        pixels.keep(old_picture)
     remove_if_unused(old)
-    if old_picture and not old_picture.is_dirty:
-        remove_if_unused(old_picture)
+    remove_if_unused(old_picture)
 
 
 def _show(world: Object, color: Image) -> None:
@@ -204,9 +206,9 @@ def _show(world: Object, color: Image) -> None:
 def _keep_paint(world: Object) -> None:
     """A picture that the artist painted or chose exists nowhere else, so it outlives its last user."""
     if (image := material.picture(material.main(world))) and is_repainted(world):
-        if image.is_dirty:
-            image.pack()
-        image.use_fake_user = True
+        pixels.keep(image)
+    if depth := embedded.painted_depth(world):
+        pixels.keep(depth)
 
 
 def _follow_far(world: Object, far: float) -> None:

@@ -6,10 +6,11 @@ import pytest
 from PIL import Image
 
 from ldm3d_blender.errors import UserError
-from ldm3d_blender.scene import collider, lighting, pixels
+from ldm3d_blender.scene import collider, lighting, material, pixels
 from ldm3d_blender.scene import export as exporting
 from ldm3d_blender.scene import world as worlds
 from ldm3d_blender.scene.export import export, mesh_settings_for
+from ldm3d_blender.scene.nodes import Graph
 from ldm3d_blender.settings import ExportSettings
 from tests.gltf import read_gltf, validate
 from tests.scene import stage
@@ -249,3 +250,23 @@ def test_save_blend_replaces_the_file_without_a_backup(world, tmp_path):
     assert list(path.parent.iterdir()) == [path]
     bpy.ops.wm.open_mainfile(filepath=str(path))
     assert worlds.color_image(bpy.data.objects["Café"]).size[:] == (256, 128)
+
+
+def test_paint_on_the_fill_is_exported_with_the_mesh_that_it_fits(world, exported):
+    worlds.replace_mesh(world, layered(), LAYERED)
+    assert mesh_settings_for(world, QUEST2)
+    stage.paint(material.picture(material.fill(world)), (1, 0, 0))
+    assert mesh_settings_for(world, QUEST2) is None
+    gltf, report = exported({world: layered("park")})
+    assert np.asarray(gltf.picture(gltf.primitives("Café")[1]))[2, 2] == pytest.approx((255, 0, 0), abs=2)
+    assert "painted fill" in report.notes[0]
+
+
+def test_a_tint_by_vector_math_is_exported(world, exported):
+    assert not material.is_adjusted(world.active_material)
+    graph = Graph(world.active_material.node_tree)
+    tinted = graph.vector("MULTIPLY", material.picture_node(world.active_material).outputs[0], (1, 0, 0))
+    graph.tree.links.new(tinted, graph.tree.nodes["Emission"].inputs["Color"])
+    gltf, _ = exported()
+    red, green, _ = np.asarray(gltf.picture(gltf.primitives("Café")[0])).mean(axis=(0, 1))
+    assert red > 100 > 3 > green

@@ -290,3 +290,39 @@ def test_a_world_from_a_newer_version_is_refused(world):
     world["ldm3d"]["format"] += 1
     with pytest.raises(UserError, match="newer"):
         worlds.record(world)
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_paint_on_the_fill_outlives_a_rebuild(world, tmp_path, is_packed):
+    worlds.replace_mesh(world, layered(), LAYERED)
+    fill = material.picture(material.fill(world))
+    fill.name = "Retouched"
+    stage.paint(fill, (1, 0, 0))
+    if is_packed:
+        fill.pack()
+    worlds.replace_mesh(world, sphere(), SPHERE)
+    stage.reopen(tmp_path / "kept.blend")
+    assert tuple(pixels.raw(bpy.data.images["Retouched"])[0, 0, :3]) == (1, 0, 0)
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_paint_on_the_depth_is_written_and_outlives_a_new_panorama(world, tmp_path, is_packed):
+    depth = world["ldm3d"]["depth"]
+    depth.name = "Retouched"
+    stage.paint(depth, (0.25, 0.25, 0.25))
+    if is_packed:
+        depth.pack()
+    worlds.write_panorama(world, tmp_path / "out")
+    written, before = (store.load(tmp_path / name).depth for name in ("out", "room"))
+    assert written[:64] == pytest.approx(0.25, abs=1e-4)
+    assert written[64:] == pytest.approx(before[64:], abs=1e-4)
+    worlds.replace_panorama(world, save_place(tmp_path / "park", "park"), sphere("park"))
+    stage.reopen(tmp_path / "kept.blend")
+    assert pixels.raw(bpy.data.images["Retouched"])[0, 0, 0] == pytest.approx(0.25, abs=1e-4)
+
+
+def test_a_sphere_whose_uv_map_is_renamed_takes_new_distances(world, tmp_path):
+    world.data.uv_layers[0].name = "Mine"
+    world.data.vertices[5].co.z += 0.1
+    worlds.replace_panorama(world, save_place(tmp_path / "park", "park"), sphere("park"))
+    assert reach(world).max() > 80
