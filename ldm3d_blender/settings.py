@@ -112,10 +112,6 @@ class GenerateSettings(SamplingSettings):
         step = self.seed != RANDOM_SEED
         return [replace(self, seed=(self.seed + n) % (MAX_SEED + 1)) if step else self for n in range(count)]
 
-    def upscaling(self, scale: int) -> "UpscaleSettings":
-        """How to enlarge what these settings make."""
-        return UpscaleSettings(seed=self.seed, quality=self.quality, steps=self.steps, scale=scale)
-
 
 @dataclass(frozen=True)
 class ResolutionSettings(Settings):

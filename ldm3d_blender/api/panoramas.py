@@ -65,6 +65,13 @@ def check_upscalable(picture: Path, settings: UpscaleSettings) -> None:
         settings.output_size(width, height)
 
 
+def enlarge(machine: MachineSettings, source: Path, scale: int, output: Path | None = None) -> Steps[Path]:
+    """Upscale a generated panorama with its own seed and quality, so that one seed makes both again."""
+    made_with = store.read_record(source).origin.settings
+    shared = {name: made_with[name] for name in ("seed", "quality", "steps")}
+    return (yield from upscale(machine, source, UpscaleSettings(scale=scale, **shared), output))
+
+
 def remix(
     machine: MachineSettings,
     source: Path,

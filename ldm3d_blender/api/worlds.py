@@ -46,16 +46,11 @@ def generate(
     machine: MachineSettings, settings: GenerateSettings, scale: int = 1, live_preview: bool = False
 ) -> Steps[Object]:
     """A new world from a prompt. With a `scale`, it appears first as it is, and is then upscaled."""
-    settings = settings.with_seed()
     folder = yield from panoramas.generate(machine, settings, live_preview=live_preview)
     obj = yield from add(folder, undo_step="Generate 360 Environment")
     if scale == 1:
         return obj
-    return (
-        yield from edit(
-            obj, partial(panoramas.upscale, machine, settings=settings.upscaling(scale)), "Upscale"
-        )
-    )
+    return (yield from edit(obj, partial(panoramas.enlarge, machine, scale=scale), "Upscale"))
 
 
 def import_world(

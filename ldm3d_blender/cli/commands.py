@@ -36,26 +36,20 @@ def generate(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
             "Give either a prompt or --prompts FILE.", 'For example: generate "a library" -o world.glb'
         )
     size = read(ResolutionSettings, arguments)
-
-    def make(settings: GenerateSettings, folder: Path | None) -> Steps[Path]:
-        if size.scale == 1:
-            return (yield from panoramas.generate(machine, settings, folder))
-        # One seed for both, so that the one recorded makes this panorama again.
-        settings = settings.with_seed()
-        small = yield from panoramas.generate(machine, settings)
-        return (yield from panoramas.upscale(machine, small, settings.upscaling(size.scale), folder))
-
     if arguments.prompts or "variations" in arguments:
         count = read(VariationSettings, arguments).variations if "variations" in arguments else 1
         prompts = batch.read_prompts(arguments.prompts) if arguments.prompts else [arguments.prompt]
         lines = (GenerateSettings.from_values(vars(arguments) | {"prompt": prompt}) for prompt in prompts)
         wanted = [each for line in lines for each in line.variations(count)]
-        yield from batch.generate_all(make, wanted, size.resolution, _output(arguments), arguments.glb)
+        yield from batch.generate_all(machine, wanted, size, _output(arguments), arguments.glb)
     elif arguments.glb:
         raise UserError("--glb goes with --prompts or --variations.", "For one world, give -o NAME.glb")
     else:
         settings, output = read(GenerateSettings, arguments), _checked_output(arguments)
-        yield from _write_made(output, (yield from make(settings, output.folder)))
+        folder = yield from panoramas.generate(machine, settings, output.folder if size.scale == 1 else None)
+        if size.scale > 1:
+            folder = yield from panoramas.enlarge(machine, folder, size.scale, output.folder)
+        yield from _write_made(output, folder)
 
 
 def build(machine: MachineSettings, arguments: Namespace) -> Steps[None]:

@@ -18,7 +18,7 @@ from ..catalog import COMPLETE_MARKER, MODELS, HubModel
 from ..errors import UserError, write_error
 from ..files import staged
 from ..progress import Reporter
-from ..settings import MachineSettings
+from ..settings import MachineSettings, expanded
 from .transfer import TIMEOUT_SECONDS, RemoteFile, bytes_kept, download
 
 _PIPELINE_PARTS = "unet", "vae", "text_encoder"
@@ -55,7 +55,7 @@ def locate(published: HubModel, chosen: str, machine: MachineSettings, reporter:
     """`chosen`, a folder or hub name; or else the machine's own copy of `published`; or else its download."""
     own_copies = (machine.model_folder(name) for name, model in MODELS.items() if model == published)
     chosen = chosen.strip() or next(own_copies, "")
-    folder = Path(os.path.expanduser(chosen))  # noqa: PTH111 (Path's own raises on an unknown ~name)
+    folder = expanded(chosen)
     if chosen and os.path.isdir(folder):  # noqa: PTH112 (Path's own raises on a name that is too long)
         return Source(folder.resolve(), folder.resolve().name)
     if chosen and not _is_hub_name(chosen):

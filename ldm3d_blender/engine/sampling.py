@@ -63,8 +63,9 @@ class Schedule:
     def solver(self) -> Any:
         # The class that the file names is ignored: LDM3D-SR's says PNDM, which its pipeline never used.
         kind: Any = DDIMScheduler if self.reference else DPMSolverMultistepScheduler
-        spacing = {} if self.reference else {"timestep_spacing": "linspace"}
-        solver = kind.from_config(dict(self.training), **spacing)
+        # A file written for PNDM need not mention clipping, which DDIM would then turn on.
+        choices = {"clip_sample": False} if self.reference else {"timestep_spacing": "linspace"}
+        solver = kind.from_config(dict(self.training), **choices)
         solver.set_timesteps(self.steps)
         return solver
 

@@ -37,6 +37,19 @@ def test_a_file_of_prompts_loads_once_and_a_rerun_skips_what_is_done(cli, tiny_m
     assert sorted(Path("all").glob("*.glb")) == sorted(folder.with_suffix(".glb") for folder in made)
 
 
+def test_a_batch_above_1k_loads_each_model_once_and_shares_its_seeds(cli, tiny_models):
+    models = "--pano-folder", tiny_models.pano, "--sr-folder", tiny_models.sr
+    said = cli(
+        "generate", "a hall", "--variations", 2, "--resolution", "2k", "--steps", 1, "-o", "all", *models
+    )
+    assert said.err.count("Loading") <= 2
+    large = [store.read_record(folder) for folder in Path("all").glob("*-2k")]
+    assert [record.width for record in large] == [2048, 2048]
+    for record in large:
+        small = store.read_record(Path("all", record.origin.parent))
+        assert small.origin.settings["seed"] == record.origin.settings["seed"]
+
+
 @pytest.mark.parametrize(
     "data", [b"a b\nc\xc3\xa9", b"\xef\xbb\xbfa b\r\nc\xc3\xa9\r\n", b"\n a\xc2\xa0 b\t\r\r#x\rc\xc3\xa9\n\n"]
 )
