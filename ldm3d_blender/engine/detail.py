@@ -7,10 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..panorama.sphere import Floats
-from ..progress import Reporter
-from .nearness import Depth, magnitude
-from .planes import (
+from ..panorama.planes import (
     BICUBIC,
     BILINEAR,
     Joins,
@@ -22,6 +19,9 @@ from .planes import (
     padded,
     resize,
 )
+from ..panorama.sphere import Floats
+from ..progress import Reporter
+from .nearness import Depth, magnitude
 
 # How far detail may move a smooth surface: a share of its distance, or of a height map's range.
 ROUGHNESS, HEIGHT_ROUGHNESS = 0.003, 0.01

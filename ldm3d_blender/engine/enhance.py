@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from ..panorama.planes import Joins, Shape, coarse, resize
 from ..panorama.sphere import Floats
 from ..progress import Reporter
 from ..settings import UpscaleSettings
 from . import caps
 from .memory import free_on_gpu
 from .model import Model
-from .planes import Joins, Shape, coarse, resize
 from .sampling import Denoiser, Step, conditioned, sample
 from .tiling import LATENT, Batcher, Grid, tiled
 
@@ -47,9 +47,8 @@ def fine_detail(
     picture = torch.empty(1, 4, height, _round_up(shape[1], MULTIPLE))
     for channel, plane in enumerate(planes):
         reporter.check_cancelled()
-        picture[0, channel] = torch.from_numpy(resize(plane.clip(0, 1), picture.shape[2:], joins)).clamp_(
-            0, 1
-        )
+        picture[0, channel] = torch.from_numpy(resize(plane.clip(0, 1), picture.shape[2:], joins))
+    picture.clamp_(0, 1)
     reporter.check_cancelled()
     if in_parts:
         top, band, bottom = caps.split(picture)

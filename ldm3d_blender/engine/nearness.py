@@ -5,15 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..panorama.rgbd import DepthMeaning
+from ..panorama.planes import Joins, Mask, filled
+from ..panorama.rgbd import LEAST_VALUE, DepthMeaning
 from ..panorama.sphere import Floats, latitudes
-from .planes import Flags, Joins, filled
 
 # Past about 75° of latitude the distance across the floor says too little to be turned back into depth.
 LEAST_LEVEL = 0.25
 TINY = 1e-6
-# Where 0 marks a hole, no surface may round to it in a 16-bit file.
-LEAST_VALUE = 1 / 65535
 
 
 def magnitude(depth: Floats, meaning: DepthMeaning) -> Floats:
@@ -78,7 +76,7 @@ class Depth:
     """A depth picture made ready for a model. `values` continue over the holes, which `known` leaves out."""
 
     values: Floats
-    known: Flags
+    known: Mask
     scale: Scale
 
     @classmethod

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from ..panorama.planes import LANCZOS, Joins, Shape, resize
 from ..panorama.sphere import Floats
 from ..progress import Reporter
 from ..settings import UpscaleSettings
@@ -14,7 +15,6 @@ from .detail import detailed_color, detailed_depth, enlarged
 from .enhance import LABEL, detail_cell, fine_detail
 from .model import Model
 from .nearness import Depth
-from .planes import LANCZOS, Joins, Shape, resize
 from .sampling import conditioned, sample
 from .tiling import LATENT
 

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ..catalog import PANO
 from ..errors import UserError
+from ..panorama.planes import BICUBIC, PANORAMA, resize
 from ..panorama.rgbd import Origin, Rgbd
 from ..panorama.sphere import Floats
 from ..progress import Reporter
@@ -17,7 +18,6 @@ from .generate import LATENT_SHAPE, color_and_depth, panorama_prompt, panorama_w
 from .model import Model
 from .models import ModelCache
 from .nearness import Depth
-from .planes import BICUBIC, PANORAMA, resize
 from .sampling import Denoiser, Step, sample, step_count
 from .tiling import LATENT
 

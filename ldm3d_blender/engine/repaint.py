@@ -10,6 +10,7 @@ from ..catalog import PANO, SR
 from ..errors import UserError
 from ..panorama.depth.grid import is_eight_bit
 from ..panorama.masks import feathered
+from ..panorama.planes import BICUBIC, BILINEAR, BOX, PANORAMA, Shape, filled, resize
 from ..panorama.rgbd import Bytes, Origin, Rgbd
 from ..panorama.sphere import Floats
 from ..progress import Reporter
@@ -17,7 +18,6 @@ from ..settings import MAX_UPSCALED_SIDE, RepaintSettings, UpscaleSettings
 from .model import Model
 from .models import ModelCache
 from .nearness import Depth
-from .planes import BICUBIC, BILINEAR, BOX, PANORAMA, Shape, filled, resize
 from .remix import SHAPE, model_picture, redraw, require_panorama
 from .sampling import step_count
 from .tiling import LATENT

@@ -8,7 +8,7 @@ from itertools import product
 import torch
 from torch import Tensor
 
-from .planes import Joins, Shape
+from ..panorama.planes import Joins, Shape
 from .sampling import Denoiser, Step
 
 # In latents, which are 8 pixels each. LDM3D-SR was trained on a side of 64.

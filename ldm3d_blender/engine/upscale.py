@@ -8,15 +8,15 @@ import numpy as np
 from ..catalog import SR
 from ..errors import UserError
 from ..panorama.depth.grid import is_eight_bit, without_terraces
-from ..panorama.rgbd import DepthMeaning, Origin, Rgbd
+from ..panorama.planes import PANORAMA, Joins, joined_edges
+from ..panorama.rgbd import LEAST_VALUE, DepthMeaning, Origin, Rgbd
 from ..panorama.sphere import Floats
 from ..progress import Reporter
 from ..settings import UpscaleSettings
 from .model import Model
 from .models import ModelCache
-from .nearness import LEAST_VALUE, Depth
+from .nearness import Depth
 from .pair import Pair
-from .planes import PANORAMA, Joins, joined_edges
 from .sampling import step_count
 
 # Renderers write 1e10, or infinity, where a ray hit nothing.

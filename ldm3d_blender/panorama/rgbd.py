@@ -11,6 +11,9 @@ from .sphere import Floats
 
 Bytes = NDArray[np.uint8]
 
+# The least depth value of a surface. Where 0 marks a hole, none may round to it in a 16-bit file.
+LEAST_VALUE = 1 / 65535
+
 
 @dataclass(frozen=True)
 class DepthMeaning:

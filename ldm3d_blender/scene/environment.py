@@ -6,8 +6,9 @@ import bpy
 import numpy as np
 from bpy.types import Material, Object, World
 
+from ..panorama.gamma import to_linear
 from ..panorama.sphere import Floats, latitudes
-from . import embedded, modifier, pixels, shell
+from . import embedded, modifier, shell
 from .material import never_sample_as_lamp
 from .nodes import Graph, tree_of
 
@@ -110,7 +111,7 @@ def _floor_light(world: Object) -> Any:
 
 
 def _small_color(world: Object) -> Floats:
-    return pixels.to_linear(np.asarray(embedded.thumbnail(world), np.float32) / np.float32(255))
+    return to_linear(np.asarray(embedded.thumbnail(world), np.float32) / np.float32(255))
 
 
 def _highlight_share(color: Floats) -> Any:

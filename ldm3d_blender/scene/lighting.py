@@ -10,6 +10,7 @@ from mathutils import Matrix, Vector
 
 from ..errors import UserError
 from ..files import staged
+from ..panorama.gamma import to_linear
 from . import embedded, environment, first_look, images, pixels, placement
 from .context import link
 
@@ -88,7 +89,7 @@ def save_hdri(world: Object, path: Path) -> None:
         with staged(path) as partial:
             partial.write_bytes(data)
         return
-    levels = pixels.to_linear(np.linspace(0, 1, 256, dtype=np.float32))
+    levels = to_linear(np.linspace(0, 1, 256, dtype=np.float32))
     color = levels[np.asarray(pixels.picture(embedded.color_image(world)))]
     images.write_exr(environment.expand(color, environment.highlight_gain(world)), path)
 

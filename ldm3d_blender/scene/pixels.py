@@ -11,6 +11,7 @@ import PIL.Image
 from bpy.types import Image
 
 from ..errors import UserError
+from ..panorama.gamma import to_srgb
 from ..panorama.sphere import Floats
 
 PNG_START = b"\x89PNG"
@@ -136,13 +137,3 @@ def from_array(name: str, values: Floats, is_data: bool = False) -> Image:
 
 def to_bytes(values: Floats) -> Any:
     return (values.clip(0, 1) * 255 + 0.5).astype(np.uint8)
-
-
-def to_srgb(linear: Floats) -> Floats:
-    curve = 1.055 * np.maximum(linear, 0.0031308) ** (1 / 2.4) - 0.055
-    return np.where(linear <= 0.0031308, linear * 12.92, curve).astype(np.float32, copy=False)
-
-
-def to_linear(srgb: Floats) -> Floats:
-    curve = ((np.maximum(srgb, 0.04045) + 0.055) / 1.055) ** 2.4
-    return np.where(srgb <= 0.04045, srgb / 12.92, curve).astype(np.float32, copy=False)

@@ -9,6 +9,7 @@ import PIL.Image
 from bpy.types import Image
 
 from ..errors import UserError
+from ..panorama.gamma import to_linear
 from ..panorama.sphere import Floats
 from ..panorama.store import depth_levels
 from . import images, pixels
@@ -52,7 +53,7 @@ def like(original: Image, result: Floats | Path, is_depth: bool = False) -> Imag
 
 
 def _linear(values: Floats) -> Floats:
-    return np.concatenate([pixels.to_linear(values[..., :3]), values[..., 3:]], axis=-1)
+    return np.concatenate([to_linear(values[..., :3]), values[..., 3:]], axis=-1)
 
 
 def _encode(original: Image, values: Floats, is_depth: bool) -> tuple[bytes, str]:

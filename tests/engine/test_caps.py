@@ -2,8 +2,8 @@ import numpy as np
 import torch
 
 from ldm3d_blender.engine import caps
-from ldm3d_blender.engine.planes import PANORAMA, Joins
 from ldm3d_blender.engine.tiling import Grid
+from ldm3d_blender.panorama.planes import PANORAMA, Joins
 from ldm3d_blender.panorama.sphere import pixel_directions
 from tests.engine.rig import noise
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ldm3d_blender.engine.nearness import Depth
-from ldm3d_blender.engine.planes import PANORAMA
+from ldm3d_blender.panorama.planes import PANORAMA
 from ldm3d_blender.panorama.rgbd import DepthMeaning
 from tests.panorama import rooms
 

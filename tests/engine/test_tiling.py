@@ -3,9 +3,9 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ldm3d_blender.engine.planes import Joins
 from ldm3d_blender.engine.sampling import conditioned, sample
 from ldm3d_blender.engine.tiling import LATENT, OVERLAP, Batcher, Grid, Span, tiled
+from ldm3d_blender.panorama.planes import Joins
 from ldm3d_blender.settings import UpscaleSettings
 from tests.engine.checkpoints import tiny_sr
 from tests.engine.rig import load, noise

@@ -7,9 +7,9 @@ import torch
 from ldm3d_blender.engine import enhance
 from ldm3d_blender.engine.model import Model
 from ldm3d_blender.engine.models import ModelCache
-from ldm3d_blender.engine.planes import BICUBIC, Joins, joined_edges, resize
 from ldm3d_blender.engine.upscale import upscale, upscale_texture
 from ldm3d_blender.errors import Cancelled, UserError
+from ldm3d_blender.panorama.planes import BICUBIC, Joins, joined_edges, resize
 from ldm3d_blender.panorama.rgbd import DepthMeaning, Origin, Rgbd
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.settings import MachineSettings, UpscaleSettings

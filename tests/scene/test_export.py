@@ -6,7 +6,8 @@ import pytest
 from PIL import Image
 
 from ldm3d_blender.errors import UserError
-from ldm3d_blender.scene import collider, lighting, material, pixels
+from ldm3d_blender.panorama.gamma import to_linear, to_srgb
+from ldm3d_blender.scene import collider, lighting, material
 from ldm3d_blender.scene import export as exporting
 from ldm3d_blender.scene import world as worlds
 from ldm3d_blender.scene.export import export, mesh_settings_for
@@ -156,7 +157,7 @@ def test_paint_and_colour_adjustments_are_exported(world, exported):
     gltf, _ = exported({world: layered()})
     main, fill = (np.asarray(gltf.picture(each), np.float32) for each in gltf.primitives("Café"))
     assert main[20, 20] == pytest.approx((137, 0, 0), abs=2)
-    dimmed = pixels.to_srgb(pixels.to_linear(layered().fill / np.float32(255)) / 4) * 255
+    dimmed = to_srgb(to_linear(layered().fill / np.float32(255)) / 4) * 255
     assert np.abs(fill - dimmed).mean() < 2
 
 

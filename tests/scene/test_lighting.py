@@ -5,6 +5,7 @@ import pytest
 from mathutils import Matrix
 
 from ldm3d_blender.errors import UserError
+from ldm3d_blender.panorama.gamma import to_srgb
 from ldm3d_blender.panorama.sphere import pixel_directions
 from ldm3d_blender.scene import images, lighting, pixels
 from ldm3d_blender.scene import world as worlds
@@ -15,7 +16,7 @@ from tests.scene import stage
 @pytest.fixture
 def compass(scene, tmp_path):
     """A tilted room whose colour in each direction is that direction, too dim to have highlights."""
-    color = pixels.to_bytes(pixels.to_srgb(0.3 + 0.25 * pixel_directions(128, 256)))
+    color = pixels.to_bytes(to_srgb(0.3 + 0.25 * pixel_directions(128, 256)))
     folder = stage.save_place(tmp_path / "compass", color=color)
     return worlds.add_world(scene, folder, stage.sphere(tilt=rooms.tilted(9)), stage.SPHERE)
 
@@ -52,7 +53,7 @@ def test_world_and_mesh_agree_within_a_degree_after_any_move(scene, compass, tmp
 
 
 def test_the_worlds_floor_matches_the_mesh_from_a_moved_camera(scene, tmp_path):
-    color = pixels.to_bytes(pixels.to_srgb(0.3 + 0.25 * pixel_directions(128, 256)))
+    color = pixels.to_bytes(to_srgb(0.3 + 0.25 * pixel_directions(128, 256)))
     world = stage.add_place(scene, tmp_path / "room", color=color)
     lighting.light_from_world(scene, world)
     world.location.x = 3

@@ -10,6 +10,7 @@ from PIL import Image
 
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.panorama import store
+from ldm3d_blender.panorama.gamma import to_srgb
 from ldm3d_blender.scene import images, lighting, material, pixels, shell
 from ldm3d_blender.scene import world as worlds
 from tests.gltf import read_gltf
@@ -43,7 +44,7 @@ def test_vertices_lie_at_the_panoramas_distances(world):
 
 def test_a_render_from_the_eye_is_the_panorama(scene, world, tmp_path):
     stage.see_all_round(lighting.add_eye_camera(scene, world))
-    seen = pixels.to_srgb(stage.render(scene, tmp_path, (256, 128))) * 255
+    seen = to_srgb(stage.render(scene, tmp_path, (256, 128))) * 255
     assert np.abs(seen - stage.place()[0]).mean() < 1.5
 
 

@@ -2,11 +2,9 @@
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from PIL import Image
 
+from ..planes import BILINEAR, Joins, Mask, resize
 from ..sphere import Floats, latitudes
-
-Mask = NDArray[np.bool_]
 
 BYTE_STEP = 1 / 255
 
@@ -49,9 +47,9 @@ def thinned(values: np.ndarray, height: int = 180) -> np.ndarray:
 
 
 def averaged(values: Floats, height: int = 180) -> Floats:
-    """As `thinned`, but each pixel is a mean of those around it, so that grain does not sway a measurement."""
+    """As `thinned`, but each pixel is a mean of those around it, so that grain sways no measurement."""
     height = min(height, len(values))
-    return np.asarray(Image.fromarray(values).resize((2 * height, height), Image.Resampling.BILINEAR))
+    return resize(values, (height, 2 * height), Joins(), BILINEAR)
 
 
 def neighbours(values: np.ndarray, axis: int, step: int = 1) -> tuple[np.ndarray, np.ndarray]:

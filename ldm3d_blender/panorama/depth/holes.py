@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from .. import planes
 from ..sphere import Floats, latitudes
-from .grid import Mask, blurred, degrees_up, despeckled, grown, neighbours, share, thinned
+from .grid import degrees_up, despeckled, grown, neighbours, share, thinned
 
 # Gaps up to about this wide lie between a scanner's samples; wider ones are areas that it missed.
 SAMPLE_GAP_DEGREES = 2
@@ -42,14 +43,5 @@ def _copied(values: Floats, steps: int) -> Floats:
 
 
 def blended(values: Floats) -> Floats:
-    """Each NaN takes a smooth blend of what is around it, from ever coarser copies of the map."""
-    is_known: Mask = ~np.isnan(values)
-    if is_known.all() or not is_known.any():
-        return np.where(is_known, values, np.float32(0))
-    height, width = values.shape
-    sums = np.stack([np.where(is_known, values, np.float32(0)), is_known.astype(np.float32)])
-    sums = np.pad(sums, ((0, 0), (0, height % 2), (0, width % 2)))
-    total, count = sums[:, ::2, ::2] + sums[:, 1::2, ::2] + sums[:, ::2, 1::2] + sums[:, 1::2, 1::2]
-    with np.errstate(invalid="ignore"):
-        coarse = blended(total / count).repeat(2, axis=0).repeat(2, axis=1)[:height, :width]
-    return np.where(is_known, values, blurred(coarse, 1))
+    """Each NaN takes a smooth blend of what is around it."""
+    return planes.filled(values, ~np.isnan(values), planes.PANORAMA)

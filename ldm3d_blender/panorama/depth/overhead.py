@@ -5,9 +5,10 @@ Every map here holds foot angles, in degrees: how far below the horizon a thing 
 
 import numpy as np
 
+from ..planes import Mask
 from ..rgbd import Bytes
 from ..sphere import EYE_HEIGHT, Floats
-from .grid import Mask, band, degrees_up, ramp, share, thinned
+from .grid import band, degrees_up, ramp, share, thinned
 
 # A model's far level wavers by about this much: a fiftieth of the range from horizon to nadir.
 FAR_WAVER = 1.8

@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..geometry import DEFAULT_FAR
+from ..planes import Mask
 from ..sphere import Floats, latitudes
-from .grid import Mask, band, blurred, degrees_up, despeckled, grown, neighbours, ramp, thinned
+from .grid import band, blurred, degrees_up, despeckled, grown, neighbours, ramp, thinned
 
 # Surfaces are smooth over a degree. Where a quarter of a map bends by more than this share, it is noise.
 NOISY = 0.03

@@ -10,6 +10,7 @@ from PIL import Image, ImageCms, ImageOps
 
 from ...errors import UserError
 from ..depth.grid import thinned
+from ..gamma import to_srgb
 from ..rgbd import Bytes
 from .headers import NPY, check_size, needs_blender, open_array, open_picture, refusing_damage, signature
 
@@ -123,8 +124,7 @@ def _light_to_bytes(light: np.ndarray) -> Bytes:
     if is_hdr:
         eased = SHOULDER + (1 - SHOULDER) * np.tanh((level - SHOULDER) / (1 - SHOULDER))
         level = np.minimum(level, np.maximum(eased, SHOULDER))
-    encoded = np.where(level < 0.0031308, 12.92 * level, 1.055 * level ** (1 / 2.4) - 0.055)
-    table = (255 * encoded).round().astype(np.uint8)
+    table = (255 * to_srgb(level.astype(np.float32))).round().astype(np.uint8)
     strips = (
         np.nan_to_num(strip.clip(0, top / exposure)) * (65535 * exposure / top) for strip in _strips(light)
     )

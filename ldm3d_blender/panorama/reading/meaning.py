@@ -7,8 +7,9 @@ import numpy as np
 from ...errors import UserError
 from ...settings import ImportSettings
 from ..depth.floor import FAR_SIDE, fit_profile, row_levels
-from ..depth.grid import Mask, band, grown, share, thinned
+from ..depth.grid import band, grown, share, thinned
 from ..depth.radial import is_believable
+from ..planes import Mask
 from ..sphere import Floats, latitudes
 
 Kind = Literal["estimated", "disparity", "linear"]

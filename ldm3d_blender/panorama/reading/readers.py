@@ -11,7 +11,7 @@ from ..dome import DOME_RADIUS, dome
 from ..rgbd import Origin, Rgbd
 from . import layout
 from .decoding import Picture, Source, decode, srgb
-from .values import Depth, flat_depth, panorama_depth
+from .values import StoredDepth, flat_depth, panorama_depth
 
 # Depth models round their output's sides, which changes its shape a little.
 ASPECT_MISMATCH = 1.15
@@ -117,7 +117,7 @@ def _palette(color: Picture, depth: Picture, settings: ImportSettings) -> str:
     return palette
 
 
-def _described(depth: Depth, palette: str) -> str:
+def _described(depth: StoredDepth, palette: str) -> str:
     meaning = depth.meaning
     if depth.unit == "relative":
         parts = [f"Depth is {meaning.kind}", _near_end(depth, palette), "scaled to a 1.6 m eye"]
@@ -127,7 +127,7 @@ def _described(depth: Depth, palette: str) -> str:
     return ", ".join(parts) + "."
 
 
-def _near_end(depth: Depth, palette: str) -> str:
+def _near_end(depth: StoredDepth, palette: str) -> str:
     if palette == "grey":
         return f"near is {depth.meaning.near_is}"
     end = "high" if depth.meaning.near_is == "bright" else "low"

@@ -7,8 +7,9 @@ import numpy as np
 
 from ...errors import UserError
 from ...settings import MAX_UPSCALED_SIDE, ImportSettings
-from ..depth.grid import Mask, thinned
-from ..rgbd import DepthMeaning
+from ..depth.grid import thinned
+from ..planes import Mask
+from ..rgbd import LEAST_VALUE, DepthMeaning
 from ..sphere import Floats
 from . import meaning as detect
 from .decoding import Picture, srgb, to_bytes
@@ -16,14 +17,12 @@ from .palettes import palette_levels
 
 # Nothing uses more: worlds are built from 2048 columns, and upscaling at least doubles the size.
 MAX_DEPTH_SIDE = MAX_UPSCALED_SIDE // 2
-# The lowest stored value that is not zero.
-FAINTEST = 1 / 65535
 # Metres. Nearer things would cost the far ones their precision.
 NEAREST_STORED = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Depth:
+class StoredDepth:
     values: Floats
     meaning: DepthMeaning
     unit: str = "relative"
@@ -39,7 +38,7 @@ class _Numbers:
     is_huge: Mask
 
 
-def panorama_depth(picture: Picture, palette: str, settings: ImportSettings) -> Depth:
+def panorama_depth(picture: Picture, palette: str, settings: ImportSettings) -> StoredDepth:
     detect.check_overrides(settings)
     numbers = _numbers(picture, palette)
     is_blank, is_huge = thinned(numbers.is_blank), thinned(numbers.is_huge)
@@ -62,13 +61,13 @@ def panorama_depth(picture: Picture, palette: str, settings: ImportSettings) -> 
     meaning = DepthMeaning(kind, near_is, None, zero)
     if numbers.white:
         metres = scale * numbers.white if scale else None
-        return Depth(numbers.values / np.float32(numbers.white), replace(meaning, metres=metres), unit)
+        return StoredDepth(numbers.values / np.float32(numbers.white), replace(meaning, metres=metres), unit)
     if scale:
         return _as_disparity(numbers, scale, meaning, unit, settings.holes == "auto")
-    return Depth(_fitted(numbers, keeps_zero=zero != "value"), meaning)
+    return StoredDepth(_fitted(numbers, keeps_zero=zero != "value"), meaning)
 
 
-def flat_depth(picture: Picture, palette: str, settings: ImportSettings) -> Depth:
+def flat_depth(picture: Picture, palette: str, settings: ImportSettings) -> StoredDepth:
     """An ordinary picture has no floor to judge by, so only the overrides change LDM3D's meaning."""
     numbers = _numbers(picture, palette)
     meaning = DepthMeaning(
@@ -76,8 +75,8 @@ def flat_depth(picture: Picture, palette: str, settings: ImportSettings) -> Dept
         "dark" if settings.polarity == "dark" else "bright",
     )
     if numbers.white:
-        return Depth(numbers.values / np.float32(numbers.white), meaning)
-    return Depth(np.where(numbers.is_huge, np.float32(1), _fitted(numbers, keeps_zero=False)), meaning)
+        return StoredDepth(numbers.values / np.float32(numbers.white), meaning)
+    return StoredDepth(np.where(numbers.is_huge, np.float32(1), _fitted(numbers, keeps_zero=False)), meaning)
 
 
 def _numbers(picture: Picture, palette: str) -> _Numbers:
@@ -108,17 +107,17 @@ def _numbers(picture: Picture, palette: str) -> _Numbers:
 
 def _as_disparity(
     numbers: _Numbers, scale: float, meaning: DepthMeaning, unit: str, may_split: bool
-) -> Depth:
+) -> StoredDepth:
     """True distances of any range, stored as disparity so that 16 bits hold both near and far."""
     is_gap = numbers.is_blank | numbers.is_huge | (numbers.values < 0)
     distance = np.where(is_gap, np.float32(np.inf), numbers.values * np.float32(scale))
     nearest = max(float(distance.min()), NEAREST_STORED)
-    values = np.where(is_gap, np.float32(0), (np.float32(nearest) / distance).clip(FAINTEST, 1))
+    values = np.where(is_gap, np.float32(0), (np.float32(nearest) / distance).clip(LEAST_VALUE, 1))
     zero = meaning.zero
     if may_split and numbers.is_blank.any() and detect.is_sky_like(thinned(numbers.is_huge)):
-        # The file tells sky from holes, so keep both: the faintest value lies beyond SKY_DISTANCE.
-        values[numbers.is_huge], zero = FAINTEST, "missing"
-    return Depth(values, DepthMeaning("disparity", "bright", nearest, zero), unit)
+        # The file tells sky from holes, so keep both: the least value lies beyond SKY_DISTANCE.
+        values[numbers.is_huge], zero = LEAST_VALUE, "missing"
+    return StoredDepth(values, DepthMeaning("disparity", "bright", nearest, zero), unit)
 
 
 def _fitted(numbers: _Numbers, keeps_zero: bool) -> Floats:
@@ -135,4 +134,4 @@ def _fitted(numbers: _Numbers, keeps_zero: bool) -> Floats:
         bottom, top = np.percentile(known[:: known.size // 100_000 + 1], [0.1, 99.9])
         low, high = max(low, 2 * bottom - top), min(high, 2 * top - bottom)
     values = (numbers.values - np.float32(low)) / np.float32(high - low or 1)
-    return np.where(is_gap, np.float32(0), values.clip(FAINTEST if keeps_zero else 0, 1))
+    return np.where(is_gap, np.float32(0), values.clip(LEAST_VALUE if keeps_zero else 0, 1))

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..panorama.sphere import Floats
+from .sphere import Floats
 
-Flags = NDArray[np.bool_]
+Mask = NDArray[np.bool_]
 # Height, then width.
 Shape = tuple[int, ...]
 
@@ -66,7 +66,7 @@ def local_range(plane: Floats, shape: Shape, joins: Joins) -> tuple[Floats, Floa
     return resize(low, shape, joins, BILINEAR), resize(high, shape, joins, BILINEAR)
 
 
-def filled(plane: Floats, known: Flags, joins: Joins, relax: int = 0) -> Floats:
+def filled(plane: Floats, known: Mask, joins: Joins, relax: int = 0) -> Floats:
     """The `known` values, continued over the rest; 0 if there are none.
 
     `relax` rounds of smoothing at each scale make the continuation meet the known values without a step.
