@@ -9,21 +9,27 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import psutil
 from PIL import Image
 
+from ldm3d_blender.api import worlds
+from ldm3d_blender.api.panoramas import EXAMPLE
+from ldm3d_blender.jobs.runner import Landing, Runner, Steps
 from ldm3d_blender.panorama import store
 from ldm3d_blender.panorama.depth import to_metres
 from ldm3d_blender.panorama.layers.build import layered_mesh
 from ldm3d_blender.panorama.layers.grid import blurred
 from ldm3d_blender.panorama.reading import Source, read_panorama
 from ldm3d_blender.progress import SILENT
-from ldm3d_blender.settings import ImportSettings, MeshSettings
+from ldm3d_blender.scene import arrival
+from ldm3d_blender.settings import ImportSettings, MachineSettings, MeshSettings
 
-EXAMPLE = Path(__file__).parents[1] / "ldm3d_blender" / "example"
+T = TypeVar("T")
 
 
 def write_pair(folder: Path, width: int, is_soft: bool) -> tuple[Path, Path]:
@@ -42,6 +48,29 @@ def time_mesh(color: Path, depth: Path) -> float:
     distances, start = to_metres(rgbd), time.process_time()
     layered_mesh(rgbd.color, distances, MeshSettings(), SILENT)
     return time.process_time() - start
+
+
+def longest_stall(color: Path, depth: Path, data_folder: str) -> float:
+    """The longest that Blender's own thread is held while a world is imported and switched to layered."""
+    arrival.start_file(empty=True)
+    runner, pauses = Runner(), [0.0]
+
+    def timed(step: Callable[[], T]) -> T:
+        start = time.perf_counter()
+        result = step()
+        pauses.append(time.perf_counter() - start)
+        return result
+
+    def finish(steps: Steps[T]) -> T:
+        task = timed(lambda: runner.start("", steps))
+        while not task.is_over:
+            timed(task.resume if isinstance(task.waiting_for, Landing) else runner.tick)
+            time.sleep(0.05)
+        return task.result
+
+    world = finish(worlds.import_world(MachineSettings(data_folder), color, depth, ImportSettings()))
+    finish(worlds.rebuild(world, MeshSettings()))
+    return max(pauses)
 
 
 def time_command(*arguments: str | Path) -> tuple[float, float, int]:
@@ -65,8 +94,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--widths", type=int, nargs="+", default=[2048, 8192])
     widths = parser.parse_args().widths
-    print("| Width | Depth | Meshing alone | Whole command | Its processor time | Peak memory | GLB |")
-    print("|---|---|---|---|---|---|---|")
+    print("| Width | Depth | Meshing alone | Whole command | Its CPU time | Peak memory | GLB | Stall |")
+    print("|---" * 8 + "|")
     for width in widths:
         for kind in "sharp", "soft":
             with tempfile.TemporaryDirectory() as folder:
@@ -74,7 +103,7 @@ def main() -> None:
                 clock, busy, peak = time_command("build", *pair, "-o", world, "--data-folder", folder)
                 seconds = " | ".join(f"{each:.1f} s" for each in (time_mesh(*pair), clock, busy))
                 sizes = f"{peak / 1e9:.2f} GB | {world.stat().st_size / 1e6:.1f} MB"
-                print(f"| {width} | {kind} | {seconds} | {sizes} |")
+                print(f"| {width} | {kind} | {seconds} | {sizes} | {longest_stall(*pair, folder):.2f} s |")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ from ..jobs.protocol import Notice
 from ..jobs.runner import Steps
 from ..panorama import library, store
 from ..panorama.reading import check_size, needs_blender
-from ..panorama.reading.headers import _size, refusing_damage
 from ..settings import (
     EstimateSettings,
     GenerateSettings,
@@ -58,8 +57,7 @@ def upscale(
 
 def check_upscalable(picture: Path, settings: UpscaleSettings) -> None:
     """Refuse, from its header, a colour picture whose result would be past the limit."""
-    with refusing_damage(picture):
-        width, height = _size(picture)
+    width, height = check_size(picture)
     # It may hold colour over depth, and then only half of its height counts.
     if max(width, height // 2) * settings.scale > settings.max_size:
         settings.output_size(width, height)

@@ -6,7 +6,6 @@ Undo and loading invalidate Blender's objects, so none is held across a wait: a 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -149,10 +148,9 @@ def _wanted_meshes(
 ) -> dict[Object, tuple[WorldRef, MeshSettings]]:
     wanted = {}
     for obj in exporter.exported_worlds(current_scene(), settings):
-        if fitted := exporter.mesh_settings_for(obj, settings, mesh.mesh):
-            fitted = replace(fitted, head_travel=mesh.head_travel)
-            if fitted != world.mesh_settings(obj):
-                wanted[obj] = WorldRef.to(obj), fitted
+        fitted = exporter.mesh_settings_for(obj, settings, mesh)
+        if fitted and fitted != world.mesh_settings(obj):
+            wanted[obj] = WorldRef.to(obj), fitted
     return wanted
 
 

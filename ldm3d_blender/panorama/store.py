@@ -50,7 +50,7 @@ def save(rgbd: Rgbd, folder: Path) -> None:
         if rgbd.exr:
             shutil.copyfile(rgbd.exr, partial / EXR)
         text = json.dumps({"format": FORMAT_VERSION} | asdict(record), indent=2, ensure_ascii=False)
-        (partial / RECORD).write_text(text + "\n", encoding="utf-8")
+        (partial / RECORD).write_text(text + "\n", encoding="utf-8", errors="replace")
 
 
 def depth_levels(depth: Floats) -> NDArray[np.uint16]:

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -19,7 +20,7 @@ from .double import Double, Pictures
 from .glb import Glb, Json
 from .report import Report
 from .targets import BUDGETS
-from .world import has_kept_edits, is_edited, is_world, mesh_settings, record
+from .world import has_kept_edits, is_edited, is_world, record
 
 SUFFIXES = (".glb", ".usdz")
 _SURFACES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
@@ -35,9 +36,10 @@ def exported_worlds(scene: Scene, settings: ExportSettings) -> list[Object]:
     return [obj for obj in _exported(scene, settings) if is_world(obj)]
 
 
-def mesh_settings_for(world: Object, settings: ExportSettings, mesh: str = "layered") -> MeshSettings | None:
+def mesh_settings_for(world: Object, settings: ExportSettings, mesh: MeshSettings) -> MeshSettings | None:
     """What to build for this export, or None if the artist's edited mesh goes as it is.
 
+    `mesh` gives the form and the head travel.
     Worlds share the triangles that the other objects leave, but get at least half of the budget.
     """
     if _goes_as_it_is(world):
@@ -49,8 +51,8 @@ def mesh_settings_for(world: Object, settings: ExportSettings, mesh: str = "laye
     # Engines never draw the collider, but other tools count it.
     share -= collider.TRIANGLES if settings.collision else 0
     # A head in a shrunken world travels farther through the panorama.
-    travel = mesh_settings(world).head_travel / min(max(placement.size(world), 1e-3), 1)
-    return MeshSettings(mesh, int(_allowed("triangles", share)), _allowed("head_travel", travel))
+    travel = mesh.head_travel / min(max(placement.size(world), 1e-3), 1)
+    return MeshSettings(mesh.mesh, int(_allowed("triangles", share)), _allowed("head_travel", travel))
 
 
 def export(scene: Scene, path: Path, settings: ExportSettings, meshes: Mapping[Object, WorldMesh]) -> Report:
@@ -67,6 +69,7 @@ def export(scene: Scene, path: Path, settings: ExportSettings, meshes: Mapping[O
         object_mode(view_layer(scene).objects.active),
         tempfile.TemporaryDirectory(prefix="ldm3d-") as folder,
         same_frame(scene),
+        _without_bump(),
         scratch_data(),
     ):
         pictures = Pictures(
@@ -84,6 +87,22 @@ def save_blend(path: Path) -> None:
         # Remapping would make relative paths start from the staging folder.
         options = {"copy": True, "compress": True, "relative_remap": False}
         _run(bpy.ops.wm.save_as_mainfile, partial, options)
+
+
+@contextmanager
+def _without_bump() -> Iterator[None]:
+    """The exporters would pass a Bump node's height map off as a normal map, which lights it wrongly."""
+    trees: list[Any] = [*(each.node_tree for each in bpy.data.materials), *bpy.data.node_groups]
+    bumps = [(tree, node) for tree in filter(None, trees) for node in tree.nodes if node.type == "BUMP"]
+    links = [(tree, link) for tree, node in bumps for link in node.inputs["Height"].links]
+    cut = [(tree, link.from_socket, link.to_socket, link.is_muted) for tree, link in links]
+    for tree, link in links:
+        tree.links.remove(link)
+    try:
+        yield
+    finally:
+        for tree, source, height, is_muted in cut:
+            tree.links.new(source, height).is_muted = is_muted
 
 
 def _goes_as_it_is(world: Object) -> bool:

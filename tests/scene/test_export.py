@@ -12,7 +12,7 @@ from ldm3d_blender.scene import export as exporting
 from ldm3d_blender.scene import world as worlds
 from ldm3d_blender.scene.export import export, mesh_settings_for
 from ldm3d_blender.scene.nodes import Graph
-from ldm3d_blender.settings import ExportSettings
+from ldm3d_blender.settings import ExportSettings, MeshSettings
 from tests.gltf import read_gltf, validate
 from tests.scene import stage
 from tests.scene.stage import LAYERED, layered
@@ -111,7 +111,7 @@ def test_children_instances_and_animation_come_along(scene, world, exported):
     assert gltf.node("Child")["translation"] == [4, 0, 0]
     assert len(gltf["animations"]) == 1
     assert report.triangles == stage.sphere().triangle_count + 36
-    assert mesh_settings_for(world, QUEST2).triangles == 100_000 - 36
+    assert mesh_settings_for(world, QUEST2, LAYERED).triangles == 100_000 - 36
 
 
 def test_hidden_objects_and_helpers_stay_behind(scene, world, exported):
@@ -144,7 +144,7 @@ def test_an_edited_mesh_is_exported_as_it_is_from_edit_mode(world, exported, is_
     world.data.vertices[0].co.z = 9
     stage.activate(world)
     bpy.ops.object.mode_set(mode="EDIT")
-    assert mesh_settings_for(world, QUEST2) is None
+    assert mesh_settings_for(world, QUEST2, LAYERED) is None
     gltf, report = exported({world: layered()})
     assert gltf.positions("Café")[:, 1].max() == pytest.approx(9)
     assert report.draw_calls == 1 + is_layered
@@ -162,17 +162,20 @@ def test_paint_and_colour_adjustments_are_exported(world, exported):
 
 
 def test_worlds_share_what_the_objects_leave(scene, world, exported, tmp_path):
-    assert mesh_settings_for(world, ExportSettings(target="desktop"), "sphere").triangles == 1_000_000
+    assert (
+        mesh_settings_for(world, ExportSettings(target="desktop"), MeshSettings("sphere")).triangles
+        == 1_000_000
+    )
     add_cube()
     other = stage.add_place(scene, tmp_path / "park", "park")
-    assert mesh_settings_for(world, QUEST2).triangles == (100_000 - 12) // 2
+    assert mesh_settings_for(world, QUEST2, LAYERED).triangles == (100_000 - 12) // 2
     gltf, _ = exported({world: layered(), other: layered("park")}, collision=True)
     assert gltf.positions(other.name)[:, 1].max() > 80 > gltf.positions("Café")[:, 1].max()
 
 
 def test_a_shrunken_world_is_filled_for_a_longer_lean(world):
     worlds.set_control(world, "Scale", 0.5)
-    assert mesh_settings_for(world, QUEST2).head_travel == 1
+    assert mesh_settings_for(world, QUEST2, LAYERED).head_travel == 1
 
 
 def test_a_timer_can_export_a_scene_that_is_not_on_screen(scene, world, tmp_path):
@@ -211,7 +214,7 @@ def test_the_report_names_what_breaks_the_budget(world, exported, tmp_path):
     _, report = exported(target="quest2")
     assert report.culprits == {"triangles": "Statue", "texture_side": "Banner"}
     assert "over because of Statue" in report.lines()[1]
-    assert mesh_settings_for(world, QUEST2).triangles == 50_000
+    assert mesh_settings_for(world, QUEST2, LAYERED).triangles == 50_000
 
 
 def test_a_failure_leaves_the_scene_and_the_old_file(scene, world, tmp_path, monkeypatch):
@@ -255,9 +258,9 @@ def test_save_blend_replaces_the_file_without_a_backup(world, tmp_path):
 
 def test_paint_on_the_fill_is_exported_with_the_mesh_that_it_fits(world, exported):
     worlds.replace_mesh(world, layered(), LAYERED)
-    assert mesh_settings_for(world, QUEST2)
+    assert mesh_settings_for(world, QUEST2, LAYERED)
     stage.paint(material.picture(material.fill(world)), (1, 0, 0))
-    assert mesh_settings_for(world, QUEST2) is None
+    assert mesh_settings_for(world, QUEST2, LAYERED) is None
     gltf, report = exported({world: layered("park")})
     assert np.asarray(gltf.picture(gltf.primitives("Café")[1]))[2, 2] == pytest.approx((255, 0, 0), abs=2)
     assert "painted fill" in report.notes[0]
@@ -271,3 +274,14 @@ def test_a_tint_by_vector_math_is_exported(world, exported):
     gltf, _ = exported()
     red, green, _ = np.asarray(gltf.picture(gltf.primitives("Café")[0])).mean(axis=(0, 1))
     assert red > 100 > 3 > green
+
+
+def test_a_height_map_is_not_passed_off_as_a_normal_map(exported, tmp_path):
+    Image.new("RGB", (8, 8), "grey").save(tmp_path / "stones.png")
+    tree = add_cube(picture=tmp_path / "stones.png").data.materials[0].node_tree
+    bump = tree.nodes.new("ShaderNodeBump")
+    tree.links.new(tree.nodes["Color"].outputs[0], bump.inputs["Height"])
+    tree.links.new(bump.outputs[0], tree.nodes["Shader"].inputs["Normal"])
+    gltf, _ = exported()
+    assert "normalTexture" not in gltf["materials"][0]
+    assert bump.inputs["Height"].links[0].from_node == tree.nodes["Color"]

@@ -26,7 +26,7 @@ def street(walkthrough, tmp_path_factory):
         bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=True)
         scene, settings, path = bpy.context.scene, ExportSettings(target), folder / f"{target} {layered}.glb"
         world = add_world(scene, folder / "panorama", uv_sphere(distances), MeshSettings(mesh="sphere"))
-        wanted = mesh_settings_for(world, settings)
+        wanted = mesh_settings_for(world, settings, MeshSettings())
         meshes = {world: layered_mesh(rgbd.color, distances, wanted, SILENT)} if layered else {}
         return path, export(scene, path, settings, meshes)
 

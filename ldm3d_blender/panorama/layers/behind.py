@@ -115,7 +115,7 @@ def _color_sources(nearness: Floats, color: Bytes, outlines: Outlines, margin: I
     samples = np.where(is_far, samples, samples[0])
     colors = color.reshape(-1, 3)[samples].astype(np.int16)
     unlikeness = abs(colors[:, None] - colors).sum(axis=(1, 3))
-    return np.take_along_axis(samples, unlikeness.argmin(axis=0)[None], axis=0)[0]
+    return np.asarray(np.take_along_axis(samples, unlikeness.argmin(axis=0)[None], axis=0)[0])
 
 
 def _carry_on(

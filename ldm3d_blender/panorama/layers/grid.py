@@ -89,11 +89,6 @@ def enlarged(values: Map, factor: int) -> Map:
     return repeated
 
 
-def ramp(values: Floats, start: float, end: float) -> Floats:
-    """0 at `start`, 1 at `end`, and level beyond them."""
-    return np.clip((values - start) / (end - start), 0, 1)
-
-
 def pixel_at(shape: tuple[int, ...], rows: Ints, columns: Ints) -> Ints:
     """Flat indices, wrapped at the seam and held at the poles."""
     return np.clip(rows, 0, shape[0] - 1) * shape[1] + columns % shape[1]

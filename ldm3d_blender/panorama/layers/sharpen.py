@@ -11,7 +11,7 @@ from PIL import Image
 
 from ..rgbd import Bytes
 from ..sphere import Floats
-from .grid import Mask, blurred, closed, enlarged, ramp, resized_map, resized_picture, shifted, spread
+from .grid import Mask, blurred, closed, enlarged, resized_map, resized_picture, shifted, spread
 from .outlines import STRONG_STEP
 
 # A ramp no wider than this, in pixels, is a step already.
@@ -154,7 +154,7 @@ def _sides(lean: Floats, middle: Mask, pixels: Floats, radius: int) -> tuple[Flo
     """
     on_ramp, around = _near(middle, radius), _near(middle, radius + 4)
     # Estimated depth often stops short of a thing's edge, so the far colour is taken from further out.
-    weights = around * ramp(lean, 0, 1) ** 2, (around - 0.95 * on_ramp) * ramp(lean, 0, -1) ** 2
+    weights = around * lean.clip(0, 1) ** 2, (around - 0.95 * on_ramp) * lean.clip(-1, 0) ** 2
     near, far = (_local_mean(pixels, each[..., None], 3 * radius) for each in weights)
     contrast = near - far
     vote = np.einsum("...c,...c", 2 * pixels - near - far, contrast)

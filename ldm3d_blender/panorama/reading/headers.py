@@ -33,14 +33,15 @@ def needs_blender(path: Path) -> bool:
     return start.startswith((EXR, RADIANCE))
 
 
-def check_size(path: Path) -> None:
-    """Refuses a file that is no picture, or one past the size limit, without decoding it."""
+def check_size(path: Path) -> tuple[int, int]:
+    """Width and height. Refuses a file that is no picture, or is past the size limit, without decoding it."""
     with refusing_damage(path):
         width, height = _size(path)
     if width * height > MAX_WIDTH * MAX_HEIGHT:
         raise _too_large(path, f"{width}×{height} pixels")
     if min(width, height) < 1:
         raise UserError(f"{path.name} has no pixels.", "Choose another file.")
+    return width, height
 
 
 def signature(path: Path) -> bytes:
