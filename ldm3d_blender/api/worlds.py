@@ -22,7 +22,7 @@ from ..panorama import library, store
 from ..panorama.geometry import WorldMesh
 from ..scene import export as exporter
 from ..scene import first_look, masks, world
-from ..scene.arrival import WorldRef, current_scene, make_way
+from ..scene.arrival import WorldRef, current_scene, make_way, scene_called
 from ..scene.report import Report
 from ..settings import (
     EstimateSettings,
@@ -36,7 +36,7 @@ from ..settings import (
 from . import panoramas
 
 if TYPE_CHECKING:
-    from bpy.types import Object
+    from bpy.types import Object, Scene
 
 SPHERE = MeshSettings(mesh="sphere")
 
@@ -129,14 +129,14 @@ def export(path: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[Re
         raise UserError(f"Cannot export {path.name}.", "Choose a name that ends in .glb or .usdz.")
     check_writable(path)
     built: dict[tuple[WorldRef, MeshSettings], WorldMesh] = {}
+    scene_name = current_scene().name
     # The artist may change the scene while a mesh is built, so look again until nothing is lacking.
     while True:
-        wanted = _wanted_meshes(settings, mesh)
+        scene = scene_called(scene_name)
+        wanted = _wanted_meshes(scene, settings, mesh)
         lacking = next(((obj, key) for obj, key in wanted.items() if key not in built), None)
         if not lacking:
-            return exporter.export(
-                current_scene(), path, settings, {obj: built[key] for obj, key in wanted.items()}
-            )
+            return exporter.export(scene, path, settings, {obj: built[key] for obj, key in wanted.items()})
         obj, key = lacking
         with scratch_folder() as scratch:
             built[key], _ = yield from _build(_unpack(obj, scratch), key[1], scratch)
@@ -144,10 +144,10 @@ def export(path: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[Re
 
 
 def _wanted_meshes(
-    settings: ExportSettings, mesh: MeshSettings
+    scene: Scene, settings: ExportSettings, mesh: MeshSettings
 ) -> dict[Object, tuple[WorldRef, MeshSettings]]:
     wanted = {}
-    for obj in exporter.exported_worlds(current_scene(), settings):
+    for obj in exporter.exported_worlds(scene, settings):
         fitted = exporter.mesh_settings_for(obj, settings, mesh)
         if fitted and fitted != world.mesh_settings(obj):
             wanted[obj] = WorldRef.to(obj), fitted

@@ -27,12 +27,7 @@ def doctor(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
 
 
 def set_up(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
-    names = arguments.download or ["pano"]
-    for model in setup.missing(machine, *names).models.values():
-        yield Notice(
-            f"{model.title}: {size_text(model.download_bytes)}, {model.licence}, {model.licence_url}"
-        )
-    yield from setup.set_up(machine, *names)
+    yield from setup.set_up(machine, *(arguments.download or ["pano"]))
     yield Notice("Ready.")
 
 

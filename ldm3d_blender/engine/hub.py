@@ -79,6 +79,8 @@ def fetch(model: HubModel, machine: MachineSettings, reporter: Reporter) -> Path
             f"{_title(model)} is not downloaded, and working offline.",
             f"Allow online access, {_USE_A_FOLDER}.",
         )
+    if model.licence:
+        reporter.notice(f"{model.title} is under the {model.licence} licence: {model.licence_url}")
     stage = f"Downloading {_title(model)}"
     reporter.progress(stage, unit="bytes")
     with _advice(model, folder):

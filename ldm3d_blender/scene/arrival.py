@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Object, Scene
 
+from ..errors import UserError
 from . import lighting
 from .context import view_layer
 from .embedded import panorama_name
@@ -37,6 +38,12 @@ class WorldRef:
 def current_scene() -> Scene:
     assert bpy.context.scene
     return bpy.context.scene
+
+
+def scene_called(name: str) -> Scene:
+    if (scene := bpy.data.scenes.get(name)) is None:
+        raise UserError(f"The scene {name} was renamed or removed meanwhile.", "Try again.")
+    return scene
 
 
 def start_file(empty: bool) -> None:

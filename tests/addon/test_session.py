@@ -5,6 +5,7 @@ import bpy
 from ldm3d_blender.addon import session
 from ldm3d_blender.panorama import library
 from ldm3d_blender.scene import world
+from tests.gltf import read_gltf
 from tests.pictures import write_room
 from tests.scene.stage import activate, save_place
 from tests.waiting import wait_until
@@ -117,3 +118,11 @@ def test_a_failure_in_the_background_is_shown(tmp_path):
     advance_until(lambda: not session.runner.tasks)
     assert session.messages[-1].is_error
     assert "damaged" in session.messages[-1].text
+
+
+def test_an_export_keeps_to_its_scene_when_the_artist_goes_to_another(room, tmp_path):
+    ldm3d.export(filepath=str(tmp_path / "a.glb"), mesh="sphere", target="quest2", in_background=True)
+    other = bpy.context.window.scene = bpy.data.scenes.new("Other")
+    finish()
+    assert room.name in {node["name"] for node in read_gltf(tmp_path / "a.glb")["nodes"]}
+    assert bpy.context.scene == other

@@ -193,3 +193,10 @@ def test_a_disk_that_fills_is_explained(monkeypatch):
     monkeypatch.setattr(Path, "touch", full)
     with pytest.raises(UserError, match="is full"):
         fetch(PANO, MACHINE, SILENT)
+
+
+def test_the_licence_is_named_before_anything_is_fetched():
+    listener = Listener(stop=lambda listener: True)
+    with pytest.raises(Cancelled):
+        fetch(PANO, MACHINE, listener)
+    assert PANO.licence_url in listener.notices[0]
