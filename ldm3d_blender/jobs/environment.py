@@ -15,4 +15,9 @@ _TUNING = {
 
 def worker_environment() -> dict[str, str]:
     """The whole environment for a worker: this process's, plus our tuning where it has no say."""
-    return _TUNING | dict(os.environ)
+    environment = _TUNING | dict(os.environ)
+    # Given fewer threads than it planned for, oneDNN leaves part of each result unwritten.
+    environment.pop("OMP_DYNAMIC", None)
+    if limit := environment.pop("OMP_THREAD_LIMIT", None):
+        environment.setdefault("OMP_NUM_THREADS", limit)
+    return environment

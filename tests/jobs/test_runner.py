@@ -174,3 +174,12 @@ def test_a_worker_killed_while_it_saves_leaves_nothing(runner, tmp_path):
     tick_until(runner, lambda: any(place.glob("*/made/color.png")))
     runner.remove(task)
     assert not list(place.iterdir())
+
+
+def test_a_render_farms_thread_limit_does_not_spoil_the_picture(runner, tiny_models, monkeypatch):
+    settings = GenerateSettings(prompt="a hall", model=tiny_models.pano, steps=2, seed=1)
+    plain = store.load(runner.run(panoramas.generate(MACHINE, settings)))
+    runner.release_engine()
+    monkeypatch.setenv("OMP_THREAD_LIMIT", "1")
+    limited = store.load(runner.run(panoramas.generate(MACHINE, settings)))
+    assert abs(limited.depth - plain.depth).mean() < 0.02

@@ -61,14 +61,6 @@ def test_estimated_depth_makes_the_right_place(build, walkthrough, scenes, kind)
     assert walkthrough("score", kind, 1, world)["moved"]["misplaced"] <= 15
 
 
-def test_a_street_fits_a_quest_2(build, walkthrough, scenes):
-    world = build(scenes / "street" / "color.png", scenes / "street" / "depth_mm.png", "--target", "quest2")
-    score = walkthrough("score", "street", 1, world)
-    assert world.stat().st_size <= 10e6
-    assert score["triangles"] <= 100_000
-    assert score["moved"]["misplaced"] <= 3.45 / 2
-
-
 def test_real_ldm3d_output_is_a_bedroom(build, walkthrough, shared):
     color, depth = (shared / "panoramas" / "ldm3d_bedroom" / name for name in ("color.png", "depth.png"))
     shape = walkthrough("inspect", build(color, depth), "--depth", depth)

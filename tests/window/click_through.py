@@ -38,7 +38,6 @@ def main():
         "BLENDER_USER_RESOURCES": str(folder / "blender"),
         "LDM3D_HOME": str(folder / "my dätä"),
         "LDM3D_PROBE": str(folder),
-        "OMP_THREAD_LIMIT": "1",
     }
     install = ["-c", "extension", "install-file", "-r", "user_default", "-e", given.zip.absolute()]
     subprocess.run([given.blender, *install], check=True)

@@ -4,6 +4,7 @@ import csv
 import difflib
 import io
 import json
+import os
 import subprocess
 import time
 from pathlib import Path
@@ -103,7 +104,8 @@ class Window:
             self.folder / "words.png"
         )
         command = ["tesseract", self.folder / "words.png", "-", "--psm", "6", "tsv"]
-        table = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+        one_thread = os.environ | {"OMP_THREAD_LIMIT": "1"}
+        table = subprocess.run(command, check=True, capture_output=True, text=True, env=one_thread).stdout
         rows = csv.DictReader(io.StringIO(table), delimiter="\t", quoting=csv.QUOTE_NONE)
         return [
             (
