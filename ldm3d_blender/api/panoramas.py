@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from ..errors import UserError
 from ..files import check_writable, scratch_folder
 from ..jobs import requests
 from ..jobs.protocol import Notice
@@ -77,7 +76,7 @@ def remix(
     output: Path | None = None,
     live_preview: bool = False,
 ) -> Steps[Path]:
-    read_panorama_record(source)
+    store.read_panorama_record(source)
     output = _destination(machine, settings.prompt, output)
     yield requests.Remix(machine, source, output, settings, live_preview)
     return output
@@ -91,7 +90,7 @@ def repaint(
     output: Path | None = None,
     live_preview: bool = False,
 ) -> Steps[Path]:
-    output = _destination(machine, read_panorama_record(source).origin.title, output)
+    output = _destination(machine, store.read_panorama_record(source).origin.title, output)
     yield requests.Repaint(machine, source, output, settings, region, live_preview)
     return output
 
@@ -99,7 +98,7 @@ def repaint(
 def estimate_depth(
     machine: MachineSettings, source: Path, settings: EstimateSettings, output: Path | None = None
 ) -> Steps[Path]:
-    output = _destination(machine, read_panorama_record(source).origin.title, output)
+    output = _destination(machine, store.read_panorama_record(source).origin.title, output)
     yield requests.EstimateDepth(machine, source, output, settings)
     return output
 
@@ -129,13 +128,6 @@ def wants_estimate(machine: MachineSettings, source: Path) -> bool:
     return store.read_record(source).origin.operation == "dome" and not missing(machine, "depth")
 
 
-def read_panorama_record(folder: Path) -> store.Record:
-    record = store.read_record(folder)
-    if record.projection != "equirectangular":
-        raise UserError(f"{folder} holds a flat picture.", "Choose a 360° panorama, twice as wide as tall.")
-    return record
-
-
 def _destination(machine: MachineSettings, title: str, output: Path | None) -> Path:
     """Checked now, so that minutes of work are not spent on a result that cannot be saved."""
     output = output or library.location(machine.data_path) / library.new_name(title)
@@ -154,5 +146,5 @@ def _input_file(path: Path, stem: Path) -> requests.InputFile:
         exr = path
     elif path.suffix.lower() == ".hdr":
         exr = stem.with_suffix(".exr")
-        images.save_exr(path, exr)
+        images.save_exr(pixels, exr)
     return requests.InputFile(path, pixels, exr)

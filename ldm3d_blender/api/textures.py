@@ -12,6 +12,7 @@ from ..jobs.protocol import Notice
 from ..jobs.runner import Landing, Steps
 from ..panorama import library
 from ..panorama.sphere import Floats
+from ..scene import pixels
 from ..scene.textures import TexturePair, apply_upscaled, read_pixels
 from ..settings import MachineSettings, UpscaleSettings
 
@@ -26,8 +27,7 @@ def upscale(machine: MachineSettings, pairs: list[TexturePair], settings: Upscal
             "There is no texture to upscale.", "Select an object or an Image Texture node, or open an image."
         )
     for pair in pairs:
-        size: Any = pair.color.size
-        settings.output_size(*size)
+        settings.output_size(*pixels.size(pair.color))
     with scratch_folder() as scratch:
         jobs = [
             (pair.names(), _request(machine, pair, settings, scratch / f"{n}.npz"))

@@ -171,7 +171,7 @@ def _swap(ref: WorldRef, settings: MeshSettings, folder: Path, undo_step: str) -
 
 
 def _build(folder: Path, settings: MeshSettings, scratch: Path) -> Steps[tuple[WorldMesh, Path]]:
-    panoramas.read_panorama_record(folder)
+    store.read_panorama_record(folder)
     request = requests.BuildMesh(folder, settings, scratch / "mesh.npz", scratch / "depth view.png")
     yield request
     return WorldMesh.load(request.mesh_output), request.depth_view_output

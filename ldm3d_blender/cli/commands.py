@@ -117,7 +117,7 @@ def _source(
             f"{color} is a folder, which brings its own depth and says what it means.",
             "Give it alone, or give its color.png and depth.png as files.",
         )
-    (store.read_record if allow_flat else panoramas.read_panorama_record)(color)
+    (store.read_record if allow_flat else store.read_panorama_record)(color)
     return color.resolve()
 
 

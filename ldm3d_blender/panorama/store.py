@@ -65,6 +65,13 @@ def read_record(folder: Path) -> Record:
         raise _damaged(folder, RECORD) from error
 
 
+def read_panorama_record(folder: Path) -> Record:
+    record = read_record(folder)
+    if record.projection != "equirectangular":
+        raise UserError(f"{folder} holds a flat picture.", "Choose a 360° panorama, twice as wide as tall.")
+    return record
+
+
 def parse_record(data: bytes, folder: Path) -> Record:
     """`folder` is only for naming it in an error."""
     try:

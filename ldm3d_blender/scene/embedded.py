@@ -33,9 +33,7 @@ class Panorama:
 
     @classmethod
     def read(cls, folder: Path) -> "Panorama":
-        found = store.read_record(folder)
-        if found.projection != "equirectangular":
-            raise UserError(f"{folder} holds a flat picture.", "Choose a 360° panorama.")
+        found = store.read_panorama_record(folder)
         optional = [name for name in (store.EXR, store.THUMBNAIL) if (folder / name).is_file()]
         files = {
             name: read_file(folder / name) for name in (store.RECORD, store.COLOR, store.DEPTH, *optional)

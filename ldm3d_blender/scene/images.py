@@ -23,10 +23,9 @@ def decode(path: Path, npy_path: Path) -> None:
         np.save(file, np.ascontiguousarray(values))
 
 
-def save_exr(source_path: Path, exr_path: Path) -> None:
-    """Write a linear picture, such as a Radiance .hdr, as OpenEXR with the same values."""
-    with scratch_data():
-        write_exr(pixels.raw(_load(source_path))[..., :3], exr_path)
+def save_exr(npy_path: Path, exr_path: Path) -> None:
+    """Write what `decode` made of a linear picture, such as a Radiance .hdr, as OpenEXR."""
+    write_exr(np.load(npy_path)[..., :3], exr_path)
 
 
 def write_exr(values: Floats, path: Path) -> None:

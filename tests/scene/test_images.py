@@ -33,7 +33,8 @@ def test_exr_values_are_exact(tmp_path):
 def test_radiance_becomes_exr_with_its_range(tmp_path):
     rows = bytes([128, 64, 32, 137] * 2 + [128, 128, 128, 127] * 2)
     (tmp_path / "sky.hdr").write_bytes(b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 2 +X 2\n" + rows)
-    images.save_exr(tmp_path / "sky.hdr", tmp_path / "sky.exr")
+    images.decode(tmp_path / "sky.hdr", tmp_path / "radiance.npy")
+    images.save_exr(tmp_path / "radiance.npy", tmp_path / "sky.exr")
     assert decoded(tmp_path / "sky.exr")[:, 0] == pytest.approx(
         np.array([[256, 128, 64], [0.25] * 3]), rel=0.02
     )

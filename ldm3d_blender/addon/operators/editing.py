@@ -1,6 +1,7 @@
 """Changing the selected world: its mesh, its size, its depth, or what it shows."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -35,9 +36,7 @@ class Rebuild(NeedsWorld, TaskAction):
     def task_steps(self, context: Context) -> "Steps[None]":
         world, settings = self.world(context), self.settings(MeshSettings, panel(context).mesh)
         if not self.properties.is_property_set("mesh"):
-            settings = MeshSettings.from_values(
-                settings.values() | {"mesh": lazy.world.mesh_settings(world).mesh}
-            )
+            settings = replace(settings, mesh=lazy.world.mesh_settings(world).mesh)
         return lazy.worlds.rebuild(world, settings)
 
 

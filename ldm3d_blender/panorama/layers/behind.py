@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..planes import Mask
 from ..rgbd import Bytes
 from ..sphere import Floats, latitudes
-from .grid import Ints, Mask, spread
+from .grid import Ints, spread
 from .outlines import Outlines
 from .surface import SAME_SURFACE, STRIDE, Surface
 

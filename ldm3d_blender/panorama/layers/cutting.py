@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..planes import Mask
 from ..sphere import Floats
-from .grid import Ints, Mask, pixel_at
+from .grid import Ints, pixel_at
 from .outlines import STRONG_STEP
 
 # How a triangle falls apart. 0, 1 and 2 are its corners; 3 + 2e and 4 + 2e are the two lips of the cut in

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from ..planes import BILINEAR, PANORAMA, resize
 from ..rgbd import Bytes
 from ..sphere import Floats
 
-Mask = NDArray[np.bool_]
 Ints = NDArray[np.intp]
 Map = TypeVar("Map", bound=NDArray[Any])
 
@@ -29,19 +29,14 @@ def grid_width(picture_width: int) -> int:
 
 def resized_map(values: Floats, width: int) -> Floats:
     """A (height, width) map resampled to `width` by half of it, across the seam too."""
-    height, old_width = values.shape
-    if (height, old_width) == (width // 2, width):
-        return values
-    border = old_width // width + 2
-    padded = Image.fromarray(np.pad(values, ((0, 0), (border, border)), "wrap"))
-    box = (border, 0, border + old_width, height)
-    return np.array(padded.resize((width, width // 2), Image.Resampling.BILINEAR, box))
+    shape = width // 2, width
+    return values if values.shape == shape else resize(values, shape, PANORAMA, BILINEAR)
 
 
 def resized_picture(picture: Bytes, width: int) -> Bytes:
     if picture.shape[:2] == (width // 2, width):
         return picture
-    image = Image.fromarray(picture).resize((width, width // 2), Image.Resampling.BILINEAR, reducing_gap=1)
+    image = Image.fromarray(picture).resize((width, width // 2), BILINEAR, reducing_gap=1)
     return np.asarray(image)
 
 

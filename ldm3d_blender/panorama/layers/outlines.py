@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..planes import Mask
 from ..sphere import Floats
-from .grid import Ints, Mask, closed, enlarged, pixel_at, shifted, spread
+from .grid import Ints, closed, enlarged, pixel_at, shifted, spread
 
 # Steps in nearness, as a share of the nearer side's. A weak step counts only beside a strong one.
 WEAK_STEP = 0.04

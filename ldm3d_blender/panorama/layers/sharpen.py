@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from ..planes import Mask
 from ..rgbd import Bytes
 from ..sphere import Floats
-from .grid import Mask, blurred, closed, enlarged, resized_map, resized_picture, shifted, spread
+from .grid import blurred, closed, enlarged, resized_map, resized_picture, shifted, spread
 from .outlines import STRONG_STEP
 
 # A ramp no wider than this, in pixels, is a step already.

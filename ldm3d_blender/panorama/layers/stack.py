@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..planes import Mask
 from ..sphere import Floats
 from .behind import CLEARANCE, fringe_width
-from .grid import Mask, enlarged, spread
+from .grid import enlarged, spread
 from .outlines import Outlines
 from .surface import SAME_SURFACE, STRIDE, Surface
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..planes import Mask
 from ..sphere import Floats
-from .grid import Ints, Mask, pixel_at, shifted
+from .grid import Ints, pixel_at, shifted
 
 # Guesses are smooth, so they are made for every second row and column only.
 STRIDE = 2
