@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 from bpy.types import Context
 
-from . import lazy, preferences, properties
+from . import alignment, lazy, preferences, properties
 from .operators import editing, exporting, generating, history, importing, running, staging, texturing
 from .panels import export as export_panels
 from .panels import history as history_panels
@@ -56,6 +56,7 @@ def register() -> None:
     for cls in _CLASSES:
         bpy.utils.register_class(cls)
     properties.attach()
+    bpy.app.handlers.depsgraph_update_post.append(bpy.app.handlers.persistent(alignment.keep_worlds_aligned))
     for menu, entry in _MENU_ENTRIES.items():
         getattr(bpy.types, menu).append(entry)
     _commands.append(bpy.utils.register_cli_command(COMMAND, _run_command))
@@ -67,6 +68,7 @@ def unregister() -> None:
     bpy.utils.unregister_cli_command(_commands.pop())
     for menu, entry in _MENU_ENTRIES.items():
         getattr(bpy.types, menu).remove(entry)
+    bpy.app.handlers.depsgraph_update_post.remove(alignment.keep_worlds_aligned)
     properties.detach()
     for cls in reversed(_CLASSES):
         bpy.utils.unregister_class(cls)

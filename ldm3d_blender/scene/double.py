@@ -10,12 +10,12 @@ from typing import Any, cast
 import bpy
 import PIL.Image
 from bpy.types import Collection, Material, Object
-from mathutils import Vector
+from mathutils import Matrix, Vector
 from mathutils.bvhtree import BVHTree
 
 from ..panorama.geometry import WorldMesh
 from ..settings import MeshSettings
-from . import bake, collider, embedded, material, modifier, pixels, shell
+from . import bake, collider, embedded, material, paint_map, pixels, placement, shell
 from .state import KEY
 
 _JPEG_QUALITY = 93
@@ -43,10 +43,13 @@ class Pictures:
 
 @dataclass(frozen=True)
 class Double:
+    """The eye is `eye_height` above the origin of `obj`, in that object's own space."""
+
     world: Object
     obj: Object
     panorama: Material
     fill: Material | None
+    eye_height: float
 
 
 def make(world: Object, source: WorldMesh | None, collection: Collection, pictures: Pictures) -> Double:
@@ -63,21 +66,28 @@ def make(world: Object, source: WorldMesh | None, collection: Collection, pictur
         materials = [swaps.get(each, each) for each in material.in_slots(world)] or [panorama]
     else:
         materials = [panorama, fill] if fill else [panorama]
-    return Double(world, _applied(world, source, collection, materials), panorama, fill)
+    obj = _applied(world, source, collection, materials)
+    return Double(world, obj, panorama, fill, _put_origin_under_eye(obj, world))
 
 
 def add_collider(double: Double, collection: Collection) -> Object:
     surface = BVHTree.FromObject(double.obj, bpy.context.evaluated_depsgraph_get())
     name = f"LDM3D{collider.SUFFIX}"
-    obj = bpy.data.objects.new(name, collider.build(name, surface, Vector((0, 0, eye_height(double.world)))))
+    obj = bpy.data.objects.new(name, collider.build(name, surface, Vector((0, 0, double.eye_height))))
     collection.objects.link(obj)
     obj.parent = double.obj
     return obj
 
 
-def eye_height(world: Object) -> float:
-    """Above the object's origin, in its own space, with Scale applied."""
-    return shell.eye_height(shell.mesh_of(world)) * modifier.get_control(world, modifier.SCALE)
+def _put_origin_under_eye(obj: Object, world: Object) -> float:
+    """Viewers start at the origin, which the artist may have moved. Returns the eye's height above it."""
+    frame = placement.local_frame(world)
+    eye = frame @ Vector((0, 0, shell.eye_height(shell.mesh_of(world))))
+    height: float = (eye - frame.translation).length
+    if (origin := eye - Vector((0, 0, height))).length > 1e-4 * height:
+        shell.mesh_of(obj).transform(Matrix.Translation((-origin)[:]))
+        obj.delta_location += obj.matrix_basis.to_3x3() @ origin
+    return height
 
 
 def _fill_picture(world: Object, source: WorldMesh | None) -> PIL.Image.Image | None:
@@ -93,8 +103,11 @@ def _applied(
     obj: Any = world.copy()
     obj.name = f"{world.name} VR"
     del obj[KEY]
-    obj.data = shell.build(obj.name, source, MeshSettings()) if source else shell.mesh_of(world).copy()
-    shell.remove_paint_map(obj.data)
+    if source:
+        obj.data = shell.build(obj.name, source, MeshSettings(), applied=shell.applied_frame(world))
+    else:
+        obj.data = shell.mesh_of(world).copy()
+    paint_map.remove(obj.data)
     for slot in obj.material_slots:
         slot.link = "DATA"
     for index, each in enumerate(materials):

@@ -8,7 +8,8 @@ from bpy.types import Material, Object, World
 
 from ..panorama.gamma import to_linear
 from ..panorama.sphere import Floats, latitudes
-from . import embedded, modifier, shell
+from . import driven_frame, embedded, shell
+from .driven_frame import DrivenFrame
 from .material import never_sample_as_lamp
 from .nodes import Graph, tree_of
 
@@ -28,9 +29,8 @@ def new(world: Object) -> World:
     graph = Graph(tree_of(lighting))
     direction = graph.add("ShaderNodeTexCoord").outputs["Generated"]
     is_camera = graph.add("ShaderNodeLightPath").outputs["Is Camera Ray"]
-    axes = [_driven_column(graph, world, column) for column in range(4)]
-    direction = _via_floor(graph, world, axes, _to_object(graph, axes, direction), is_camera)
-    color = _look_up(graph, world, direction)
+    frame = DrivenFrame(graph, world)
+    color = _look_up(graph, _via_floor(graph, frame, frame.vector(direction), is_camera))
     # The camera sees the picture as it is, so that a shadow catcher matches the mesh around it.
     gain = graph.math("MULTIPLY", _highlights(graph, color), graph.math("SUBTRACT", 1, is_camera))
     background = graph.add("ShaderNodeBackground", {"Color": graph.scale(color, graph.math("ADD", gain, 1))})
@@ -51,11 +51,9 @@ def catcher_material(world: Object) -> Material:
     graph = Graph(tree_of(material))
     shade = graph.add("ShaderNodeBsdfTransparent", {"Color": _openness(graph, samples=16)})
     graph.add("ShaderNodeOutputMaterial", {"Surface": shade.outputs[0]}, target="EEVEE")
-    axes = [_driven_column(graph, world, column) for column in range(4)]
-    spot = graph.vector("SUBTRACT", graph.add("ShaderNodeNewGeometry").outputs["Position"], axes[3])
-    color = _look_up(
-        graph, world, graph.vector("SUBTRACT", _to_object(graph, axes, spot), _eye(graph, world))
-    )
+    frame = DrivenFrame(graph, world)
+    spot = frame.point(graph.add("ShaderNodeNewGeometry").outputs["Position"])
+    color = _look_up(graph, graph.vector("SUBTRACT", spot, frame.eye))
     light = graph.combine(1, 1, 1, name=_FLOOR_LIGHT, label=_FLOOR_LIGHT)
     albedo = graph.vector("MINIMUM", graph.vector("DIVIDE", color, light), (_MOST_ALBEDO,) * 3)
     # A sunlit floor is brighter than the picture's light can make it, so it glows with the rest, but less
@@ -84,10 +82,19 @@ def source(lighting: World | Material | None) -> Object | None:
 
 def follow(world: Object) -> None:
     """Bring every World and catcher made from `world` up to date with its panorama and mesh."""
+    for lighting in _made_from(world):
+        _update(lighting, world)
+
+
+def realign(world: Object) -> None:
+    """The quick part of `follow`, for when the artist has applied the transform or the modifier."""
+    for lighting in _made_from(world):
+        driven_frame.update(lighting.node_tree, world)
+
+
+def _made_from(world: Object) -> list[World | Material]:
     made: list[World | Material] = [*bpy.data.worlds, *bpy.data.materials]
-    for lighting in made:
-        if source(lighting) == world:
-            _update(lighting, world)
+    return [lighting for lighting in made if source(lighting) == world]
 
 
 def highlight_gain(world: Object) -> float:
@@ -139,28 +146,20 @@ def _update(lighting: World | Material, world: Object) -> None:
         cycles.sampling_method, cycles.sample_map_resolution = "MANUAL", 1024 if exr else 256
     if _TILT in nodes:
         nodes[_TILT].inputs["Rotation"].default_value = shell.tilt(shell.mesh_of(world)).to_euler()
+    driven_frame.update(tree, world)
 
 
-def _to_object(graph: Graph, axes: list[Any], vector: Any) -> Any:
-    """Undo the object's rotation, scale and mirroring."""
-    dot = "DOT_PRODUCT"
-    parts = [graph.math("DIVIDE", graph.vector(dot, vector, a), graph.vector(dot, a, a)) for a in axes[:3]]
-    return graph.combine(*parts)
-
-
-def _via_floor(graph: Graph, world: Object, axes: list[Any], direction: Any, is_camera: Any) -> Any:
+def _via_floor(graph: Graph, frame: DrivenFrame, direction: Any, is_camera: Any) -> Any:
     """For a camera ray that meets the floor, the direction to that spot from the eye; else `direction`.
 
     Cycles shows the World through a shadow catcher, so there it must look like the floor from anywhere.
     """
     convert = {"vector_type": "POINT", "convert_from": "CAMERA", "convert_to": "WORLD"}
-    camera = graph.add("ShaderNodeVectorTransform", {0: (0, 0, 0)}, **convert).outputs[0]
-    camera = _to_object(graph, axes, graph.vector("SUBTRACT", camera, axes[3]))
+    camera = frame.point(graph.add("ShaderNodeVectorTransform", {0: (0, 0, 0)}, **convert).outputs[0])
     height, descent = (graph.vector("DOT_PRODUCT", v, (0, 0, z)) for v, z in ((camera, 1), (direction, -1)))
-    eye = _eye(graph, world)
     nearness = graph.math("DIVIDE", graph.math("MAXIMUM", descent, 0), graph.math("MAXIMUM", height, 0))
-    shift = graph.scale(graph.vector("SUBTRACT", camera, eye), graph.math("MULTIPLY", nearness, is_camera))
-    return graph.vector("ADD", direction, shift)
+    from_eye = graph.vector("SUBTRACT", camera, frame.eye)
+    return graph.vector("ADD", direction, graph.scale(from_eye, graph.math("MULTIPLY", nearness, is_camera)))
 
 
 def _openness(graph: Graph, samples: int) -> Any:
@@ -168,42 +167,10 @@ def _openness(graph: Graph, samples: int) -> Any:
     return occlusion.outputs["AO"]
 
 
-def _eye(graph: Graph, world: Object) -> Any:
-    """In the object's space."""
-    eye_height = graph.add("ShaderNodeValue", label="Eye Height").outputs[0]
-    _drive(eye_height, world, 'data["ldm3d"]["eye_height"]')
-    return graph.combine(0, 0, graph.math("MULTIPLY", eye_height, _control(graph, world, modifier.SCALE)))
-
-
-def _look_up(graph: Graph, world: Object, direction: Any) -> Any:
-    direction = graph.turn(direction, _control(graph, world, modifier.ROTATION), invert=True)
+def _look_up(graph: Graph, direction: Any) -> Any:
     level = graph.add(
         "ShaderNodeMapping", {"Vector": direction}, vector_type="TEXTURE", name=_TILT, label=_TILT
     )
     # Blender puts a picture's centre along +X, and a panorama's is along +Y.
     inputs = {"Vector": graph.turn(level.outputs[0], -np.pi / 2)}
     return graph.add("ShaderNodeTexEnvironment", inputs, name=_PICTURE).outputs["Color"]
-
-
-def _control(graph: Graph, world: Object, name: str) -> Any:
-    value = graph.add("ShaderNodeValue", label=name).outputs[0]
-    value.default_value = modifier.get_control(world, name)
-    if path := modifier.control_path(world, name):
-        _drive(value, world, path)
-    return value
-
-
-def _driven_column(graph: Graph, world: Object, column: int) -> Any:
-    node = graph.add("ShaderNodeCombineXYZ", label=f"Object {('X', 'Y', 'Z', 'Origin')[column]}")
-    for row in range(3):
-        node.inputs[row].default_value = world.matrix_world[row][column]
-        _drive(node.inputs[row], world, f"matrix_world[{column}][{row}]")
-    return node.outputs[0]
-
-
-def _drive(socket: Any, world: Object, path: str) -> None:
-    """An averaging driver runs no Python, so it works where scripts are not trusted."""
-    driver = socket.driver_add("default_value").driver
-    driver.type = "AVERAGE"
-    target = driver.variables.new().targets[0]
-    target.id, target.data_path = world, path

@@ -192,7 +192,7 @@ def _write_glb(path: Path, collection: Collection, doubles: list[Double], settin
 
 def _finish_world(glb: Glb, world: Double) -> None:
     origin = record(world.world).origin
-    about = {"title": origin.title, "prompt": origin.prompt, "eye_height": double.eye_height(world.world)}
+    about = {"title": origin.title, "prompt": origin.prompt, "eye_height": world.eye_height}
     unlit: list[Json] = []
     for ours in filter(None, (world.panorama, world.fill)):
         for written in glb.named("materials", ours.name):

@@ -67,6 +67,7 @@ def add_shadow_catcher(scene: Scene, world: Object) -> Object:
     catcher = bpy.data.objects.new(mesh.name, mesh)
     catcher[_CATCHER], catcher.parent = True, world
     link(scene, catcher)
+    catcher.matrix_parent_inverse = placement.local_frame(world)
     catcher.matrix_basis = Matrix.Translation((0, 0, _CATCHER_LIFT)) @ Matrix.Scale(_CATCHER_RADIUS, 4)
     catcher.is_shadow_catcher = True
     return catcher

@@ -7,7 +7,7 @@ import PIL.Image
 from bpy.types import Image, Object, Scene
 
 from ..panorama.sphere import Floats
-from . import embedded, material, pixels, shell
+from . import embedded, material, paint_map, pixels, shell
 from .state import state, worlds
 
 _HAS_BACKDROP, _PAINT_SETTINGS = "ldm3d_mask", "ldm3d_paint_settings"
@@ -61,7 +61,7 @@ def paint_on(scene: Scene, mask: Image) -> None:
     paint.mode, paint.canvas, paint.use_normal_falloff = "IMAGE", mask, False
     for world in worlds(scene):
         if mask_image(world) == mask and material.fill(world):
-            shell.add_paint_map(shell.mesh_of(world))
+            paint_map.add(shell.mesh_of(world))
 
 
 def is_painting(scene: Scene) -> bool:
@@ -71,7 +71,7 @@ def is_painting(scene: Scene) -> bool:
 def stop_painting(scene: Scene) -> None:
     """Put back what `paint_on` changed."""
     for world in worlds(scene):
-        shell.remove_paint_map(shell.mesh_of(world))
+        paint_map.remove(shell.mesh_of(world))
         # Otherwise Blender asks the artist to save it.
         if (mask := mask_image(world)) and mask.is_dirty:
             mask.pack()

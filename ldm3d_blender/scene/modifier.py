@@ -94,7 +94,7 @@ def _node_group() -> Any:
     graph = Graph(group)
     given = graph.add("NodeGroupInput").outputs
     position = graph.add("GeometryNodeInputPosition").outputs[0]
-    offset = graph.vector("SUBTRACT", position, graph.combine(0, 0, _attribute(graph, shell.EYE_HEIGHT)))
+    offset = graph.vector("SUBTRACT", position, _attribute(graph, shell.EYE, "FLOAT_VECTOR"))
     position = graph.vector("ADD", position, graph.scale(offset, _growth(graph, given)))
     position = graph.turn(graph.scale(position, given[SCALE]), given[ROTATION])
     moved = graph.add("GeometryNodeSetPosition", {"Geometry": given["Geometry"], "Position": position})
@@ -123,7 +123,6 @@ def _pulled_in(graph: Graph, distance: Any, far: Any) -> Any:
     return graph.math("MULTIPLY_ADD", beyond, room, graph.math("MINIMUM", distance, knee))
 
 
-def _attribute(graph: Graph, name: str) -> Any:
-    return graph.add("GeometryNodeInputNamedAttribute", {"Name": name}, data_type="FLOAT").outputs[
-        "Attribute"
-    ]
+def _attribute(graph: Graph, name: str, data_type: str = "FLOAT") -> Any:
+    node = graph.add("GeometryNodeInputNamedAttribute", {"Name": name}, data_type=data_type)
+    return node.outputs["Attribute"]

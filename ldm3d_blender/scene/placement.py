@@ -10,8 +10,15 @@ from .context import scene_of, view_layer
 
 def floor_frame(world: Object) -> Matrix:
     """From the panorama's metres, with the floor at 0 and +Y ahead, to world space."""
+    frame: Matrix = _matrix(world) @ local_frame(world)
+    return frame
+
+
+def local_frame(world: Object) -> Matrix:
+    """From the panorama's metres to the object's space, after the modifier."""
     turn = Matrix.Rotation(modifier.get_control(world, modifier.ROTATION), 4, "Z")
-    frame: Matrix = _matrix(world) @ turn @ Matrix.Scale(modifier.get_control(world, modifier.SCALE), 4)
+    scale = Matrix.Scale(modifier.get_control(world, modifier.SCALE), 4)
+    frame: Matrix = turn @ scale @ shell.applied_frame(world)
     return frame
 
 

@@ -1,27 +1,32 @@
-"""A world's mesh data: built from a WorldMesh, checked for the artist's edits, refitted to new depth.
+"""A world's mesh data: built from a WorldMesh, and read back for what the artist has done to it.
 
 Vertices rest where the modifier's first values put them, so Edit Mode and sculpting work in true metres.
 """
 
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, cast
 
 import bpy
 import numpy as np
 from bpy.types import Mesh, Object
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 from numpy.typing import NDArray
 
 from ..panorama.geometry import WorldMesh
-from ..panorama.sphere import Floats, direction_uv
+from ..panorama.resection import applied_transform
+from ..panorama.sphere import Floats
 from ..settings import MeshSettings
+from . import attributes
 from .context import scratch_data
 from .state import KEY
 
 # Per vertex, in metres from the eye: the panorama's surface, the resting vertex, and the plain dome.
 DISTANCE, REST, DOME = "ldm3d_distance", "ldm3d_rest", "ldm3d_dome"
-EYE_HEIGHT = "ldm3d_eye_height"
-UV_MAP, _PAINT_MAP = "UVMap", "LDM3D Mask"
+# Per vertex: the eye in the mesh's own space, and the direction from it as the mesh was built.
+EYE, _DIRECTION = "ldm3d_eye", "ldm3d_direction"
+UV_MAP, PAINT_MAP = "UVMap", "LDM3D Mask"
 # Everything beyond this share of Far Distance is squeezed into the rest of it.
 FAR_KNEE = 0.95
 _LARGEST_DOME = 30.0
@@ -34,25 +39,32 @@ def pulled_in(distances: NDArray[Any], far: float) -> NDArray[Any]:
     return np.where(distances > knee, squeezed, distances)
 
 
-def build(name: str, source: WorldMesh, settings: MeshSettings, fill_slot: int = 1) -> Mesh:
+def build(
+    name: str, source: WorldMesh, settings: MeshSettings, fill_slot: int = 1, applied: Matrix | None = None
+) -> Mesh:
+    """`applied` is the `applied_frame` of the mesh that this one replaces."""
     positions = source.directions * pulled_in(source.distances, source.far)[:, None]
     positions[:, 2] += source.eye_height
     mesh = bpy.data.meshes.new(name)
     mesh.vertices.add(len(positions))
     mesh.loops.add(len(source.corners))
     mesh.polygons.add(len(source.face_sizes))
-    _write(mesh, "position", "vector", positions)
-    _write(mesh, ".corner_vert", "value", source.corners, np.int32)
+    attributes.write(mesh, "position", "vector", positions)
+    attributes.write(mesh, ".corner_vert", "value", source.corners, np.int32)
     starts: Any = (np.cumsum(source.face_sizes) - source.face_sizes).astype(np.int32)
     mesh.polygons.foreach_set("loop_start", starts)
     mesh.uv_layers.new(name=UV_MAP, do_init=False)
-    _write(mesh, UV_MAP, "vector", source.uv)
+    attributes.write(mesh, UV_MAP, "vector", source.uv)
     if source.is_fill.any():
         mesh.attributes.new("material_index", "INT", "FACE")
-        _write(mesh, "material_index", "value", source.is_fill * fill_slot, np.int32)
+        attributes.write(mesh, "material_index", "value", source.is_fill * fill_slot, np.int32)
     mesh.update(calc_edges=True)
+    applied = Matrix.Identity(4) if applied is None else applied
+    mesh.transform(applied)
+    if applied.is_negative:
+        mesh.flip_normals()
     mesh[KEY] = {"settings": settings.values(), "fingerprint": _fingerprint(mesh)}
-    _write_depth(mesh, source.directions, source.distances, source)
+    write_depth(mesh, source.directions, source.distances, source, applied)
     return mesh
 
 
@@ -78,20 +90,57 @@ def tilt(mesh: Mesh) -> Matrix:
     return Matrix(np.reshape(facts(mesh).get("tilt", np.eye(3)), (3, 3)).tolist())
 
 
+def applied_frame(world: Object) -> Matrix:
+    """From the panorama's metres to the mesh's own space.
+
+    They differ once the artist has applied the object's transform or the modifier, or moved the origin.
+    Blender keeps no record of that, so it is read from the vertices.
+    """
+    with _readable(world) as mesh:
+        return frame_of(mesh)
+
+
+def follow_eye(mesh: Mesh) -> None:
+    """Tell the modifier where the eye is, after the artist has applied a transform."""
+    eye = np.array(frame_of(mesh) @ Vector((0, 0, eye_height(mesh))))
+    noted = attributes.read(mesh, EYE, "vector", 3)
+    if not mesh.library and not np.allclose(noted, eye, atol=1e-5):
+        attributes.write(mesh, EYE, "vector", np.tile(eye, (len(noted), 1)))
+        mesh.update()
+
+
+def frame_of(mesh: Mesh) -> Matrix:
+    """`applied_frame`, for a mesh that is not in Edit Mode."""
+    directions, rest = (
+        attributes.read(mesh, _DIRECTION, "vector", 3),
+        attributes.read(mesh, REST, "value", 1)[:, 0],
+    )
+    if len(directions) != len(rest):
+        return Matrix.Identity(4)
+    return Matrix(applied_transform(positions(mesh), directions, rest, eye_height(mesh)).tolist())
+
+
 def is_edited(world: Object) -> bool:
     """Whether a rebuild would lose the artist's work on the mesh. Reads all of it: too slow for a panel."""
     if world.vertex_groups:
         return True
+    with _readable(world) as mesh:
+        return _has_changed(mesh)
+
+
+@contextmanager
+def _readable(world: Object) -> Iterator[Mesh]:
+    """In Edit Mode a mesh's attributes read as empty; a copy's do not."""
     if not mesh_of(world).is_editmode:
-        return _has_changed(mesh_of(world))
-    # In Edit Mode a mesh's attributes read as empty; a copy's do not.
+        yield mesh_of(world)
+        return
     world.update_from_editmode()
     with scratch_data():
-        return _has_changed(cast(Mesh, mesh_of(world).copy()))
+        yield cast(Mesh, mesh_of(world).copy())
 
 
 def _has_changed(mesh: Mesh) -> bool:
-    uv_maps = [each for each in mesh.uv_layers if each.name != _PAINT_MAP]
+    uv_maps = [each for each in mesh.uv_layers if each.name != PAINT_MAP]
     if mesh.shape_keys or mesh.color_attributes or len(uv_maps) != 1:
         return True
     return bool(_fingerprint(mesh) != facts(mesh).get("fingerprint"))
@@ -99,80 +148,17 @@ def _has_changed(mesh: Mesh) -> bool:
 
 def positions(mesh: Mesh) -> Floats:
     """(vertices, 3), in the object's space."""
-    return _read(mesh, "position", "vector", 3)
+    return attributes.read(mesh, "position", "vector", 3)
 
 
-def add_paint_map(mesh: Mesh) -> None:
-    """Make active a UV map that lays the panorama over every face. The fill's own UVs address another
-    picture, so strokes on the fill that shows beside outlines would land elsewhere in a mask.
-    """
-    remove_paint_map(mesh)
-    offsets = (positions(mesh) - (0, 0, eye_height(mesh))) @ np.array(tilt(mesh))
-    uv = direction_uv(offsets)[_read(mesh, ".corner_vert", "value", 1, np.int32)[:, 0]]
-    sizes: Any = np.empty(len(mesh.polygons), np.int32)
-    mesh.polygons.foreach_get("loop_total", sizes)
-    # A face that touches the seam keeps all its corners on the side of its middle.
-    turns = np.exp(2j * np.pi * uv[:, 0])
-    middles = np.angle(np.add.reduceat(turns, np.cumsum(sizes) - sizes)) / (2 * np.pi) % 1
-    uv[:, 0] += np.rint(np.repeat(middles, sizes) - uv[:, 0])
-    mesh.uv_layers.active = mesh.uv_layers.new(name=_PAINT_MAP, do_init=False)
-    _write(mesh, _PAINT_MAP, "vector", uv)
+def transformed(points: NDArray[Any], matrix: Matrix) -> NDArray[Any]:
+    affine = np.array(matrix)
+    return np.asarray(points @ affine[:3, :3].T + affine[:3, 3])
 
 
-def remove_paint_map(mesh: Mesh) -> None:
-    if layer := mesh.uv_layers.get(_PAINT_MAP):
-        mesh.uv_layers.remove(layer)
-        mesh.uv_layers.active_index = 0
-
-
-def refit(mesh: Mesh, sphere: WorldMesh) -> None:
-    """Move an edited sphere onto the distances of the plain `sphere`; each edit stays in proportion."""
-    if REST not in mesh.attributes or not mesh.uv_layers or not mesh.polygons:
-        return
-    corners = _read(mesh, ".corner_vert", "value", 1, np.int32)[:, 0]
-    uv = np.zeros((len(mesh.vertices), 2), np.float32)
-    # The artist may have renamed the map.
-    uv[corners] = _read(mesh, mesh.uv_layers[0].name, "vector", 2)
-    rest = _read(mesh, REST, "value", 1)[:, 0]
-    # Vertices that the artist added from nothing have no distance, and stay where they are.
-    ours = (rest > 0) & (np.bincount(corners, minlength=len(rest)) > 0)
-    distances = np.where(ours, _grid_distances(sphere, uv), 0)
-    stretch = pulled_in(distances, sphere.far) / np.where(ours, rest, 1)
-    turn = sphere.tilt @ np.array(tilt(mesh)).T
-    old_eye, new_eye = (0, 0, eye_height(mesh)), (0, 0, sphere.eye_height)
-
-    def moved(points: Floats) -> NDArray[Any]:
-        return np.where(ours[:, None], (points - old_eye) @ turn.T * stretch[:, None] + new_eye, points)
-
-    points = moved(positions(mesh))
-    _write(mesh, "position", "vector", points)
-    keys: Any = mesh.shape_keys.key_blocks if mesh.shape_keys else ()
-    for key in keys:
-        shape = np.empty((len(rest), 3), np.float32)
-        key.data.foreach_get("co", shape.ravel())
-        key.data.foreach_set("co", moved(shape).astype(np.float32).ravel())
-    offsets = points - new_eye
-    _write_depth(mesh, offsets / np.linalg.norm(offsets, axis=1, keepdims=True).clip(1e-6), distances, sphere)
-    mesh.update()
-
-
-def _grid_distances(sphere: WorldMesh, uv: Floats) -> NDArray[Any]:
-    """The distance of the vertex of `sphere` nearest to each texture coordinate."""
-    quads = np.repeat(sphere.face_sizes == 4, sphere.face_sizes)
-    # The triangles at the poles have their tips between the columns.
-    columns = np.unique(sphere.uv[quads, 0] if quads.any() else sphere.uv[:, 0])
-    rows = np.unique(sphere.uv[:, 1])
-
-    def cell(points: Floats) -> tuple[NDArray[Any], NDArray[Any]]:
-        row = np.searchsorted((rows[1:] + rows[:-1]) / 2, points[:, 1])
-        return row, np.searchsorted((columns[1:] + columns[:-1]) / 2, points[:, 0])
-
-    grid = np.zeros((len(rows), len(columns)), np.float32)
-    grid[cell(sphere.uv)] = sphere.distances[sphere.corners]
-    return np.asarray(np.where(grid > 0, grid, grid.max(axis=1, keepdims=True))[cell(uv)])
-
-
-def _write_depth(mesh: Mesh, directions: NDArray[Any], distances: NDArray[Any], source: WorldMesh) -> None:
+def write_depth(
+    mesh: Mesh, directions: NDArray[Any], distances: NDArray[Any], source: WorldMesh, applied: Matrix
+) -> None:
     rest = pulled_in(distances, source.far)
     level = source.distances[np.abs(source.directions[:, 2]) < 0.2]
     radius = min(float(np.median(level if level.size else source.distances)), _LARGEST_DOME, source.far)
@@ -181,34 +167,22 @@ def _write_depth(mesh: Mesh, directions: NDArray[Any], distances: NDArray[Any], 
         DISTANCE: distances,
         REST: rest,
         DOME: np.minimum(to_floor, max(radius, source.eye_height)),
-        EYE_HEIGHT: np.full(len(rest), source.eye_height),
+        EYE: np.tile(np.array(applied @ Vector((0, 0, source.eye_height))), (len(rest), 1)),
+        _DIRECTION: directions,
     }
     for name, value in values.items():
         if name not in mesh.attributes:
-            mesh.attributes.new(name, "FLOAT", "POINT")
-        _write(mesh, name, "value", value)
+            mesh.attributes.new(name, "FLOAT" if value.ndim == 1 else "FLOAT_VECTOR", "POINT")
+        attributes.write(mesh, name, "value" if value.ndim == 1 else "vector", value)
     mesh[KEY]["eye_height"] = float(source.eye_height)
     mesh[KEY]["tilt"] = source.tilt.ravel().tolist()
     mesh[KEY]["farthest"] = float(source.distances.max())
 
 
 def _fingerprint(mesh: Mesh) -> str:
-    parts: list[NDArray[Any]] = [positions(mesh), _read(mesh, ".corner_vert", "value", 1, np.int32)]
-    parts.append(_read(mesh, mesh.uv_layers[0].name, "vector", 2))
+    parts: list[NDArray[Any]] = [positions(mesh), attributes.read(mesh, ".corner_vert", "value", 1, np.int32)]
+    parts.append(attributes.read(mesh, mesh.uv_layers[0].name, "vector", 2))
     # Blender adds and drops an all-zero index at will, and moves slots without changing the look.
-    slots = _read(mesh, "material_index", "value", 1, np.int32)
+    slots = attributes.read(mesh, "material_index", "value", 1, np.int32)
     parts.append(np.flatnonzero(np.diff(slots[:, 0])).astype(np.int32))
     return "-".join(f"{zlib.crc32(part.tobytes()):08x}" for part in parts)
-
-
-def _read(mesh: Mesh, name: str, field: str, width: int, dtype: Any = np.float32) -> NDArray[Any]:
-    attribute: Any = mesh.attributes.get(name)
-    values = np.empty((len(attribute.data) if attribute else 0, width), dtype)
-    if attribute:
-        attribute.data.foreach_get(field, values.ravel())
-    return values
-
-
-def _write(mesh: Mesh, name: str, field: str, values: NDArray[Any], dtype: Any = np.float32) -> None:
-    attribute: Any = mesh.attributes[name]
-    attribute.data.foreach_set(field, np.ascontiguousarray(values, dtype).ravel())

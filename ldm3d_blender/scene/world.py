@@ -18,6 +18,7 @@ from .context import link, object_mode, remove_if_unused
 from .embedded import Panorama, color_image, depth_view, is_repainted, panorama_name, record, write_panorama
 from .modifier import controls, get_control, set_control
 from .placement import eye, panorama_direction
+from .refit import refit
 from .shell import is_edited
 from .state import KEY, is_world, state, worlds
 
@@ -35,6 +36,7 @@ __all__ = [
     "mesh_settings",
     "panorama_direction",
     "panorama_name",
+    "realign",
     "record",
     "replace_mesh",
     "replace_panorama",
@@ -103,6 +105,13 @@ def replace_panorama(world: Object, folder: Path, mesh: WorldMesh, depth_view: P
     environment.follow(world)
 
 
+def realign(obj: Object) -> None:
+    """Bring a world's modifier and light in line with what the artist has applied to its mesh."""
+    if is_world(obj):
+        shell.follow_eye(shell.mesh_of(obj))
+        environment.realign(obj)
+
+
 def has_kept_edits(world: Object) -> bool:
     """Whether an edited mesh of the other kind, sphere or layered, is waiting for a switch back."""
     return state(world).get(_slot(_other_kind(world))) is not None
@@ -126,14 +135,14 @@ def _take_mesh(world: Object, source: WorldMesh, settings: MeshSettings) -> None
     edited, same_kind = is_edited(world), mesh_settings(world).mesh == settings.mesh
     if settings.mesh == "sphere" and edited and same_kind:
         _own_mesh(world)
-        shell.refit(shell.mesh_of(world), source)
+        refit(shell.mesh_of(world), source)
     elif settings.mesh == "sphere" and state(world).get(_slot("sphere")):
         _swap(world, _take_kept(world, _slot("sphere")), keep_old=edited)
-        shell.refit(shell.mesh_of(world), source)
+        refit(shell.mesh_of(world), source)
     else:
         old_fill = material.fill(world)
         artists = [each for each in shell.mesh_of(world).materials if old_fill is None or each != old_fill]
-        mesh = shell.build(world.name, source, settings, fill_slot=max(len(artists), 1))
+        mesh = shell.build(world.name, source, settings, max(len(artists), 1), shell.applied_frame(world))
         for each in artists or [None]:
             mesh.materials.append(each)
         _swap(world, mesh, keep_old=edited)
