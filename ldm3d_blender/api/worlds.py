@@ -166,7 +166,8 @@ def _swap(ref: WorldRef, settings: MeshSettings, folder: Path, undo_step: str) -
         elif world.mesh_settings(obj) != settings:
             return (yield from _swap(ref, world.mesh_settings(obj), folder, undo_step))
         else:
-            world.replace_panorama(obj, folder, mesh, depth_view)
+            for note in world.replace_panorama(obj, folder, mesh, depth_view):
+                yield Notice(note)
         return obj
 
 

@@ -11,6 +11,7 @@ import bpy
 import PIL.Image
 from bpy.types import Image, Material, Mesh, Object, Scene
 
+from ..panorama import library, store
 from ..panorama.geometry import WorldMesh
 from ..settings import MeshSettings
 from . import embedded, environment, material, modifier, pixels, shell
@@ -87,22 +88,32 @@ def replace_mesh(
     environment.follow(world)
 
 
-def replace_panorama(world: Object, folder: Path, mesh: WorldMesh, depth_view: Path | None = None) -> None:
+def replace_panorama(
+    world: Object, folder: Path, mesh: WorldMesh, depth_view: Path | None = None
+) -> list[str]:
     """Give the world new colour and depth; `mesh` was built from `folder` with the world's mesh settings.
 
-    An edited sphere takes the new distances. An edited layered mesh keeps its shape: its cuts cannot move.
+    An edited sphere takes the new distances. An edited layered mesh cannot, as its cuts are fixed: it stays
+    on while the panorama shows the same place. Returns what the artist should be told.
     """
     panorama, view, settings = Panorama.read(folder), _read_view(depth_view), mesh_settings(world)
+    origin, old, notes = store.read_record(folder).origin, shell.mesh_of(world), []
+    is_child = origin.parent == library.safe_name(panorama_name(world))
     with object_mode(world):
+        is_fixed = settings.mesh == "layered" and is_edited(world)
         _keep_paint(world)
         color = embedded.embed(world, panorama)
-        if settings.mesh == "layered" and is_edited(world):
+        if is_fixed and is_child and origin.operation in ("upscale", "repaint"):
             _own_mesh(world)
+            notes.append(f"{world.name} kept its edited shape. Rebuild Mesh would give it the new depth.")
         else:
             _take_mesh(world, mesh, settings)
+            if is_fixed:
+                notes.append(f"The edited mesh does not fit the new panorama. It is kept as {old.name}.")
         _show(world, color)
     embedded.set_depth_view(world, view)
     environment.follow(world)
+    return notes
 
 
 def realign(obj: Object) -> None:

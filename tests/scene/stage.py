@@ -39,7 +39,7 @@ def layered(kind="room", seed=0):
 
 def save_place(folder, kind="room", seed=0, **changes):
     rgbd = rooms.metric_rgbd(*place(kind, seed))
-    store.save(replace(rgbd, origin=Origin("generate", "Café", PROMPT), **changes), folder)
+    store.save(replace(rgbd, **{"origin": Origin("generate", "Café", PROMPT)} | changes), folder)
     return folder
 
 

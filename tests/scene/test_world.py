@@ -11,6 +11,7 @@ from PIL import Image
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.panorama import store
 from ldm3d_blender.panorama.gamma import to_srgb
+from ldm3d_blender.panorama.rgbd import Origin
 from ldm3d_blender.scene import images, lighting, material, pixels, shell
 from ldm3d_blender.scene import world as worlds
 from tests.gltf import read_gltf
@@ -230,6 +231,28 @@ def test_an_edited_layered_mesh_survives_a_rebuild(world, tmp_path):
     worlds.replace_mesh(world, layered(), replace(LAYERED, head_travel=1))
     stage.reopen(tmp_path / "world.blend")
     assert bpy.data.meshes["Café (edited)"].vertices[0].co.z == 9
+
+
+@pytest.mark.parametrize(
+    ("operation", "parent", "stays_on"),
+    [
+        ("upscale", "room", True),
+        ("repaint", "room", True),
+        ("remix", "room", False),
+        ("upscale", "hall", False),
+    ],
+)
+def test_an_edited_layered_mesh_is_worn_only_by_the_same_place(world, tmp_path, operation, parent, stays_on):
+    worlds.replace_mesh(world, layered(), LAYERED)
+    world.data.vertices[0].co.z = 9
+    folder = save_place(tmp_path / "new", "park", origin=Origin(operation, parent=parent))
+    (note,) = worlds.replace_panorama(world, folder, layered("park"))
+    stage.reopen(tmp_path / "world.blend")
+    world = bpy.data.objects["Café"]
+    edited = world.data if stays_on else bpy.data.meshes["Café (edited)"]
+    assert edited.vertices[0].co.z == 9 and edited.name in note
+    assert (reach(world).max() < 20) == stays_on
+    assert pixels.file_bytes(worlds.color_image(world)) == (folder / store.COLOR).read_bytes()
 
 
 @pytest.mark.parametrize("while_layered", [False, True])
