@@ -1,8 +1,13 @@
 """Exporting a scene for a headset through Blender's own exporters, leaving the scene as it was."""
 
+import errno
+import io
+import os
+import sys
 import tempfile
+import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -235,6 +240,9 @@ def _write_usdz(
     }
     exported = path.with_suffix(".usdz")
     _run(bpy.ops.wm.usd_export, exported, options)
+    # This exporter reports success even when the disk fills.
+    if not zipfile.is_zipfile(exported):
+        raise UserError(f"Blender wrote only part of {exported.name}.", "Check that the disk is not full.")
     pictures = {Path(material.picture_node(each.panorama).image.filepath).name for each in doubles}
     written = report.read_usdz(exported, BUDGETS[settings.target], pictures)
     exported.replace(path)
@@ -246,14 +254,22 @@ def _run(operator: Any, path: Path, options: Mapping[str, object]) -> None:
         f"Blender could not write {path.name}",
         "Check that the disk has room, and see the console.",
     )
+    console = io.StringIO()
     try:
-        operator(filepath=str(path), **options)
+        with redirect_stderr(console):
+            operator(filepath=str(path), **options)
     except RuntimeError as error:
+        if (full := os.strerror(errno.ENOSPC)) in str(error):
+            # Not a bug, so the exporter's traceback would only hide the advice.
+            console.truncate(0)
+            raise OSError(errno.ENOSPC, full) from error
         # A failed Python operator reports its whole traceback, which ends with the cause and a location.
         lines = [
             line for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")
         ]
         raise UserError(f"{failed}: {lines[-1].strip().rstrip('.')}.", remedy) from error
+    finally:
+        sys.stderr.write(console.getvalue())
     if not path.is_file():
         raise UserError(f"{failed}.", remedy)
 

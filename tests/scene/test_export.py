@@ -1,4 +1,5 @@
 import zipfile
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -230,6 +231,32 @@ def test_a_failure_leaves_the_scene_and_the_old_file(scene, world, tmp_path, mon
         export(scene, path, ExportSettings(collision=True), {world: layered()})
     assert snapshot(scene) == before
     assert [each.read_bytes() for each in path.parent.iterdir()] == [b"old"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's device that is always full")
+def test_a_disk_that_fills_under_the_exporter_is_named_without_a_traceback(
+    scene, world, tmp_path, monkeypatch, capfd
+):
+    def run_on_a_full_disk(operator, path, options, run=exporting._run):
+        path.symlink_to("/dev/full")
+        run(operator, path, options)
+
+    monkeypatch.setattr(exporting, "_run", run_on_a_full_disk)
+    with pytest.raises(UserError, match=r"holding .*world\.glb is full"):
+        export(scene, tmp_path / "world.glb", QUEST2, {})
+    assert "Traceback" not in capfd.readouterr().err
+
+
+def test_a_usdz_that_was_cut_short_does_not_replace_the_old_one(scene, world, tmp_path, monkeypatch):
+    def run_and_cut(operator, path, options, run=exporting._run):
+        run(operator, path, options)
+        path.write_bytes(path.read_bytes()[:9000])
+
+    monkeypatch.setattr(exporting, "_run", run_and_cut)
+    (tmp_path / "world.usdz").write_bytes(b"old")
+    with pytest.raises(UserError, match="only part"):
+        export(scene, tmp_path / "world.usdz", QUEST2, {})
+    assert (tmp_path / "world.usdz").read_bytes() == b"old"
 
 
 def test_other_formats_are_refused(scene, world, tmp_path):
