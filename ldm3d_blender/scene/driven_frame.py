@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 from bpy.types import Object
+from mathutils import Matrix
 
-from . import modifier, shell
+from . import modifier
 from .nodes import Graph
 
 _COLUMNS = ("X", "Y", "Z", "Origin")
@@ -41,9 +42,9 @@ class DrivenFrame:
         return graph.vector("ADD", graph.vector("ADD", x, y), z)
 
 
-def update(tree: Any, world: Object) -> None:
+def update(tree: Any, world: Object, applied: Matrix) -> None:
     """Set what no driver reaches: the transform applied to the mesh, and the controls of a lost modifier."""
-    undo = np.array(shell.applied_frame(world).inverted_safe())
+    undo = np.array(applied.inverted_safe())
     for column, name in enumerate(_COLUMNS):
         if node := tree.nodes.get(f"Unapply {name}"):
             for row in range(3):

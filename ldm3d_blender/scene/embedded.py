@@ -13,6 +13,7 @@ from bpy.types import Image, Material, Object
 from ..errors import UserError
 from ..files import staged
 from ..panorama import store
+from ..panorama.rgbd import Origin
 from . import material, pixels
 from .context import remove_if_unused
 from .state import FORMAT_VERSION, KEY, state
@@ -29,6 +30,7 @@ class Panorama:
 
     name: str
     title: str
+    origin: Origin
     files: dict[str, bytes]
 
     @classmethod
@@ -39,7 +41,7 @@ class Panorama:
             name: read_file(folder / name) for name in (store.RECORD, store.COLOR, store.DEPTH, *optional)
         }
         title = " ".join((found.origin.title or found.origin.prompt).split()).encode()[:_NAME_BYTES]
-        return cls(folder.name, title.decode(errors="ignore").strip() or "LDM3D World", files)
+        return cls(folder.name, title.decode(errors="ignore").strip() or "LDM3D World", found.origin, files)
 
 
 def read_file(path: Path) -> bytes:

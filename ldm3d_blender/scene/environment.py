@@ -5,6 +5,7 @@ from typing import Any, cast
 import bpy
 import numpy as np
 from bpy.types import Material, Object, World
+from mathutils import Matrix
 
 from ..panorama.gamma import to_linear
 from ..panorama.sphere import Floats, latitudes
@@ -86,10 +87,10 @@ def follow(world: Object) -> None:
         _update(lighting, world)
 
 
-def realign(world: Object) -> None:
+def realign(world: Object, applied: Matrix) -> None:
     """The quick part of `follow`, for when the artist has applied the transform or the modifier."""
     for lighting in _made_from(world):
-        driven_frame.update(lighting.node_tree, world)
+        driven_frame.update(lighting.node_tree, world, applied)
 
 
 def _made_from(world: Object) -> list[World | Material]:
@@ -146,7 +147,7 @@ def _update(lighting: World | Material, world: Object) -> None:
         cycles.sampling_method, cycles.sample_map_resolution = "MANUAL", 1024 if exr else 256
     if _TILT in nodes:
         nodes[_TILT].inputs["Rotation"].default_value = shell.tilt(shell.mesh_of(world)).to_euler()
-    driven_frame.update(tree, world)
+    driven_frame.update(tree, world, shell.applied_frame(world))
 
 
 def _via_floor(graph: Graph, frame: DrivenFrame, direction: Any, is_camera: Any) -> Any:

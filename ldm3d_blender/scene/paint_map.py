@@ -16,7 +16,7 @@ def add(mesh: Mesh) -> None:
     remove(mesh)
     points = shell.transformed(shell.positions(mesh), shell.frame_of(mesh).inverted_safe())
     offsets = (points - (0, 0, shell.eye_height(mesh))) @ np.array(shell.tilt(mesh))
-    uv = direction_uv(offsets)[attributes.read(mesh, ".corner_vert", "value", 1, np.int32)[:, 0]]
+    uv = direction_uv(offsets)[shell.corners(mesh)]
     sizes: Any = np.empty(len(mesh.polygons), np.int32)
     mesh.polygons.foreach_get("loop_total", sizes)
     # A face that touches the seam keeps all its corners on the side of its middle.

@@ -15,7 +15,7 @@ def refit(mesh: Mesh, sphere: WorldMesh) -> None:
     """Move an edited sphere onto the distances of the plain `sphere`; each edit stays in proportion."""
     if shell.REST not in mesh.attributes or not mesh.uv_layers or not mesh.polygons:
         return
-    corners = attributes.read(mesh, ".corner_vert", "value", 1, np.int32)[:, 0]
+    corners = shell.corners(mesh)
     uv = np.zeros((len(mesh.vertices), 2), np.float32)
     # The artist may have renamed the map.
     uv[corners] = attributes.read(mesh, mesh.uv_layers[0].name, "vector", 2)

@@ -100,9 +100,9 @@ def applied_frame(world: Object) -> Matrix:
         return frame_of(mesh)
 
 
-def follow_eye(mesh: Mesh) -> None:
+def follow_eye(mesh: Mesh, applied: Matrix) -> None:
     """Tell the modifier where the eye is, after the artist has applied a transform."""
-    eye = np.array(frame_of(mesh) @ Vector((0, 0, eye_height(mesh))))
+    eye = np.array(applied @ Vector((0, 0, eye_height(mesh))))
     noted = attributes.read(mesh, EYE, "vector", 3)
     if not mesh.library and not np.allclose(noted, eye, atol=1e-5):
         attributes.write(mesh, EYE, "vector", np.tile(eye, (len(noted), 1)))
@@ -151,6 +151,11 @@ def positions(mesh: Mesh) -> Floats:
     return attributes.read(mesh, "position", "vector", 3)
 
 
+def corners(mesh: Mesh) -> NDArray[Any]:
+    """The vertex at each corner of each face."""
+    return attributes.read(mesh, ".corner_vert", "value", 1, np.int32)[:, 0]
+
+
 def transformed(points: NDArray[Any], matrix: Matrix) -> NDArray[Any]:
     affine = np.array(matrix)
     return np.asarray(points @ affine[:3, :3].T + affine[:3, 3])
@@ -180,7 +185,7 @@ def write_depth(
 
 
 def _fingerprint(mesh: Mesh) -> str:
-    parts: list[NDArray[Any]] = [positions(mesh), attributes.read(mesh, ".corner_vert", "value", 1, np.int32)]
+    parts: list[NDArray[Any]] = [positions(mesh), corners(mesh)]
     parts.append(attributes.read(mesh, mesh.uv_layers[0].name, "vector", 2))
     # Blender adds and drops an all-zero index at will, and moves slots without changing the look.
     slots = attributes.read(mesh, "material_index", "value", 1, np.int32)

@@ -11,7 +11,7 @@ import bpy
 import PIL.Image
 from bpy.types import Image, Material, Mesh, Object, Scene
 
-from ..panorama import library, store
+from ..panorama import library
 from ..panorama.geometry import WorldMesh
 from ..settings import MeshSettings
 from . import embedded, environment, material, modifier, pixels, shell
@@ -97,7 +97,7 @@ def replace_panorama(
     on while the panorama shows the same place. Returns what the artist should be told.
     """
     panorama, view, settings = Panorama.read(folder), _read_view(depth_view), mesh_settings(world)
-    origin, old, notes = store.read_record(folder).origin, shell.mesh_of(world), []
+    origin, old, notes = panorama.origin, shell.mesh_of(world), []
     is_child = origin.parent == library.safe_name(panorama_name(world))
     with object_mode(world):
         is_fixed = settings.mesh == "layered" and is_edited(world)
@@ -119,8 +119,9 @@ def replace_panorama(
 def realign(obj: Object) -> None:
     """Bring a world's modifier and light in line with what the artist has applied to its mesh."""
     if is_world(obj):
-        shell.follow_eye(shell.mesh_of(obj))
-        environment.realign(obj)
+        applied = shell.applied_frame(obj)
+        shell.follow_eye(shell.mesh_of(obj), applied)
+        environment.realign(obj, applied)
 
 
 def has_kept_edits(world: Object) -> bool:
