@@ -45,12 +45,12 @@ def banding(request, monkeypatch):
 def test_guided_unet_matches_diffusers_at_any_size(pano, kernels, size):
     model, theirs = load(pano), UNet2DConditionModel.from_pretrained(pano / "unet")
     latents = noise(2, 4, *size)
-    avoided, wanted = (
+    uncond, cond = (
         theirs(latents, 700, model.text.encode(prompt, SILENT).repeat(2, 1, 1)).sample
         for prompt in ("fog", "a hall")
     )
     found = model.denoiser("a hall", "fog", 7)(latents, at(700))
-    assert relative_error(found, avoided + 7 * (wanted - avoided)) < 1e-4
+    assert relative_error(found, uncond + 7 * (cond - uncond)) < 1e-4
 
 
 @torch.no_grad()
@@ -106,12 +106,12 @@ def test_the_fast_step_is_within_three_percent_of_float32(pano):
 def test_guidance_magnifies_rounding_less_than_in_diffusers_own_bfloat16(pano):
     model, latents = load(pano, torch.bfloat16), noise(1, 4, 16, 32)
     theirs = UNet2DConditionModel.from_pretrained(pano / "unet", torch_dtype=torch.bfloat16)
-    avoided, wanted = (
+    uncond, cond = (
         theirs(latents.bfloat16(), 600, model.text.encode(prompt, SILENT)).sample.float()
         for prompt in ("", "a hall")
     )
     exact, fast = (each.denoiser("a hall", "", 7)(latents, at(600)) for each in (load(pano), model))
-    assert relative_error(fast, exact) < relative_error(avoided + 7 * (wanted - avoided), exact)
+    assert relative_error(fast, exact) < relative_error(uncond + 7 * (cond - uncond), exact)
 
 
 def test_the_fast_decode_keeps_fine_depth(pano):
@@ -141,8 +141,8 @@ def test_weights_that_do_not_fit_on_a_device_are_brought_to_it(pano, room):
         return Weights(frozenset(tensors), tensors.__getitem__, placement, torch.float16)
 
     unet, vae = UNet(weights("unet"), checkpoint.unet), Autoencoder(weights("vae"), checkpoint.vae)
-    assert unet.enter.kernel.weight.is_cpu == (room == 0)
-    assert vae.decoder.leave.kernel.weight.is_cpu == (room < float("inf"))
+    assert unet.conv_in.kernel.weight.is_cpu == (room == 0)
+    assert vae.decoder.conv_out.kernel.weight.is_cpu == (room < float("inf"))
     latents, run = torch.empty(1, 8, 16, 4, device="meta"), layers.Pass("x", SILENT)
     predicted = unet(latents, 500, None, Prompts(torch.empty(2, 77, 32, device="meta")), run)
     assert (predicted.shape, predicted.dtype) == ((2, 8, 16, 4), torch.float32)

@@ -22,18 +22,18 @@ class Attention:
     def __init__(self, source: Weights, heads: int) -> None:
         weight, bias = (source / "to_q").read("weight"), (source / "to_q").bias()
         scale = (len(weight) / heads) ** -0.5
-        self.query = Linear(source, weight * scale, None if bias is None else bias * scale)
-        self.key, self.value = Linear.read(source / "to_k"), Linear.read(source / "to_v")
-        self.out = Linear.read(source / "to_out.0")
+        self.to_q = Linear(source, weight * scale, None if bias is None else bias * scale)
+        self.to_k, self.to_v = Linear.read(source / "to_k"), Linear.read(source / "to_v")
+        self.to_out = Linear.read(source / "to_out.0")
         self.heads = heads
 
-    def read(self, x: Tensor) -> tuple[Tensor, Tensor]:
+    def keys_values(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The keys and values of the tokens attended to."""
-        return self._split(self.key(x)), self._split(self.value(x))
+        return self._split(self.to_k(x)), self._split(self.to_v(x))
 
     def __call__(self, x: Tensor, keys_values: tuple[Tensor, Tensor], reporter: Reporter) -> Tensor:
-        mixed = attend(self._split(self.query(x)), *keys_values, reporter)
-        return self.out(mixed.transpose(1, 2).flatten(2))
+        mixed = attend(self._split(self.to_q(x)), *keys_values, reporter)
+        return self.to_out(mixed.transpose(1, 2).flatten(2))
 
     def _split(self, x: Tensor) -> Tensor:
         return x.view(*x.shape[:2], self.heads, -1).transpose(1, 2)

@@ -134,13 +134,13 @@ class Upsample(Conv):
 
 class Resnet:
     def __init__(self, source: Weights, groups: int, epsilon: float) -> None:
-        self.first = Conv(source / "conv1", GroupNorm(source / "norm1", groups, epsilon))
-        self.second = Conv(source / "conv2", GroupNorm(source / "norm2", groups, epsilon))
-        self.time = Linear.read(source / "time_emb_proj") if "time_emb_proj" in source else None
-        self.shortcut = Linear.read(source / "conv_shortcut") if "conv_shortcut" in source else None
+        self.conv1 = Conv(source / "conv1", GroupNorm(source / "norm1", groups, epsilon))
+        self.conv2 = Conv(source / "conv2", GroupNorm(source / "norm2", groups, epsilon))
+        self.time_emb_proj = Linear.read(source / "time_emb_proj") if "time_emb_proj" in source else None
+        self.conv_shortcut = Linear.read(source / "conv_shortcut") if "conv_shortcut" in source else None
 
-    def __call__(self, x: Tensor, run: Pass, time: Tensor | None = None) -> Tensor:
-        """`time` is the UNet's (1, channels) embedding of the step, after SiLU."""
-        offset = self.time(time)[0] if self.time and time is not None else None
-        result = self.second(self.first(x, run, offset), run)
-        return result.add_(self.shortcut(x) if self.shortcut else x)
+    def __call__(self, x: Tensor, run: Pass, temb: Tensor | None = None) -> Tensor:
+        """`temb` is the UNet's (1, channels) embedding of the step, after SiLU."""
+        offset = self.time_emb_proj(temb)[0] if self.time_emb_proj and temb is not None else None
+        result = self.conv2(self.conv1(x, run, offset), run)
+        return result.add_(self.conv_shortcut(x) if self.conv_shortcut else x)

@@ -24,7 +24,7 @@ class Prompts:
     def keys_values(self, layer: Attention, batch: int) -> tuple[Tensor, Tensor]:
         """For a batch that holds every picture with the first prompt, then every one with the next."""
         if layer not in self._read:
-            self._read[layer] = layer.read(self.text)
+            self._read[layer] = layer.keys_values(self.text)
         keys, values = (each.repeat_interleave(batch // len(each), dim=0) for each in self._read[layer])
         return keys, values
 
@@ -46,23 +46,23 @@ class Transformer:
     def __init__(self, source: Weights, groups: int, heads: int) -> None:
         block = source / "transformer_blocks.0"
         self.norm = GroupNorm(source / "norm", groups, 1e-6)
-        self.enter, self.leave = Linear.read(source / "proj_in"), Linear.read(source / "proj_out")
+        self.proj_in, self.proj_out = Linear.read(source / "proj_in"), Linear.read(source / "proj_out")
         self.norms = [LayerNorm(block / f"norm{index}") for index in (1, 2, 3)]
-        self.to_self, self.to_prompt = Attention(block / "attn1", heads), Attention(block / "attn2", heads)
-        wide = block / "ff.net.0.proj"
-        halves = zip(wide.read("weight").chunk(2), wide.read("bias").chunk(2), strict=True)
-        self.widen, self.gate = (Linear(wide, weight, bias) for weight, bias in halves)
-        self.narrow = Linear.read(block / "ff.net.2")
+        self.attn1, self.attn2 = Attention(block / "attn1", heads), Attention(block / "attn2", heads)
+        geglu = block / "ff.net.0.proj"
+        halves = zip(geglu.read("weight").chunk(2), geglu.read("bias").chunk(2), strict=True)
+        self.ff_value, self.ff_gate = (Linear(geglu, weight, bias) for weight, bias in halves)
+        self.ff_out = Linear.read(block / "ff.net.2")
 
     def __call__(self, x: Tensor, prompts: Prompts, batch: int, reporter: Reporter) -> Tensor:
         """The result holds `batch` pictures: one for each prompt and each picture given to the UNet."""
-        tokens = self.enter(self.norm(x).flatten(1, 2))
+        tokens = self.proj_in(self.norm(x).flatten(1, 2))
         normed = self.norms[0](tokens)
-        tokens = repeated(tokens.add_(self.to_self(normed, self.to_self.read(normed), reporter)), batch)
-        tokens += self.to_prompt(self.norms[1](tokens), prompts.keys_values(self.to_prompt, batch), reporter)
+        tokens = repeated(tokens.add_(self.attn1(normed, self.attn1.keys_values(normed), reporter)), batch)
+        tokens += self.attn2(self.norms[1](tokens), prompts.keys_values(self.attn2, batch), reporter)
         flat = tokens.view(-1, tokens.shape[2])
         for some in torch.split(flat, max(1, _CPU_FEED_VALUES // flat.shape[1])) if flat.is_cpu else [flat]:
             reporter.check_cancelled()
             normed = self.norms[2](some)
-            some += self.narrow(self.widen(normed).mul_(self.gate(normed, gelu=True)))
-        return self.leave(tokens).view(batch, *x.shape[1:]).add_(repeated(x, batch))
+            some += self.ff_out(self.ff_value(normed).mul_(self.ff_gate(normed, gelu=True)))
+        return self.proj_out(tokens).view(batch, *x.shape[1:]).add_(repeated(x, batch))

@@ -16,16 +16,16 @@ from .weights import Weights
 Layer = tuple[Resnet, Transformer | None]
 
 
-class Enlarge:
+class UpsampleToSkip:
     """Upsampling to the size of a skip connection, which is one short of double if that is odd."""
 
     def __init__(self, source: Weights) -> None:
-        self.double = Upsample(source)
+        self.folded = Upsample(source)
         self.plain = Conv(source)
 
     def __call__(self, x: Tensor, height: int, width: int, run: Pass) -> Tensor:
         if height % 2 == width % 2 == 0:
-            return self.double(x, run)
+            return self.folded(x, run)
         return self.plain(x.repeat_interleave(2, dim=1).repeat_interleave(2, dim=2)[:, :height, :width], run)
 
 
@@ -43,47 +43,51 @@ class UNet:
         # Guidance multiplies any rounding of the result, so the ends work in float32.
         exact = source.exact()
         self.dtype = source.dtype
-        self.enter = Conv(exact / "conv_in")
-        self.leave = Conv(exact / "conv_out", GroupNorm(exact / "conv_norm_out", groups, epsilon))
-        self.time = [Linear.read(exact / f"time_embedding.linear_{index}") for index in (1, 2)]
-        self.labels = source.read("class_embedding.weight").clone() if "class_embedding" in source else None
+        self.conv_in = Conv(exact / "conv_in")
+        self.conv_out = Conv(exact / "conv_out", GroupNorm(exact / "conv_norm_out", groups, epsilon))
+        self.time_embedding = [Linear.read(exact / f"time_embedding.linear_{index}") for index in (1, 2)]
+        self.class_embedding = (
+            source.read("class_embedding.weight").clone() if "class_embedding" in source else None
+        )
         down, up = source.each("down_blocks"), source.each("up_blocks")
-        self.down = [layers(block) for block in down]
-        self.halve = [Conv(block / "downsamplers.0.conv", stride=2) for block in down[:-1]]
-        self.middle = layers(source / "mid_block")
-        self.up = [layers(block) for block in up]
-        self.enlarge = [Enlarge(block / "upsamplers.0.conv") for block in up[:-1]]
+        self.down_blocks = [layers(block) for block in down]
+        self.downsamplers = [Conv(block / "downsamplers.0.conv", stride=2) for block in down[:-1]]
+        self.mid_block = layers(source / "mid_block")
+        self.up_blocks = [layers(block) for block in up]
+        self.upsamplers = [UpsampleToSkip(block / "upsamplers.0.conv") for block in up[:-1]]
 
     def __call__(self, x: Tensor, timestep: int, label: int | None, prompts: Prompts, run: Pass) -> Tensor:
         """The noise in each of the latents `x` by the first prompt, then in each by the next."""
         batch = len(x) * len(prompts.text)
-        x = self.enter(x, run).to(self.dtype)
-        time = self._embed(timestep, label, x.shape[3], x.device)
+        x = self.conv_in(x, run).to(self.dtype)
+        temb = self._embed(timestep, label, x.shape[3], x.device)
 
         def through(layer: Layer, x: Tensor) -> Tensor:
             resnet, transformer = layer
-            x = resnet(x, run, time)
+            x = resnet(x, run, temb)
             return transformer(x, prompts, batch, run.reporter) if transformer else x
 
         skips = [x]
-        for level, layers in enumerate(self.down):
+        for level, layers in enumerate(self.down_blocks):
             for layer in layers:
                 skips.append(x := through(layer, x))
-            if level < len(self.halve):
-                skips.append(x := self.halve[level](x, run))
-        for layer in self.middle:
+            if level < len(self.downsamplers):
+                skips.append(x := self.downsamplers[level](x, run))
+        for layer in self.mid_block:
             x = through(layer, x)
-        for level, layers in enumerate(self.up):
+        for level, layers in enumerate(self.up_blocks):
             for layer in layers:
                 x = through(layer, torch.cat([x, repeated(skips.pop(), batch)], dim=3))
-            if level < len(self.enlarge):
-                x = self.enlarge[level](x, skips[-1].shape[1], skips[-1].shape[2], run)
-        return self.leave(x, run)
+            if level < len(self.upsamplers):
+                x = self.upsamplers[level](x, skips[-1].shape[1], skips[-1].shape[2], run)
+        return self.conv_out(x, run)
 
     def _embed(self, timestep: int, label: int | None, channels: int, device: torch.device) -> Tensor:
         half = channels // 2
         angles = timestep * torch.exp(-math.log(10_000) * torch.arange(half) / half)
-        time = self.time[1](F.silu(self.time[0](torch.cat([angles.cos(), angles.sin()])[None].to(device))))
-        if self.labels is not None and label is not None:
-            time += self.labels[label].to(device)
-        return F.silu(time)
+        temb = self.time_embedding[1](
+            F.silu(self.time_embedding[0](torch.cat([angles.cos(), angles.sin()])[None].to(device)))
+        )
+        if self.class_embedding is not None and label is not None:
+            temb += self.class_embedding[label].to(device)
+        return F.silu(temb)

@@ -22,7 +22,7 @@ class SelfAttention:
 
     def __call__(self, x: Tensor, run: Pass) -> Tensor:
         tokens = self.norm(x).flatten(1, 2)
-        return x + self.attention(tokens, self.attention.read(tokens), run.reporter).view(x.shape)
+        return x + self.attention(tokens, self.attention.keys_values(tokens), run.reporter).view(x.shape)
 
 
 class Coder:
@@ -31,22 +31,22 @@ class Coder:
     def __init__(self, source: Weights, groups: int, stages: list[Stage]) -> None:
         exact = source.exact()
         self.dtype = source.dtype
-        self.enter = Conv(exact / "conv_in")
+        self.conv_in = Conv(exact / "conv_in")
         self.stages = stages
-        self.leave = Conv(exact / "conv_out", GroupNorm(exact / "conv_norm_out", groups, _EPSILON))
+        self.conv_out = Conv(exact / "conv_out", GroupNorm(exact / "conv_norm_out", groups, _EPSILON))
 
     def __call__(self, x: Tensor, run: Pass) -> Tensor:
-        x = self.enter(x, run).to(self.dtype)
+        x = self.conv_in(x, run).to(self.dtype)
         for stage in self.stages:
             x = stage(x, run)
-        return self.leave(x, run)
+        return self.conv_out(x, run)
 
 
 class Autoencoder:
     def __init__(self, source: Weights, config: Mapping[str, Any]) -> None:
         groups = config["norm_num_groups"]
 
-        def middle(block: Weights) -> list[Stage]:
+        def mid_block(block: Weights) -> list[Stage]:
             first, second = (Resnet(block / f"resnets.{index}", groups, _EPSILON) for index in (0, 1))
             return [first, SelfAttention(block / "attentions.0", groups), second]
 
@@ -59,18 +59,18 @@ class Autoencoder:
 
         decoder, encoder = source / "decoder", source / "encoder"
         up = levels(decoder.each("up_blocks"), lambda block: Upsample(block / "upsamplers.0.conv"))
-        self.decoder = Coder(decoder, groups, middle(decoder / "mid_block") + up)
+        self.decoder = Coder(decoder, groups, mid_block(decoder / "mid_block") + up)
         down = levels(
             encoder.each("down_blocks"), lambda block: EncoderDownsample(block / "downsamplers.0.conv")
         )
-        self.encoder = Coder(encoder, groups, down + middle(encoder / "mid_block"))
-        self.to_moments = Linear.read(source.exact() / "quant_conv")
-        self.from_latents = Linear.read(source.exact() / "post_quant_conv")
+        self.encoder = Coder(encoder, groups, down + mid_block(encoder / "mid_block"))
+        self.quant_conv = Linear.read(source.exact() / "quant_conv")
+        self.post_quant_conv = Linear.read(source.exact() / "post_quant_conv")
         self.scale: float = config["scaling_factor"]
 
     def encode(self, picture: Tensor, run: Pass) -> Tensor:
         """Four channels of mean, then four of log variance."""
-        return self.to_moments(self.encoder(picture, run))
+        return self.quant_conv(self.encoder(picture, run))
 
     def decode(self, latents: Tensor, run: Pass) -> Tensor:
-        return self.decoder(self.from_latents(latents), run)
+        return self.decoder(self.post_quant_conv(latents), run)
