@@ -46,9 +46,7 @@ class UNet:
         self.conv_in = Conv(exact / "conv_in")
         self.conv_out = Conv(exact / "conv_out", GroupNorm(exact / "conv_norm_out", groups, epsilon))
         self.time_embedding = [Linear.read(exact / f"time_embedding.linear_{index}") for index in (1, 2)]
-        self.class_embedding = (
-            source.read("class_embedding.weight").clone() if "class_embedding" in source else None
-        )
+        self.labels = source.read("class_embedding.weight").clone() if "class_embedding" in source else None
         down, up = source.each("down_blocks"), source.each("up_blocks")
         self.down_blocks = [layers(block) for block in down]
         self.downsamplers = [Conv(block / "downsamplers.0.conv", stride=2) for block in down[:-1]]
@@ -88,6 +86,6 @@ class UNet:
         temb = self.time_embedding[1](
             F.silu(self.time_embedding[0](torch.cat([angles.cos(), angles.sin()])[None].to(device)))
         )
-        if self.class_embedding is not None and label is not None:
-            temb += self.class_embedding[label].to(device)
+        if self.labels is not None and label is not None:
+            temb += self.labels[label].to(device)
         return F.silu(temb)
