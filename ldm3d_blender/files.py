@@ -5,7 +5,7 @@ import secrets
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -74,3 +74,20 @@ def check_writable(target: Path) -> None:
             shutil.rmtree(trial, ignore_errors=True)
     except OSError as error:
         raise write_error(error, target) from error
+
+
+@contextmanager
+def locked(path: Path, while_waiting: Callable[[], None]) -> Iterator[None]:
+    """Hold the lock file `path`, which the system frees if its holder dies. For workers only."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path, preserve_lock_file=True)
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=0.2)
+        except Timeout:
+            while_waiting()
+    try:
+        yield
+    finally:
+        lock.release()

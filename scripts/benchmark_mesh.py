@@ -19,14 +19,15 @@ from PIL import Image
 
 from ldm3d_blender.api import worlds
 from ldm3d_blender.api.panoramas import EXAMPLE
-from ldm3d_blender.jobs.runner import Landing, Runner, Steps
+from ldm3d_blender.imaging.filters import blur
+from ldm3d_blender.jobs.runner import ApplyStep, Runner, Steps
 from ldm3d_blender.panorama import store
-from ldm3d_blender.panorama.depth import to_metres
-from ldm3d_blender.panorama.layers.build import layered_mesh
-from ldm3d_blender.panorama.layers.grid import blurred
-from ldm3d_blender.panorama.reading import Source, read_panorama
+from ldm3d_blender.panorama.mesh.layered.build import layered_mesh
+from ldm3d_blender.panorama.reading.decoding import Source
+from ldm3d_blender.panorama.reading.readers import read_panorama
+from ldm3d_blender.panorama.shape.solve import solve_shape
 from ldm3d_blender.progress import SILENT
-from ldm3d_blender.scene import arrival
+from ldm3d_blender.scene.world import arrival
 from ldm3d_blender.settings import ImportSettings, MachineSettings, MeshSettings
 
 T = TypeVar("T")
@@ -35,8 +36,8 @@ T = TypeVar("T")
 def write_pair(folder: Path, width: int, is_soft: bool) -> tuple[Path, Path]:
     """A colour PNG and 16-bit disparity, both `width` wide."""
     rgbd, size = store.load(EXAMPLE), (width, width // 2)
-    nearness = np.reciprocal(to_metres(rgbd).distance)
-    levels = Image.fromarray((blurred(nearness, 5) if is_soft else nearness) * (65535 / nearness.max()))
+    nearness = np.reciprocal(solve_shape(rgbd).distance)
+    levels = Image.fromarray((blur(nearness, 5) if is_soft else nearness) * (65535 / nearness.max()))
     color, depth = folder / "color.png", folder / "depth.png"
     Image.fromarray(rgbd.color).resize(size).save(color, compress_level=1)
     Image.fromarray(np.array(levels.resize(size, Image.Resampling.NEAREST)).astype(np.uint16)).save(depth)
@@ -45,7 +46,7 @@ def write_pair(folder: Path, width: int, is_soft: bool) -> tuple[Path, Path]:
 
 def time_mesh(color: Path, depth: Path) -> float:
     rgbd = read_panorama(Source(color), Source(depth), ImportSettings()).rgbd
-    distances, start = to_metres(rgbd), time.process_time()
+    distances, start = solve_shape(rgbd), time.process_time()
     layered_mesh(rgbd.color, distances, MeshSettings(), SILENT)
     return time.process_time() - start
 
@@ -64,7 +65,7 @@ def longest_stall(color: Path, depth: Path, data_folder: str) -> float:
     def finish(steps: Steps[T]) -> T:
         task = timed(lambda: runner.start("", steps))
         while not task.is_over:
-            timed(task.resume if isinstance(task.waiting_for, Landing) else runner.tick)
+            timed(task.resume if isinstance(task.waiting_for, ApplyStep) else runner.tick)
             time.sleep(0.05)
         return task.result
 

@@ -8,9 +8,9 @@ import numpy as np
 import psutil
 
 from ldm3d_blender.catalog import SR
-from ldm3d_blender.engine.devices import choose
-from ldm3d_blender.engine.models import ModelCache
-from ldm3d_blender.engine.upscale import upscale
+from ldm3d_blender.engine.models.cache import ModelCache
+from ldm3d_blender.engine.models.devices import choose
+from ldm3d_blender.engine.pipelines.upscale.pictures import upscale
 from ldm3d_blender.panorama.rgbd import Rgbd
 from ldm3d_blender.panorama.sphere import pixel_directions
 from ldm3d_blender.progress import SILENT, Reporter

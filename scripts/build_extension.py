@@ -23,11 +23,14 @@ MANIFEST = ROOT / "blender_manifest.toml"
 def build(targets: list[str], output: Path) -> list[Path]:
     """Returns the zips. The index lists only these: Blender allows one version of an extension in it."""
     with tempfile.TemporaryDirectory() as scratch:
-        package, repository = Path(scratch) / "package", Path(scratch) / "repository"
-        _stage_package(package, _install_three(Path(scratch)))
-        _stage_wheels(package, targets)
+        node_modules, repository = _install_three(Path(scratch)), Path(scratch) / "repository"
         repository.mkdir()
-        _blender_ext("build", "--split-platforms", f"--source-dir={package}", f"--output-dir={repository}")
+        for target in targets:
+            _stage_package(package := Path(scratch) / target, node_modules)
+            _stage_wheels(package, target)
+            _blender_ext(
+                "build", "--split-platforms", f"--source-dir={package}", f"--output-dir={repository}"
+            )
         _blender_ext("server-generate", f"--repo-dir={repository}")
         zips = sorted(repository.glob("*.zip"))
         for built in [*zips, repository / "index.json"]:
@@ -54,13 +57,17 @@ def _stage_package(package: Path, node_modules: Path) -> None:
     shutil.copy(ROOT / "LICENSE", package)
 
 
-def _stage_wheels(package: Path, targets: list[str]) -> None:
-    wheels = {_bundled_name(wheel): wheel for target in targets for wheel in fetch(target)}
+def _stage_wheels(package: Path, target: str) -> None:
+    """Blender installs listed wheels on one path for all add-ons, so the worker's are unpacked apart."""
     (package / "wheels").mkdir()
-    for name, wheel in wheels.items():
-        shutil.copy(wheel, package / "wheels" / name)
-    listed = json.dumps([f"./wheels/{name}" for name in sorted(wheels)], indent=2)
-    added = f"platforms = {json.dumps(targets)}\nwheels = {listed}\n"
+    for wheel in fetch(target):
+        name, _, _, abi, _ = wheel.name.split("-")
+        if name in ("pillow", "uv"):
+            shutil.copy(wheel, package / "wheels" / _bundled_name(wheel))
+        else:
+            shutil.unpack_archive(wheel, package / "libraries" / abi.replace("abi3", "none"), "zip")
+    listed = json.dumps(sorted(f"./wheels/{each.name}" for each in (package / "wheels").iterdir()), indent=2)
+    added = f"platforms = {json.dumps([target])}\nwheels = {listed}\n"
     (package / MANIFEST.name).write_text(added + MANIFEST.read_text("utf-8"), "utf-8")
 
 

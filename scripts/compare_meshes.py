@@ -14,14 +14,14 @@ from example_scene.cameras import place_panorama_camera, render_color, render_di
 from example_scene.terrace import build_scene
 from PIL import Image, ImageDraw, ImageFont
 
+from ldm3d_blender.imaging.arrays import Bytes, Floats
 from ldm3d_blender.panorama import store
-from ldm3d_blender.panorama.depth import to_metres
-from ldm3d_blender.panorama.layers.build import layered_mesh
-from ldm3d_blender.panorama.rgbd import Bytes
-from ldm3d_blender.panorama.sphere import EYE_HEIGHT, Floats, latitudes
-from ldm3d_blender.panorama.uv_sphere import uv_sphere
+from ldm3d_blender.panorama.mesh.layered.build import layered_mesh
+from ldm3d_blender.panorama.mesh.uv_sphere import uv_sphere
+from ldm3d_blender.panorama.shape.solve import solve_shape
+from ldm3d_blender.panorama.sphere import EYE_HEIGHT, latitudes
 from ldm3d_blender.progress import SILENT
-from ldm3d_blender.scene.world import add_world
+from ldm3d_blender.scene.world.lifecycle import add_world
 from ldm3d_blender.settings import MeshSettings
 
 ROOT = Path(__file__).parents[1]
@@ -87,9 +87,9 @@ def main() -> None:
 
     truth = look_around(build_scene())
     rgbd = store.load(EXAMPLE)
-    distances = to_metres(rgbd)
+    distances = solve_shape(rgbd)
     meshes = {
-        "Sphere": uv_sphere(distances),
+        "Sphere": uv_sphere(distances, 262_144),
         "Layered": layered_mesh(rgbd.color, distances, MeshSettings(), SILENT),
         "Layered, Quest 2": layered_mesh(rgbd.color, distances, MeshSettings(triangles=100_000), SILENT),
     }

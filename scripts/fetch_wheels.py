@@ -9,12 +9,12 @@ from pathlib import Path
 from wheel_index import PLATFORMS, PYTHONS, Wheel, download, errors_as_messages, is_intact, resolve
 
 from ldm3d_blender.errors import UserError
-from ldm3d_blender.jobs.runtime import REQUIREMENTS
+from ldm3d_blender.runtime.venv import REQUIREMENTS
 
 FOLDER = Path(__file__).parents[1] / "wheels"
 PINNED = FOLDER / "pinned.toml"
-# What the extension imports inside Blender, beyond Blender's own numpy.
-IMPORTED = ("cryptography", "pillow", "segno")
+# What the extension imports under Blender's own Python, which has numpy already.
+IMPORTED = ("cryptography", "filelock", "opencv-python-headless", "openimageio", "pillow", "segno")
 
 
 def fetch(target: str) -> list[Path]:
@@ -40,7 +40,8 @@ def repin() -> None:
 
 
 def _offered(requirements: list[str], target: str, *options: str) -> dict[str, Wheel]:
-    return {each.name: each for python in PYTHONS for each in resolve(requirements, target, python, options)}
+    wheels = (each for python in PYTHONS for each in resolve(requirements, target, python, options))
+    return {each.name: each for each in wheels if not each.name.startswith("numpy-")}
 
 
 def main() -> None:

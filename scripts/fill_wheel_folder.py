@@ -5,7 +5,7 @@ from pathlib import Path
 
 from wheel_index import PLATFORMS, PYTHONS, download, errors_as_messages, resolve, this_platform
 
-from ldm3d_blender.jobs.runtime import REQUIREMENTS
+from ldm3d_blender.runtime.venv import REQUIREMENTS
 
 # The default index has CUDA on Linux and Metal on macOS, but only the CPU on Windows.
 DEFAULT_BACKENDS = {"windows-x64": "cu130"}

@@ -17,4 +17,4 @@ def keep_worlds_aligned(scene: Scene, depsgraph: Any) -> None:
             and obj.mode == "OBJECT"
             and obj.get("ldm3d")
         ):
-            lazy.world.realign(obj)
+            lazy.lifecycle.realign(obj)

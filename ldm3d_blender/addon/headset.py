@@ -62,10 +62,6 @@ def show(
     _server = session.start("Preview", preview.serve(machine, _served_file(), serving)), serving
 
 
-def forward_over_usb(address: Listening) -> Steps[None]:
-    return preview.forward_over_usb(address.port, address.usb_url)
-
-
 @functools.cache
 def _folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="ldm3d-preview-", ignore_cleanup_errors=True)

@@ -7,38 +7,42 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .. import files as files
     from ..api import panoramas as panoramas
+    from ..api import preview as preview
     from ..api import setup as setup
     from ..api import textures as textures
     from ..api import worlds as worlds
     from ..jobs import requests as requests
-    from ..jobs import runtime as runtime
-    from ..jobs import status as status
     from ..panorama import library as library
     from ..panorama import store as store
-    from ..scene import arrival as arrival
-    from ..scene import first_look as first_look
-    from ..scene import gaze as gaze
-    from ..scene import lighting as lighting
-    from ..scene import masks as masks
-    from ..scene import textures as texture_pairs
-    from ..scene import world as world
+    from ..runtime import venv as venv
+    from ..scene.lighting import staging as staging
+    from ..scene.textures import pairs as pairs
+    from ..scene.viewport import first_look as first_look
+    from ..scene.viewport import gaze as gaze
+    from ..scene.viewport import masks as masks
+    from ..scene.world import arrival as arrival
+    from ..scene.world import embedded as embedded
+    from ..scene.world import lifecycle as lifecycle
+    from ..scene.world import modifier as modifier
+    from ..scene.world import state as state
     from . import gallery as gallery
     from . import headset as headset
     from . import icons as icons
     from . import session as session
-
-    __all__ = ["texture_pairs"]
 else:
     _PACKAGES = {
         "..": "files",
-        "..api.": "panoramas setup textures worlds",
-        "..jobs.": "requests runtime status",
+        "..api.": "panoramas preview setup textures worlds",
+        "..jobs.": "requests",
         "..panorama.": "library store",
-        "..scene.": "arrival first_look gaze lighting masks world",
+        "..runtime.": "venv",
+        "..scene.lighting.": "staging",
+        "..scene.textures.": "pairs",
+        "..scene.viewport.": "first_look gaze masks",
+        "..scene.world.": "arrival embedded lifecycle modifier state",
         ".": "gallery headset icons session",
     }
     _MODULES = {name: package + name for package, names in _PACKAGES.items() for name in names.split()}
-    _MODULES["texture_pairs"] = "..scene.textures"
 
     def __getattr__(name: str) -> ModuleType:
         if name not in _MODULES:

@@ -1,57 +1,18 @@
-"""The extension's preferences: where things are kept and what runs them."""
+"""Reading the extension's preferences: where things are kept and what runs them."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import bpy
-from bpy.props import IntProperty
-from bpy.types import AddonPreferences, Context
 
-from ..settings import MachineSettings, default_data_folder
-from . import lazy
-from .panels.activity import draw_activity
-from .properties import values, with_settings
+from ..settings import MachineSettings
+from .properties import values
 
 ADDON = __name__.rsplit(".", 2)[0]
 
 
-@with_settings(MachineSettings, without={"offline"})
-class Preferences(AddonPreferences):
-    bl_idname = ADDON
-
-    if TYPE_CHECKING:
-        idle_minutes: int
-    else:
-        idle_minutes: IntProperty(
-            name="Release After",
-            description="Minutes that an idle model stays in memory, ready for the next job",
-            default=10,
-            min=0,
-        )
-
-    def draw(self, context: Context) -> None:
-        layout: Any = self.layout
-        layout.use_property_split = True
-        layout.prop(self, "data_folder", placeholder=str(default_data_folder()))
-        layout.prop(self, "device")
-        layout.prop(self, "idle_minutes", text="Release Model After (min)")
-        box = layout.box()
-        box.label(text=f"Runtime: {lazy.setup.missing(machine()).runtime or 'ready'}")
-        box.prop(self, "python", placeholder="The runtime that Set Up installs")
-        box.prop(self, "wheels", placeholder="Download the packages")
-        row = box.row()
-        row.operator("ldm3d.set_up", icon="IMPORT")
-        row.operator("ldm3d.remove_runtime", icon="TRASH")
-        box = layout.box()
-        box.label(text="Model folders")
-        for name in ("pano_folder", "sr_folder", "depth_folder"):
-            box.prop(self, name, placeholder="Download it when first needed")
-        draw_activity(layout, context)
-
-
-def preferences() -> Preferences:
+def preferences() -> Any:
     addons: Any = bpy.context.preferences and bpy.context.preferences.addons
-    found: Preferences = addons[ADDON].preferences
-    return found
+    return addons[ADDON].preferences
 
 
 def machine() -> MachineSettings:

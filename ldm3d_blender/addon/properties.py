@@ -8,7 +8,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, Po
 from bpy.types import Context, PropertyGroup
 
 from .. import settings
-from ..options import Option, Settings
+from ..settings.options import Option, Settings
 
 C = TypeVar("C", bound=type)
 

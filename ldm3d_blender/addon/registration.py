@@ -12,6 +12,7 @@ from .panels import export as export_panels
 from .panels import history as history_panels
 from .panels import main as main_panels
 from .panels import world as world_panels
+from .panels.preferences import Preferences
 
 COMMAND = "ldm3d"
 
@@ -19,7 +20,7 @@ _OPERATORS = (editing, exporting, generating, history, importing, running, stagi
 _PANELS = (main_panels, history_panels, world_panels, export_panels)
 _CLASSES: list[Any] = [
     *properties.CLASSES,
-    preferences.Preferences,
+    Preferences,
     *(cls for module in (*_OPERATORS, *_PANELS) for cls in module.CLASSES),
 ]
 _commands: list[Any] = []

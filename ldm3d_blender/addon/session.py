@@ -1,4 +1,4 @@
-"""Tasks that run while the artist works: a timer advances them, and lands results when it is safe."""
+"""Tasks that run while the artist works: a timer advances them, and applies results when it is safe."""
 
 import sys
 import time
@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import bpy
 
 from ..errors import UserError
-from ..jobs.runner import Landing, Runner, Steps, Task
-from ..scene.context import windows
+from ..jobs.runner import ApplyStep, Runner, Steps, Task
+from ..scene.blender.context import windows
 from . import icons
 from .preferences import preferences
 
@@ -50,7 +50,7 @@ def run(steps: Steps[T]) -> T:
 
     def listen(task: Task[T]) -> None:
         _pass_on_notices(task)
-        if isinstance(task.waiting_for, Landing) and task.waiting_for.undo_step:
+        if isinstance(task.waiting_for, ApplyStep) and task.waiting_for.undo_step:
             undo_steps.append(task.waiting_for.undo_step)
 
     try:
@@ -74,17 +74,17 @@ def key_of(task: Task[Any]) -> str:
 
 def can_bring_here(task: Task[Any]) -> bool:
     """An export cannot be: it would write this file's scene under the other's name."""
-    return task in _away and isinstance(task.waiting_for, Landing) and bool(task.waiting_for.undo_step)
+    return task in _away and isinstance(task.waiting_for, ApplyStep) and bool(task.waiting_for.undo_step)
 
 
 def bring_here(task: Task[Any]) -> None:
-    """Let a task land in the open file, though it was started in another."""
+    """Let a task's result into the open file, though it was started in another."""
     _away.pop(task, None)
 
 
 def reason_to_wait(task: Task[Any]) -> str | None:
     """Why a finished result is not in the file yet."""
-    if not isinstance(task.waiting_for, Landing):
+    if not isinstance(task.waiting_for, ApplyStep):
         return None
     if task in _away:
         return "Ready, but it was started in another file."
@@ -114,8 +114,8 @@ def advance() -> None:
     """One tick's work. It never waits."""
     runner.tick()
     for task in list(runner.tasks):
-        if isinstance(landing := task.waiting_for, Landing) and not reason_to_wait(task):
-            _land(task, landing)
+        if isinstance(step := task.waiting_for, ApplyStep) and not reason_to_wait(task):
+            _apply(task, step)
         _pass_on_notices(task)
         if task.is_over:
             _retire(task)
@@ -145,10 +145,10 @@ def _tick() -> float | None:
     return TICK_SECONDS if runner.tasks or runner.is_engine_warm else None
 
 
-def _land(task: Task[Any], landing: Landing) -> None:
+def _apply(task: Task[Any], step: ApplyStep) -> None:
     task.resume()
-    if landing.undo_step:
-        _push_undo(landing.undo_step)
+    if step.undo_step:
+        _push_undo(step.undo_step)
 
 
 def _push_undo(name: str) -> None:

@@ -7,7 +7,7 @@ from ..jobs import requests
 from ..jobs.protocol import Notice
 from ..jobs.runner import Steps
 from ..panorama import library, store
-from ..panorama.reading import check_size, needs_blender
+from ..panorama.reading.headers import check_size, needs_blender
 from ..settings import (
     EstimateSettings,
     GenerateSettings,
@@ -138,13 +138,13 @@ def _destination(machine: MachineSettings, title: str, output: Path | None) -> P
 def _input_file(path: Path, stem: Path) -> requests.InputFile:
     if not needs_blender(path):
         return requests.InputFile(path)
-    from ..scene import images
+    from ..scene.blender import image_files
 
     pixels, exr = stem.with_suffix(".npy"), None
-    images.decode(path, pixels)
+    image_files.decode(path, pixels)
     if path.suffix.lower() == ".exr":
         exr = path
     elif path.suffix.lower() == ".hdr":
         exr = stem.with_suffix(".exr")
-        images.save_exr(pixels, exr)
+        image_files.save_exr(pixels, exr)
     return requests.InputFile(path, pixels, exr)

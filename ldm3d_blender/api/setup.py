@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from ..catalog import MODELS, HubModel
-from ..jobs import requests, runtime
+from ..jobs import requests
 from ..jobs.runner import Steps, chosen_python
+from ..runtime import venv
 from ..settings import MachineSettings
 
 
@@ -12,7 +13,7 @@ from ..settings import MachineSettings
 class Missing:
     """`runtime` is what is wrong with it, if anything. `models` are named as in `catalog.MODELS`."""
 
-    runtime: runtime.State | None
+    runtime: venv.State | None
     models: dict[str, HubModel]
 
     def __bool__(self) -> bool:
@@ -25,7 +26,7 @@ class Missing:
 
 def missing(machine: MachineSettings, *models: str) -> Missing:
     """Cheap enough to call while drawing."""
-    state = "ready" if chosen_python(machine) else runtime.state(machine.data_path)
+    state = "ready" if chosen_python(machine) else venv.state(machine.data_path)
     absent = {
         name: MODELS[name]
         for name in models

@@ -7,13 +7,14 @@ import numpy as np
 
 from ..errors import UserError
 from ..files import check_writable, delete_folder, scratch_folder
+from ..imaging.arrays import Floats
 from ..jobs import requests
 from ..jobs.protocol import Notice
-from ..jobs.runner import Landing, Steps
+from ..jobs.runner import ApplyStep, Steps
 from ..panorama import library
-from ..panorama.sphere import Floats
-from ..scene import pixels
-from ..scene.textures import TexturePair, apply_upscaled, read_pixels
+from ..scene.blender import pixels
+from ..scene.textures.pairs import TexturePair, apply_upscaled
+from ..scene.textures.texture_images import read_pixels
 from ..settings import MachineSettings, UpscaleSettings
 
 
@@ -42,7 +43,7 @@ def upscale(machine: MachineSettings, pairs: list[TexturePair], settings: Upscal
                 failures.append(error)
                 break
     if finished:
-        yield Landing("Upscale Textures")
+        yield ApplyStep("Upscale Textures")
     for names, folder in finished:
         try:
             yield Notice(_apply(names, folder))

@@ -10,20 +10,21 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 from PIL import Image
 
 from ..errors import UserError
 from ..files import check_writable, scratch_folder
+from ..imaging.color import quantise
 from ..jobs import requests
 from ..jobs.protocol import Notice
-from ..jobs.runner import Landing, Steps
+from ..jobs.runner import ApplyStep, Steps
 from ..panorama import library, store
-from ..panorama.geometry import WorldMesh
-from ..scene import export as exporter
-from ..scene import first_look, masks, world
-from ..scene.arrival import WorldRef, current_scene, make_way, scene_called
-from ..scene.report import Report
+from ..panorama.mesh.world_mesh import WorldMesh
+from ..scene.export import writer as exporter
+from ..scene.export.report import Report
+from ..scene.viewport import first_look, masks
+from ..scene.world import embedded, lifecycle
+from ..scene.world.arrival import WorldRef, current_scene, make_way, scene_called
 from ..settings import (
     EstimateSettings,
     ExportSettings,
@@ -76,7 +77,7 @@ def repaint_mask(
         raise UserError("No mask is painted.", "Press Paint a Mask, and paint over what should change.")
     with scratch_folder() as scratch:
         region = requests.Region(scratch / "mask.png")
-        Image.fromarray(np.rint(painted * 255).astype(np.uint8)).save(scratch / "mask.png", compress_level=1)
+        Image.fromarray(quantise(painted)).save(scratch / "mask.png", compress_level=1)
         make = partial(
             panoramas.repaint, machine, settings=settings, region=region, live_preview=live_preview
         )
@@ -89,18 +90,18 @@ def add(
     """Build the panorama in `folder` as a new world. With `prepare`, a fresh file is set up around it."""
     with scratch_folder() as scratch:
         mesh, depth_view = yield from _build(folder, settings, scratch)
-        yield Landing(undo_step)
+        yield ApplyStep(undo_step)
         return (yield from _place(folder, mesh, settings, depth_view, prepare))
 
 
 def swap(obj: Object, folder: Path) -> Steps[Object]:
     """Give a world the panorama in `folder`, keeping its place, settings and edits."""
-    return _swap(WorldRef.to(obj), world.mesh_settings(obj), folder, "Swap Panorama")
+    return _swap(WorldRef.to(obj), lifecycle.mesh_settings(obj), folder, "Swap Panorama")
 
 
 def edit(obj: Object, make: Callable[[Path], Steps[Path]], undo_step: str) -> Steps[Object]:
     """Give a world what the task `make` produces from its panorama, as the artist has it now."""
-    ref, settings = WorldRef.to(obj), world.mesh_settings(obj)
+    ref, settings = WorldRef.to(obj), lifecycle.mesh_settings(obj)
     with scratch_folder() as scratch:
         folder = yield from make(_unpack(obj, scratch))
     return (yield from _swap(ref, settings, folder, undo_step))
@@ -111,13 +112,13 @@ def rebuild(obj: Object, settings: MeshSettings) -> Steps[None]:
     ref = WorldRef.to(obj)
     with scratch_folder() as scratch:
         mesh, depth_view = yield from _build(_unpack(obj, scratch), settings, scratch)
-        yield Landing("Rebuild World")
+        yield ApplyStep("Rebuild World")
         found = ref.find()
-        if not found or world.panorama_name(found) != ref.panorama:
+        if not found or embedded.panorama_name(found) != ref.panorama:
             raise UserError(f"{ref.name} changed while its mesh was being built.", "Rebuild it again.")
-        is_switch = world.mesh_settings(found).mesh != settings.mesh
-        if not (is_switch and world.restore_edited(found)):
-            world.replace_mesh(found, mesh, settings, depth_view)
+        is_switch = lifecycle.mesh_settings(found).mesh != settings.mesh
+        if not (is_switch and lifecycle.restore_edited(found)):
+            lifecycle.replace_mesh(found, mesh, settings, depth_view)
 
 
 def export(path: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[Report]:
@@ -125,8 +126,7 @@ def export(path: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[Re
 
     The target decides the triangles; `mesh` gives the form and the head travel.
     """
-    if path.suffix.lower() not in exporter.SUFFIXES:
-        raise UserError(f"Cannot export {path.name}.", "Choose a name that ends in .glb or .usdz.")
+    exporter.check_suffix(path)
     check_writable(path)
     built: dict[tuple[WorldRef, MeshSettings], WorldMesh] = {}
     scene_name = current_scene().name
@@ -140,7 +140,7 @@ def export(path: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[Re
         obj, key = lacking
         with scratch_folder() as scratch:
             built[key], _ = yield from _build(_unpack(obj, scratch), key[1], scratch)
-        yield Landing()
+        yield ApplyStep()
 
 
 def _wanted_meshes(
@@ -149,7 +149,7 @@ def _wanted_meshes(
     wanted = {}
     for obj in exporter.exported_worlds(scene, settings):
         fitted = exporter.mesh_settings_for(obj, settings, mesh)
-        if fitted and fitted != world.mesh_settings(obj):
+        if fitted and fitted != lifecycle.mesh_settings(obj):
             wanted[obj] = WorldRef.to(obj), fitted
     return wanted
 
@@ -157,16 +157,16 @@ def _wanted_meshes(
 def _swap(ref: WorldRef, settings: MeshSettings, folder: Path, undo_step: str) -> Steps[Object]:
     with scratch_folder() as scratch:
         mesh, depth_view = yield from _build(folder, settings, scratch)
-        yield Landing(undo_step)
+        yield ApplyStep(undo_step)
         if not (obj := ref.find()):
             yield Notice(f"{ref.name} is not in this file, so the result was added as a new world.")
             return (yield from _place(folder, mesh, settings, depth_view))
-        if world.panorama_name(obj) != ref.panorama:
+        if embedded.panorama_name(obj) != ref.panorama:
             yield Notice(f"{obj.name} was given another panorama meanwhile. The result is in History.")
-        elif world.mesh_settings(obj) != settings:
-            return (yield from _swap(ref, world.mesh_settings(obj), folder, undo_step))
+        elif lifecycle.mesh_settings(obj) != settings:
+            return (yield from _swap(ref, lifecycle.mesh_settings(obj), folder, undo_step))
         else:
-            for note in world.replace_panorama(obj, folder, mesh, depth_view):
+            for note in lifecycle.replace_panorama(obj, folder, mesh, depth_view):
                 yield Notice(note)
         return obj
 
@@ -180,8 +180,8 @@ def _build(folder: Path, settings: MeshSettings, scratch: Path) -> Steps[tuple[W
 
 def _unpack(obj: Object, scratch: Path) -> Path:
     # Results name their parent by its folder's name.
-    folder = scratch / "source" / library.safe_name(world.panorama_name(obj))
-    world.write_panorama(obj, folder)
+    folder = scratch / "source" / library.safe_name(embedded.panorama_name(obj))
+    embedded.write_panorama(obj, folder)
     return folder
 
 
@@ -190,7 +190,7 @@ def _place(
 ) -> Steps[Object]:
     scene = current_scene()
     is_fresh = prepare and first_look.is_fresh(scene)
-    obj = world.add_world(scene, folder, mesh, settings, depth_view)
+    obj = lifecycle.add_world(scene, folder, mesh, settings, depth_view)
     if is_fresh and (changes := first_look.prepare(scene, obj)):
         yield Notice(f"For a true first look: {', '.join(changes)}.")
     for change in make_way(scene, obj):

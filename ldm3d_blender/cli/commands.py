@@ -11,7 +11,7 @@ from ..jobs.protocol import Notice
 from ..jobs.requests import Region
 from ..jobs.runner import Steps
 from ..panorama import store
-from ..panorama.reading import check_size
+from ..panorama.reading.headers import check_size
 from ..settings import (
     EstimateSettings,
     ExportSettings,

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Collection
 from typing import TypeVar
 
-from ..options import Settings
+from ..settings.options import Settings
 
 S = TypeVar("S", bound=Settings)
 

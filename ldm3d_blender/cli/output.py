@@ -69,7 +69,8 @@ class Output:
     def _write_world(self, folder: Path) -> Steps[None]:
         # Imported here: bpy takes a second to load, and a panorama folder does without it.
         from ..api import worlds
-        from ..scene import arrival, collider, export, targets
+        from ..scene.export import writer
+        from ..scene.world import arrival
 
         is_blend = self.path.suffix.lower() == ".blend"
         with _quiet():
@@ -77,13 +78,14 @@ class Output:
         if is_blend:
             yield from worlds.add(folder, replace(worlds.SPHERE, **self.mesh_flags))
             with _quiet():
-                export.save_blend(self.path)
+                writer.save_blend(self.path)
             return
-        budget = targets.BUDGETS[self.export.target].triangles - collider.TRIANGLES * self.export.collision
-        settings = MeshSettings.from_values({"triangles": budget} | self.mesh_flags)
+        settings = MeshSettings.from_values(
+            {"triangles": writer.world_triangles(self.export)} | self.mesh_flags
+        )
         yield from worlds.add(folder, settings, prepare=False)
         with _quiet():
-            report = export.export(arrival.current_scene(), self.path, self.export, {})
+            report = writer.export(arrival.current_scene(), self.path, self.export, {})
         yield Notice("\n  ".join(report.lines()))
 
 

@@ -7,11 +7,11 @@ from argparse import Namespace
 from ..api import preview, setup
 from ..catalog import MODELS
 from ..errors import UserError
-from ..jobs import runtime
 from ..jobs.protocol import Notice
 from ..jobs.runner import Steps, chosen_python
-from ..jobs.status import size_text
 from ..panorama import library, store
+from ..progress import size_text
+from ..runtime import venv
 from ..settings import MachineSettings, PreviewSettings, expanded
 from ..viewer.page import write_web_folder
 from .flags import read
@@ -57,8 +57,8 @@ def view(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
 
 
 def _runtime(machine: MachineSettings) -> str:
-    state = runtime.state(machine.data_path)
-    return str(runtime.python(machine.data_path)) if state == "ready" else f"{state}; run the setup command"
+    state = venv.state(machine.data_path)
+    return str(venv.python(machine.data_path)) if state == "ready" else f"{state}; run the setup command"
 
 
 def _model_state(machine: MachineSettings, name: str) -> str:

@@ -3,11 +3,9 @@
 Pictures here are (batch, height, width, channels).
 """
 
-from typing import Literal
-
 from torch import Tensor
 
-Wrap = Literal["none", "x", "xy"]
+from ..imaging.arrays import Wrap
 
 
 def bordered(picture: Tensor, rows: range) -> Tensor:
@@ -24,10 +22,10 @@ def bordered(picture: Tensor, rows: range) -> Tensor:
 
 def cut_open_edges(band: Tensor, rows: range, height: int, wrap: Wrap) -> Tensor:
     """Zero the border of a `bordered` band, in place, where it lies past an edge that does not join."""
-    if wrap == "none":
+    if "x" not in wrap:
         band[:, :, 0] = band[:, :, -1] = 0
-    if wrap != "xy" and rows.start == 0:
+    if "y" not in wrap and rows.start == 0:
         band[:, 0] = 0
-    if wrap != "xy" and rows.stop == height:
+    if "y" not in wrap and rows.stop == height:
         band[:, -1] = 0
     return band

@@ -17,13 +17,15 @@ from pathlib import Path
 from ..errors import UserError, write_error
 from ..files import discard_staged
 from .environment import worker_environment
-from .lifeline import kill_tree
 from .protocol import Ending, Event, Failed, JobFolder, Stopped
 from .requests import Request
+from .watchdog import kill_tree
 
 # A worker that has not stopped by then is killed, which costs its warm model.
 CANCEL_GRACE_SECONDS = 3.0
 FULL_DISK_BYTES = 2**20
+# In the extension's zip: what only workers import, by Python ABI.
+_LIBRARIES = Path(__file__).parents[1] / "libraries"
 _LAUNCHER = Path(__file__).with_name("launch.py")
 
 
@@ -39,7 +41,9 @@ class Worker:
     def beside_caller(cls) -> "Worker":
         """Under this Python. Blender adds an extension's wheels to its own path only, so pass them on."""
         specs = map(importlib.util.find_spec, ("PIL", "numpy"))
-        return cls(Path(sys.executable), [Path(s.origin).parents[1] for s in specs if s and s.origin])
+        callers = [Path(spec.origin).parents[1] for spec in specs if spec and spec.origin]
+        own = [_LIBRARIES / abi for abi in (f"cp3{sys.version_info.minor}", "none")]
+        return cls(Path(sys.executable), [*own, *callers])
 
     @property
     def is_running(self) -> bool:

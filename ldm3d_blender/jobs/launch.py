@@ -22,7 +22,7 @@ def main() -> None:
     assert spec and spec.loader
     sys.modules[NAME] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[NAME])
-    importlib.import_module(f"{NAME}.jobs.lifeline").end_with(int(owner))
+    importlib.import_module(f"{NAME}.jobs.watchdog").end_with(int(owner))
     importlib.import_module(f"{NAME}.worker.loop").serve()
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from ..errors import Cancelled, UserError
+from ..runtime import venv
 from ..settings import MachineSettings
-from . import runtime
 from .client import Job, Worker
 from .protocol import Event, Failed, Finished, Listening, Notice, Preview, Progress, Stopped
 from .requests import EngineRequest, InstallRuntime, Request
@@ -24,14 +24,14 @@ POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
-class Landing:
+class ApplyStep:
     """The task is about to use the open file. If it changes it, that is one undo step called `undo_step`."""
 
     undo_step: str = ""
 
 
 # A yielded request is answered with its job's facts, or raises UserError inside the task.
-Steps = Generator[Request | Notice | Landing, dict[str, str], T]
+Steps = Generator[Request | Notice | ApplyStep, dict[str, str], T]
 
 
 def chosen_python(machine: MachineSettings) -> str:
@@ -49,7 +49,7 @@ class Task(Generic[T]):
         self.notices: list[str] = []
         self.preview: Path | None = None
         self.listening: Listening | None = None
-        self.waiting_for: Request | Landing | None = None
+        self.waiting_for: Request | ApplyStep | None = None
         self.job: Job | None = None
         self.error: UserError | None = None
         self.is_cancelled = False
@@ -152,7 +152,7 @@ class Runner:
         try:
             watch(task)
             while not task.is_over:
-                if isinstance(task.waiting_for, Landing):
+                if isinstance(task.waiting_for, ApplyStep):
                     task.resume()
                 else:
                     time.sleep(POLL_SECONDS if any(each.job for each in self.tasks) else 0)
@@ -198,11 +198,11 @@ class Runner:
             task.resume(error)
 
     def _engine_for(self, machine: MachineSettings) -> Worker:
-        if not chosen_python(machine) and runtime.state(machine.data_path) != "ready":
+        if not chosen_python(machine) and venv.state(machine.data_path) != "ready":
             raise UserError(
                 "The AI runtime is not set up.", "Press Set Up in the LDM3D panel, or run the setup command."
             )
-        python = Path(chosen_python(machine) or runtime.python(machine.data_path))
+        python = Path(chosen_python(machine) or venv.python(machine.data_path))
         if not self._engine or self._engine.python != python:
             self.release_engine()
             self._engine = Worker(python)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from ..progress import duration_text, size_text
 from .protocol import Progress
 
 
@@ -47,13 +48,3 @@ class Status:
             stage += f" {done:.0f}/{total:.0f}"
         left = self.seconds_left
         return stage if left is None else f"{stage}, {duration_text(left)} left"
-
-
-def size_text(size: float) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
-
-
-def duration_text(seconds: float) -> str:
-    if seconds < 90:
-        return f"{max(seconds, 1):.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

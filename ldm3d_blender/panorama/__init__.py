@@ -1,1 +1,1 @@
-"""Panoramas as arrays: reading, storing, depth in metres, and meshes. Needs numpy and Pillow only."""
+"""Panoramas as arrays: reading, storing, solving their shape, and meshing it."""

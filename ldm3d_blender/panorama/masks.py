@@ -3,11 +3,12 @@
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from ..errors import UserError
-from .sphere import Floats, latitudes, pixel_directions
+from ..imaging.arrays import Floats, Ints, Mask
+from ..imaging.filters import smoothstep
+from .sphere import latitudes, pixel_directions
 
 HEIGHT = 512
 # JPEG leaves this much dirt on black and on white.
@@ -49,16 +50,15 @@ def feathered(mask: Floats, degrees: float) -> Floats:
     if degrees == 0:
         return mask
     reach = np.radians(degrees)
-    inside = (1 - _angles_to(mask >= 0.5, reach) / np.float32(reach)).clip(0, 1)
-    return np.asarray(np.maximum(mask, inside**2 * (3 - 2 * inside)))
+    return np.maximum(mask, smoothstep(_angles_to(mask >= 0.5, reach), reach, 0))
 
 
-def _angles_to(region: NDArray[np.bool_], reach: float) -> Floats:
+def _angles_to(region: Mask, reach: float) -> Floats:
     """Radians from each pixel to the region; beyond `reach`, only known to be more than that."""
     height, width = region.shape
     columns = np.arange(2 * width)
 
-    def since_region(rows: NDArray[np.bool_]) -> NDArray[np.intp]:
+    def since_region(rows: Mask) -> Ints:
         last = np.maximum.accumulate(np.where(np.tile(rows, 2), columns, -width), axis=1)
         return np.asarray((columns - last)[:, width:])
 

@@ -4,12 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
-from .sphere import Floats
-
-Bytes = NDArray[np.uint8]
+from ..imaging.arrays import Bytes, Floats
 
 # The least depth value of a surface. Where 0 marks a hole, none may round to it in a 16-bit file.
 LEAST_VALUE = 1 / 65535

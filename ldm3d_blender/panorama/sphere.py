@@ -6,9 +6,9 @@ nothing is mirrored from inside. Row 0 is the zenith.
 """
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float32]
+from ..imaging.arrays import Floats
 
 EYE_HEIGHT = 1.6
 

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from ..errors import UserError
 from ..files import staged
+from ..imaging.color import quantise
 from .rgbd import DepthMeaning, Origin, Rgbd
-from .sphere import Floats
 
 FORMAT_VERSION = 1
 COLOR, DEPTH, EXR, RECORD, THUMBNAIL = "color.png", "depth.png", "color.exr", "panorama.json", "thumbnail.jpg"
@@ -44,18 +43,13 @@ def save(rgbd: Rgbd, folder: Path) -> None:
         color = Image.fromarray(rgbd.color)
         # Higher levels take three times as long on an 8K picture, for a tenth of its size.
         color.save(partial / COLOR, compress_level=1)
-        Image.fromarray(depth_levels(rgbd.depth)).save(partial / DEPTH, compress_level=1)
+        Image.fromarray(quantise(rgbd.depth, np.uint16)).save(partial / DEPTH, compress_level=1)
         color.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
         color.convert("RGB").save(partial / THUMBNAIL, quality=85)
         if rgbd.exr:
             shutil.copyfile(rgbd.exr, partial / EXR)
         text = json.dumps({"format": FORMAT_VERSION} | asdict(record), indent=2, ensure_ascii=False)
         (partial / RECORD).write_text(text + "\n", encoding="utf-8", errors="replace")
-
-
-def depth_levels(depth: Floats) -> NDArray[np.uint16]:
-    """Values in [0, 1] as a 16-bit PNG holds them."""
-    return np.asarray(np.rint(depth.clip(0, 1) * WHITE), np.uint16)
 
 
 def read_record(folder: Path) -> Record:

@@ -8,23 +8,25 @@ import numpy as np
 from PIL import Image
 
 from ..catalog import MODELS
-from ..engine.hub import fetch
+from ..engine.models.hub import fetch
 from ..errors import UserError
 from ..files import staged
+from ..imaging.arrays import Floats
+from ..imaging.color import quantise
 from ..jobs import requests
 from ..panorama import masks, store
 from ..panorama.rgbd import Rgbd
-from ..panorama.sphere import Floats, direction
+from ..panorama.sphere import direction
 from ..settings import MachineSettings
 from .reporter import JobReporter
 
 if TYPE_CHECKING:
-    from ..engine.models import ModelCache
+    from ..engine.models.cache import ModelCache
 
 
 @functools.cache
 def _models() -> "ModelCache":
-    from ..engine.models import ModelCache
+    from ..engine.models.cache import ModelCache
 
     return ModelCache(MachineSettings())
 
@@ -34,7 +36,8 @@ def perform(request: requests.EngineRequest, reporter: JobReporter) -> dict[str,
         fetch(MODELS[request.model], request.machine, reporter)
         return {}
     reporter.progress("Starting the engine")
-    from ..engine import devices, generate
+    from ..engine.models import devices
+    from ..engine.pipelines import text_to_panorama
 
     models = _models()
     models.machine = request.machine
@@ -42,7 +45,7 @@ def perform(request: requests.EngineRequest, reporter: JobReporter) -> dict[str,
         reporter.wants_preview = request.live_preview
     match request:
         case requests.Generate():
-            store.save(generate.generate(request.settings, models, reporter), request.output)
+            store.save(text_to_panorama.generate(request.settings, models, reporter), request.output)
         case requests.Edit():
             made = _edit(request, store.load(request.source), models, reporter)
             reporter.progress("Saving")
@@ -57,7 +60,7 @@ def perform(request: requests.EngineRequest, reporter: JobReporter) -> dict[str,
 
 
 def _verify(request: requests.Verify, models: "ModelCache", reporter: JobReporter) -> dict[str, str]:
-    from ..engine.verify import verify
+    from ..engine.pipelines.verify import verify
 
     verdict = verify(models, reporter, request.model)
     facts = {
@@ -74,17 +77,18 @@ def _verify(request: requests.Verify, models: "ModelCache", reporter: JobReporte
 
 
 def _edit(request: requests.Edit, source: Rgbd, models: "ModelCache", reporter: JobReporter) -> Rgbd:
-    from ..engine import estimate, remix, repaint, upscale
+    from ..engine.pipelines import depth_estimation, img2img, inpaint
+    from ..engine.pipelines.upscale import pictures
 
     match request:
         case requests.Upscale():
-            return upscale.upscale(source, request.settings, models, reporter)
+            return pictures.upscale(source, request.settings, models, reporter)
         case requests.Remix():
-            return remix.remix(source, request.settings, models, reporter)
+            return img2img.remix(source, request.settings, models, reporter)
         case requests.Repaint():
-            return repaint.repaint(source, _mask(request.region), request.settings, models, reporter)
+            return inpaint.repaint(source, _mask(request.region), request.settings, models, reporter)
         case requests.EstimateDepth():
-            return estimate.estimate_depth(source, request.settings, request.machine, reporter)
+            return depth_estimation.estimate_depth(source, request.settings, request.machine, reporter)
     raise TypeError(f"Unknown request {request}")
 
 
@@ -95,7 +99,7 @@ def _mask(region: requests.Region) -> Floats:
 
 
 def _upscale_texture(request: requests.UpscaleTexture, models: "ModelCache", reporter: JobReporter) -> None:
-    from ..engine.upscale import upscale_texture
+    from ..engine.pipelines.upscale.pictures import upscale_texture
 
     with np.load(request.source) as pair:
         color, depth = upscale_texture(pair["color"], pair.get("depth"), request.settings, models, reporter)
@@ -107,5 +111,4 @@ def _upscale_texture(request: requests.UpscaleTexture, models: "ModelCache", rep
                 continue
             if name in request.floats:
                 np.save(folder / f"{name}.npy", values)
-            levels = np.rint(values.clip(0, 1) * np.iinfo(level).max).astype(level)
-            Image.fromarray(levels).save(folder / f"{name}.png", compress_level=1)
+            Image.fromarray(quantise(values, level)).save(folder / f"{name}.png", compress_level=1)

@@ -7,14 +7,16 @@ from PIL import Image
 
 from ..catalog import MODELS
 from ..files import delete_folder
-from ..jobs import requests, runtime
+from ..jobs import requests
 from ..jobs.protocol import Listening
 from ..panorama import store
-from ..panorama.depth import to_metres
-from ..panorama.depth_view import depth_picture
-from ..panorama.layers.build import layered_mesh
-from ..panorama.reading import Source, read_pair, read_panorama
-from ..panorama.uv_sphere import uv_sphere
+from ..panorama.mesh.layered.build import layered_mesh
+from ..panorama.mesh.uv_sphere import uv_sphere
+from ..panorama.reading.decoding import Source
+from ..panorama.reading.readers import read_pair, read_panorama
+from ..panorama.shape.depth_view import depth_picture
+from ..panorama.shape.solve import solve_shape
+from ..runtime import venv
 from .reporter import JobReporter
 
 DEPTH_VIEW_WIDTH = 512
@@ -28,10 +30,10 @@ def perform(request: requests.Request, reporter: JobReporter) -> dict[str, str]:
             _build_mesh(request, reporter)
         case requests.InstallRuntime(machine):
             wheels = Path(machine.wheels) if machine.wheels else None
-            runtime.install(machine.data_path, reporter, wheels, machine.offline)
+            venv.install(machine.data_path, reporter, wheels, machine.offline)
         case requests.RemoveDownloads(machine, models_too):
             reporter.progress("Removing")
-            runtime.remove(machine.data_path)
+            venv.remove(machine.data_path)
             for model in MODELS.values() if models_too else ():
                 delete_folder(model.folder(machine.data_path))
         case requests.Serve():
@@ -58,7 +60,7 @@ def _import(request: requests.Import, reporter: JobReporter) -> dict[str, str]:
 def _build_mesh(request: requests.BuildMesh, reporter: JobReporter) -> None:
     reporter.progress("Measuring the place")
     rgbd = store.load(request.source)
-    distances = to_metres(rgbd)
+    distances = solve_shape(rgbd)
     reporter.progress("Building the mesh")
     if request.settings.mesh == "layered":
         mesh = layered_mesh(rgbd.color, distances, request.settings, reporter)

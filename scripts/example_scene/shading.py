@@ -92,7 +92,7 @@ class _Graph:
 
 
 def make_materials() -> dict[str, bpy.types.Material]:
-    special = {"flame": _flame, "land": _land, "lake": _lake, "distance": _distance}
+    special = {"flame": _flame, "land": _apply, "lake": _lake, "distance": _distance}
     materials: dict[str, Any] = {name: bpy.data.materials.new(name) for name in [*SURFACES, *special]}
     for name, material in materials.items():
         graph = _Graph(material, "ShaderNodeOutputMaterial")
@@ -133,7 +133,7 @@ def _in_haze(graph: _Graph, position: Socket, surface: Any) -> Any:
     return graph.node("MixShader", {0: clear, 1: haze.outputs[0], 2: surface.outputs[0]})
 
 
-def _land(graph: _Graph) -> Any:
+def _apply(graph: _Graph) -> Any:
     position = graph.node("NewGeometry").outputs["Position"]
     cover = {0.42: (0.025, 0.06, 0.02), 0.52: (0.1, 0.16, 0.03), 0.66: (0.3, 0.26, 0.08)}
     color = graph.ramp(graph.noise(position, 0.012, 6, 0.75), cover)

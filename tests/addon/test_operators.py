@@ -8,7 +8,9 @@ import pytest
 
 from ldm3d_blender.addon import gallery, headset, session
 from ldm3d_blender.panorama import library, store
-from ldm3d_blender.scene import arrival, lighting, masks, world
+from ldm3d_blender.scene.lighting import staging
+from ldm3d_blender.scene.viewport import masks
+from ldm3d_blender.scene.world import arrival, embedded, lifecycle, modifier
 from tests.gltf import read_gltf, validate
 from tests.pictures import write_room
 from tests.scene.stage import activate, evaluated, inventory, paint, reopen, save_place, textured
@@ -30,7 +32,7 @@ def test_the_example_needs_no_set_up_and_clears_a_fresh_file(scene):
     assert ldm3d.load_example() == {"FINISHED"}
     assert sorted(obj.name for obj in scene.objects) == ["Camera", "Example"]
     assert scene.view_settings.view_transform == "Standard"
-    assert world.mesh_settings(shown()).mesh == "sphere"
+    assert lifecycle.mesh_settings(shown()).mesh == "sphere"
 
 
 def test_a_file_with_work_in_it_keeps_its_settings_and_is_told_why_colours_differ(scene, tmp_path):
@@ -47,16 +49,16 @@ def test_an_import_can_be_overridden_and_hides_the_world_in_its_place(room, tmp_
     color, depth = write_room(tmp_path)
     ldm3d.import_panorama(filepath=str(color), depth_filepath=str(depth), unit="relative")
     assert shown() != room
-    assert world.record(shown()).meaning.metres is None
+    assert embedded.record(shown()).meaning.metres is None
     assert f"Hid {room.name}" in said()
 
 
 def test_arguments_win_over_the_panel_and_last_for_one_call(scene, models):
     scene.ldm3d.generate.prompt, scene.ldm3d.generate.seed = "from the panel", 3
     ldm3d.generate(prompt="from a script", guidance=2.5)
-    first = world.record(shown()).origin
+    first = embedded.record(shown()).origin
     ldm3d.generate()
-    second = world.record(shown()).origin
+    second = embedded.record(shown()).origin
     assert (first.prompt, first.settings["seed"], first.settings["guidance"]) == ("from a script", 3, 2.5)
     assert (second.prompt, second.settings["guidance"]) == ("from the panel", 7)
 
@@ -87,17 +89,17 @@ def test_bad_input_is_one_message_and_changes_nothing(room, call, words, monkeyp
 
 def test_upscaling_keeps_the_worlds_place_and_settings(room, models):
     room.location.x = 3
-    world.set_control(room, "Rotation", 1.0)
-    width = world.record(room).width
+    modifier.set_control(room, "Rotation", 1.0)
+    width = embedded.record(room).width
     ldm3d.upscale(scale=2)
-    assert (world.record(room).width, world.record(room).origin.parent) == (2 * width, "room")
-    assert (room.location.x, world.get_control(room, "Rotation")) == (3, 1)
+    assert (embedded.record(room).width, embedded.record(room).origin.parent) == (2 * width, "room")
+    assert (room.location.x, modifier.get_control(room, "Rotation")) == (3, 1)
 
 
 def test_remix_has_its_own_prompt_and_its_settings_can_be_reused(scene, room, models):
     scene.ldm3d.remix.prompt, scene.ldm3d.remix.strength = "in winter", 0.05
     ldm3d.remix(seed=9)
-    assert world.record(room).origin.prompt == "in winter"
+    assert embedded.record(room).origin.prompt == "in winter"
     scene.ldm3d.remix.prompt = ""
     ldm3d.history_reuse()
     assert (scene.ldm3d.remix.prompt, scene.ldm3d.generate.seed) == ("in winter", 9)
@@ -141,7 +143,7 @@ def test_an_edited_sphere_survives_a_switch_to_layered_and_back(room):
     room.data.update()
     edited = evaluated(room).copy()
     ldm3d.rebuild(mesh="layered")
-    assert world.mesh_settings(room).mesh == "layered"
+    assert lifecycle.mesh_settings(room).mesh == "layered"
     ldm3d.rebuild(mesh="sphere")
     assert np.allclose(evaluated(room), edited)
 
@@ -153,7 +155,7 @@ def test_export_is_layered_and_leaves_the_scene_as_it_was(room, tmp_path):
     gltf = read_gltf(tmp_path / "ö.glb")
     primitives = {node["name"]: len(gltf["meshes"][node["mesh"]]["primitives"]) for node in gltf["nodes"]}
     assert primitives == {"Cube": 1, room.name: 2}
-    assert (inventory(), world.mesh_settings(room).mesh) == (before, "sphere")
+    assert (inventory(), lifecycle.mesh_settings(room).mesh) == (before, "sphere")
     assert "Within the Quest 2 budget" in said()
 
 
@@ -181,7 +183,7 @@ def test_light_and_camera_buttons(scene, room, tmp_path):
         ldm3d.use_true_colors,
     ):
         assert operator() == {"FINISHED"}
-    assert lighting.is_lit_by(scene, room)
+    assert staging.is_lit_by(scene, room)
     assert (scene.camera.name, scene.view_settings.view_transform) == ("Eye Camera", "Standard")
     ldm3d.save_hdri(filepath=str(tmp_path / "light.exr"))
     ldm3d.restore_world()
@@ -198,7 +200,7 @@ def test_history_opens_only_its_page_and_works_around_damage(room, data_folder):
     assert [gallery.record(folder) is not None for folder in gallery.page()] == [0, 0, 1, 0, 0, 0]
     ldm3d.history_pick(entry="0997 park")
     ldm3d.history_swap()
-    assert world.panorama_name(room) == "0997 park"
+    assert embedded.panorama_name(room) == "0997 park"
     ldm3d.history_delete()
     assert not (place / "0997 park").exists()
     ldm3d.rebuild()

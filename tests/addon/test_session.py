@@ -4,7 +4,7 @@ import bpy
 
 from ldm3d_blender.addon import session
 from ldm3d_blender.panorama import library
-from ldm3d_blender.scene import world
+from ldm3d_blender.scene.world import embedded, lifecycle, state
 from tests.gltf import read_gltf
 from tests.pictures import write_room
 from tests.scene.stage import activate, save_place
@@ -29,7 +29,7 @@ def start_import(folder):
 
 
 def worlds():
-    return world.worlds(bpy.context.scene)
+    return state.worlds(bpy.context.scene)
 
 
 def test_a_world_arrives_as_one_undo_step(tmp_path):
@@ -70,7 +70,7 @@ def test_a_result_finds_its_world_when_its_file_is_opened_again(room, tmp_path):
     advance_until(lambda: session.reason_to_wait(session.runner.tasks[0]))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "first.blend"))
     finish()
-    assert [world.mesh_settings(each).mesh for each in worlds()] == ["layered"]
+    assert [lifecycle.mesh_settings(each).mesh for each in worlds()] == ["layered"]
 
 
 def test_a_result_follows_a_renamed_world_and_never_replaces_a_newer_one(room, data_folder):
@@ -79,21 +79,21 @@ def test_a_result_follows_a_renamed_world_and_never_replaces_a_newer_one(room, d
     ldm3d.history_swap(entry="quick", in_background=True)
     ldm3d.history_swap(entry="slow", in_background=True)
     room.name = "Renamed"
-    advance_until(lambda: world.panorama_name(room) != "room")
-    first = world.panorama_name(room)
+    advance_until(lambda: embedded.panorama_name(room) != "room")
+    first = embedded.panorama_name(room)
     finish()
-    assert (world.panorama_name(room), worlds()) == (first, [room])
+    assert (embedded.panorama_name(room), worlds()) == (first, [room])
     assert "History" in session.messages[-1].text
 
 
 def test_the_small_world_comes_first_and_the_model_is_released_for_a_render(scene, models):
     ldm3d.generate(prompt="a hall", resolution="2k", in_background=True)
     (only,) = advance_until(worlds)
-    small = world.record(only)
+    small = embedded.record(only)
     assert small.width == 1024
     finish()
-    assert world.record(only).origin.settings["seed"] == small.origin.settings["seed"]
-    assert (world.record(only).width, worlds()) == (2048, [only])
+    assert embedded.record(only).origin.settings["seed"] == small.origin.settings["seed"]
+    assert (embedded.record(only).width, worlds()) == (2048, [only])
     assert session.runner.is_engine_warm
     scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = "CYCLES", 1, False
     scene.render.resolution_percentage = 1

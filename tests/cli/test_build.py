@@ -17,7 +17,8 @@ from PIL import Image
 from ldm3d_blender.api import panoramas
 from ldm3d_blender.cli.terminal import Terminal
 from ldm3d_blender.panorama import library, store
-from ldm3d_blender.scene import images, world
+from ldm3d_blender.scene.blender import image_files
+from ldm3d_blender.scene.world import lifecycle, state
 from tests.conftest import ROOT
 from tests.gltf import read_gltf, validate
 
@@ -49,8 +50,8 @@ def test_a_folder_stands_for_its_pictures_and_a_blend_gets_the_sphere(cli, room)
     assert np.array_equal(store.load(Path("folder")).color, np.asarray(Image.open(room[0])))
     cli("build", "folder", "-o", "a.blend", *SMALL)
     bpy.ops.wm.open_mainfile(filepath=str(Path("a.blend").absolute()))
-    (only,) = world.worlds(bpy.context.scene)
-    assert world.mesh_settings(only).mesh == "sphere"
+    (only,) = state.worlds(bpy.context.scene)
+    assert lifecycle.mesh_settings(only).mesh == "sphere"
     assert "Cube" not in bpy.data.objects
 
 
@@ -62,8 +63,8 @@ def test_colour_alone_gets_a_dome_and_an_offer(cli, room):
 
 def test_an_exr_keeps_its_range_only_if_it_is_the_colour(cli, room, tmp_path):
     metres = np.asarray(Image.open(room[1]), np.float32)[..., None].repeat(3, axis=2) / 1000
-    images.write_exr(metres, room[0].with_suffix(".exr"))
-    images.write_exr(np.asarray(Image.open(room[0]), np.float32) / 50, tmp_path / "bright.exr")
+    image_files.write_exr(metres, room[0].with_suffix(".exr"))
+    image_files.write_exr(np.asarray(Image.open(room[0]), np.float32) / 50, tmp_path / "bright.exr")
     cli("build", room[0].with_suffix(".exr"), room[0], "-o", "depth first")
     cli("build", tmp_path / "bright.exr", room[1], "-o", "hdr")
     assert store.load(Path("depth first")).exr is None

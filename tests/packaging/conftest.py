@@ -1,7 +1,7 @@
 import pytest
 
-from ldm3d_blender.jobs import runtime
-from tests.jobs.package_index import write_wheel
+from ldm3d_blender.runtime import venv
+from tests.runtime.package_index import write_wheel
 
 
 @pytest.fixture(scope="session")
@@ -16,7 +16,7 @@ def tiny_model(tmp_path_factory):
 def tiny_wheels(tmp_path_factory):
     """A folder with a tiny wheel for each of the runtime's real pins."""
     folder = tmp_path_factory.mktemp("tiny wheels")
-    for line in runtime.REQUIREMENTS.read_text().splitlines():
+    for line in venv.REQUIREMENTS.read_text().splitlines():
         if not line.startswith("#"):
             name, version = line.split()[0].split("==")
             write_wheel(folder, name.replace("-", "_"), version)

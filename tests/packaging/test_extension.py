@@ -45,7 +45,15 @@ def test_the_repository_offers_each_platform_its_own_zip(tmp_path):
             names = set(content.namelist())
             wheels = {name: content.read(name) for name in names if name.endswith(".whl")}
         digests = {hashlib.sha256(wheel).hexdigest() for wheel in wheels.values()}
-        assert digests == {*pinned[entry["platforms"][0]].values()}
+        for name, digest in pinned[entry["platforms"][0]].items():
+            if name.startswith(("pillow", "uv")):
+                assert digest in digests
+                continue
+            with zipfile.ZipFile(ROOT / "wheels" / name) as wheel:
+                folder = name.split("-")[3].replace("abi3", "none")
+                assert {f"libraries/{folder}/{each}" for each in wheel.namelist() if each[-1] != "/"} <= names
+        assert len(digests) == 3
+        assert path.stat().st_size < 120e6
         # Blender 4.2.0 installs the last by name, whatever its Python.
         assert "cp311" in max(name for name in wheels if "pillow" in name)
         assert {"LICENSE", "viewer/vendor/LICENSE", "viewer/vendor/build/three.module.js"} <= names

@@ -8,18 +8,16 @@ import pytest
 from packaging.requirements import Requirement
 from uv import find_uv_bin
 
-from ldm3d_blender.jobs import runtime
+from ldm3d_blender.runtime import venv
 from tests.packaging.installs import PYPROJECT, ROOT, run, slow
 
-PINS = [
-    Requirement(line) for line in runtime.REQUIREMENTS.read_text().splitlines() if not line.startswith("#")
-]
+PINS = [Requirement(line) for line in venv.REQUIREMENTS.read_text().splitlines() if not line.startswith("#")]
 BUNDLED = tomllib.loads((ROOT / "wheels" / "pinned.toml").read_text())
 GPU_LIBRARY = re.compile("nvidia-|cuda-|triton")
 
 
 def pinned_versions(name):
-    return {str(pin.specifier).removeprefix("==") for pin in PINS if pin.name == name}
+    return {str(pin.specifier).removeprefix("==") for pin in PINS if pin.name == name.replace("_", "-")}
 
 
 def test_the_runtime_has_every_dependency_but_bpy():
@@ -46,7 +44,19 @@ def test_bundled_wheels_are_the_tested_versions_for_both_pythons(platform):
         assert tested or {version} == pinned_versions(name), f"{name}: run scripts/fetch_wheels.py --repin"
     for abi in ("cp311", "cp313"):
         usable = sorted(name for name, _, _, tag, _ in wheels if tag in (abi, "abi3", "none"))
-        assert usable == ["cffi", "cryptography", "pillow", "pycparser", "segno", "uv"]
+        assert usable == sorted(
+            [
+                "cffi",
+                "cryptography",
+                "filelock",
+                "opencv_python_headless",
+                "openimageio",
+                "pillow",
+                "pycparser",
+                "segno",
+                "uv",
+            ]
+        )
 
 
 def test_the_manifest_has_the_projects_version():
@@ -62,10 +72,10 @@ def test_the_manifest_has_the_projects_version():
 def test_pins_are_the_whole_tree_and_have_wheels(platform, python, tmp_path):
     lock = tmp_path / "pylock.toml"
     options = ["--no-build", "--python-platform", platform, "--python-version", python, "-o", lock]
-    run(find_uv_bin(), "pip", "compile", runtime.REQUIREMENTS, *options, MACOSX_DEPLOYMENT_TARGET="14.0")
+    run(find_uv_bin(), "pip", "compile", venv.REQUIREMENTS, *options, MACOSX_DEPLOYMENT_TARGET="14.0")
     packages = tomllib.loads(lock.read_text())["packages"]
     for package in packages:
         assert GPU_LIBRARY.match(package["name"]) or package["version"] in pinned_versions(package["name"])
     if sys.platform == "linux" and "linux" in platform:
         size = sum(package["wheels"][0]["size"] for package in packages)
-        assert runtime.download_bytes() == pytest.approx(size, rel=0.1)
+        assert venv.download_bytes() == pytest.approx(size, rel=0.1)

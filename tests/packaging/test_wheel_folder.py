@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from ldm3d_blender.jobs import runtime
 from ldm3d_blender.progress import SILENT
-from tests.jobs.package_index import serving
+from ldm3d_blender.runtime import venv
 from tests.packaging.installs import script
+from tests.runtime.package_index import serving
 
 PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
@@ -26,8 +26,8 @@ def test_a_filled_folder_is_enough_to_set_up(index, tmp_path, data_folder):
     folder = tmp_path / "our whéels"
     script("fill_wheel_folder.py", folder, "--python", PYTHON)
     index.is_down = True
-    runtime.install(data_folder, SILENT, folder, offline=True)
-    assert runtime.state(data_folder) == "ready"
+    venv.install(data_folder, SILENT, folder, offline=True)
+    assert venv.state(data_folder) == "ready"
 
 
 def test_filling_again_fetches_only_what_is_damaged(index, tmp_path):

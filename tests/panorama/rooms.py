@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ldm3d_blender.panorama.geometry import SKY_DISTANCE, DistanceMap
 from ldm3d_blender.panorama.rgbd import DepthMeaning, Rgbd
+from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE, Shape
 from ldm3d_blender.panorama.sphere import EYE_HEIGHT, latitudes, pixel_directions
 
 
@@ -129,7 +129,7 @@ def metric_rgbd(color, distance):
 
 def distance_map(distance):
     """The exact distances as `to_metres` would give them."""
-    return DistanceMap(np.minimum(distance, np.float32(SKY_DISTANCE)))
+    return Shape(np.minimum(distance, np.float32(SKY_DISTANCE)))
 
 
 def heights(distances):

@@ -7,13 +7,14 @@ import bpy
 import numpy as np
 
 from ldm3d_blender.panorama import store
-from ldm3d_blender.panorama.layers.build import layered_mesh
+from ldm3d_blender.panorama.mesh.layered.build import layered_mesh
+from ldm3d_blender.panorama.mesh.uv_sphere import uv_sphere
 from ldm3d_blender.panorama.rgbd import Origin
-from ldm3d_blender.panorama.uv_sphere import uv_sphere
 from ldm3d_blender.progress import SILENT
-from ldm3d_blender.scene import images, shell
-from ldm3d_blender.scene.nodes import Graph, tree_of
-from ldm3d_blender.scene.world import add_world
+from ldm3d_blender.scene.blender import image_files
+from ldm3d_blender.scene.blender.nodes import Graph, tree_of
+from ldm3d_blender.scene.world import mesh_object
+from ldm3d_blender.scene.world.lifecycle import add_world
 from ldm3d_blender.settings import MeshSettings
 from tests.panorama import rooms
 
@@ -49,7 +50,7 @@ def add_place(scene, folder, kind="room", **changes):
 
 def evaluated(obj):
     """Vertex positions after the modifiers."""
-    return shell.positions(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data)
+    return mesh_object.positions(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()).data)
 
 
 def activate(obj):
@@ -86,7 +87,7 @@ def render(scene, folder, size=(64, 64), samples=1):
     scene.render.image_settings.file_format = "OPEN_EXR"
     scene.render.filepath = str(folder / "render.exr")
     bpy.ops.render.render(write_still=True)
-    images.decode(folder / "render.exr", folder / "render.npy")
+    image_files.decode(folder / "render.exr", folder / "render.npy")
     return np.load(folder / "render.npy")[..., :3]
 
 

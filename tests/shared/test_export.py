@@ -2,13 +2,14 @@ import bpy
 import pytest
 
 from ldm3d_blender.panorama import store
-from ldm3d_blender.panorama.depth import to_metres
-from ldm3d_blender.panorama.layers.build import layered_mesh
-from ldm3d_blender.panorama.reading import Source, read_panorama
-from ldm3d_blender.panorama.uv_sphere import uv_sphere
+from ldm3d_blender.panorama.mesh.layered.build import layered_mesh
+from ldm3d_blender.panorama.mesh.uv_sphere import uv_sphere
+from ldm3d_blender.panorama.reading.decoding import Source
+from ldm3d_blender.panorama.reading.readers import read_panorama
+from ldm3d_blender.panorama.shape.solve import solve_shape
 from ldm3d_blender.progress import SILENT
-from ldm3d_blender.scene.export import export, mesh_settings_for
-from ldm3d_blender.scene.world import add_world
+from ldm3d_blender.scene.export.writer import export, mesh_settings_for
+from ldm3d_blender.scene.world.lifecycle import add_world
 from ldm3d_blender.settings import ExportSettings, ImportSettings, MeshSettings
 from tests.gltf import validate
 
@@ -20,12 +21,14 @@ def street(walkthrough, tmp_path_factory):
     walkthrough("make", "street", 1, folder)
     rgbd = read_panorama(Source(folder / "color.png"), Source(folder / "depth_mm.png"), ImportSettings()).rgbd
     store.save(rgbd, folder / "panorama")
-    distances = to_metres(rgbd)
+    distances = solve_shape(rgbd)
 
     def run(target, layered=True):
         bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=True)
         scene, settings, path = bpy.context.scene, ExportSettings(target), folder / f"{target} {layered}.glb"
-        world = add_world(scene, folder / "panorama", uv_sphere(distances), MeshSettings(mesh="sphere"))
+        world = add_world(
+            scene, folder / "panorama", uv_sphere(distances, 262_144), MeshSettings(mesh="sphere")
+        )
         wanted = mesh_settings_for(world, settings, MeshSettings())
         meshes = {world: layered_mesh(rgbd.color, distances, wanted, SILENT)} if layered else {}
         return path, export(scene, path, settings, meshes)

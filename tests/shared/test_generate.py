@@ -1,7 +1,7 @@
 import numpy as np
 
-from ldm3d_blender.engine.generate import generate
-from ldm3d_blender.engine.models import ModelCache
+from ldm3d_blender.engine.models.cache import ModelCache
+from ldm3d_blender.engine.pipelines.text_to_panorama import generate
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.settings import GenerateSettings, MachineSettings
 

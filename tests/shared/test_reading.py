@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from ldm3d_blender.errors import UserError
-from ldm3d_blender.panorama.depth import to_metres
-from ldm3d_blender.panorama.reading import read_pair
+from ldm3d_blender.panorama.reading.readers import read_pair
+from ldm3d_blender.panorama.shape.solve import solve_shape
 from tests.panorama import rooms
 from tests.panorama.reading.files import read, write
 
@@ -56,12 +56,12 @@ def test_midas_maps_have_open_sky_even_with_a_grey_picture(name, panoramas, tmp_
     grey = write(tmp_path / "grey.png", np.full((64, 128, 3), 128, np.uint8))
     rgbd = read(grey, next((panoramas / name).iterdir())).rgbd
     assert rgbd.meaning.kind == "estimated"
-    assert to_metres(rgbd).distance[:150].min() > 1000
+    assert solve_shape(rgbd).distance[:150].min() > 1000
 
 
 def test_the_colour_mapped_room_is_the_sixteen_bit_one(panoramas):
     exact, mapped = (
-        to_metres(read(*files(panoramas, name)).rgbd).distance
+        solve_shape(read(*files(panoramas, name)).rgbd).distance
         for name in ("realsee_synth_16bit", "realsee_synth_spectral")
     )
     assert rooms.misplaced(mapped, exact, tolerance=0.15) < 0.01

@@ -1,8 +1,8 @@
 import numpy as np
 from PIL import Image
 
-from ldm3d_blender.engine.models import ModelCache
-from ldm3d_blender.engine.upscale import upscale
+from ldm3d_blender.engine.models.cache import ModelCache
+from ldm3d_blender.engine.pipelines.upscale.pictures import upscale
 from ldm3d_blender.panorama.rgbd import Rgbd
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.settings import MachineSettings, UpscaleSettings

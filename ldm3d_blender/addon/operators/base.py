@@ -6,11 +6,12 @@ from bpy.props import BoolProperty
 from bpy.types import Context, Event, Object, Operator
 
 from ...errors import UserError
-from ...options import Settings
+from ...settings.options import Settings
 from .. import lazy
-from ..panels.downloads import draw_downloads
 from ..preferences import machine
 from ..properties import values
+from ..selection import active_world
+from ..widgets.downloads import draw_downloads
 
 if TYPE_CHECKING:
     from ...jobs.runner import Steps
@@ -106,14 +107,6 @@ class TaskAction(Action):
             and not lazy.session.runner.is_installing
         ):
             lazy.session.start("Set Up", lazy.setup.set_up(machine()))
-
-
-def active_world(context: Context) -> Object | None:
-    """The active object if it is a world; else the scene's only visible world."""
-    assert context.scene and context.view_layer
-    shown = lazy.arrival.shown_worlds(context.scene)
-    active = context.view_layer.objects.active
-    return active if active in shown else shown[0] if len(shown) == 1 else None
 
 
 class NeedsWorld:

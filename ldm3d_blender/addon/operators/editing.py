@@ -36,7 +36,7 @@ class Rebuild(NeedsWorld, TaskAction):
     def task_steps(self, context: Context) -> "Steps[None]":
         world, settings = self.world(context), self.settings(MeshSettings, panel(context).mesh)
         if not self.properties.is_property_set("mesh"):
-            settings = replace(settings, mesh=lazy.world.mesh_settings(world).mesh)
+            settings = replace(settings, mesh=lazy.lifecycle.mesh_settings(world).mesh)
         return lazy.worlds.rebuild(world, settings)
 
 
@@ -50,7 +50,7 @@ class Upscale(NeedsWorld, TaskAction):
 
     def task_steps(self, context: Context) -> "Steps[Object]":
         world, settings = self.world(context), self.settings(UpscaleSettings, panel(context).upscale)
-        record = lazy.world.record(world)
+        record = lazy.embedded.record(world)
         settings.output_size(record.width, record.height)
         return lazy.worlds.edit(
             world, partial(lazy.panoramas.upscale, machine(), settings=settings), self.bl_label
@@ -169,7 +169,7 @@ class StopPainting(Action):
 
 def _stop_painting(context: Context) -> None:
     assert context.scene
-    if context.mode == "PAINT_TEXTURE" and lazy.world.is_world(context.active_object):
+    if context.mode == "PAINT_TEXTURE" and lazy.state.is_world(context.active_object):
         bpy.ops.object.mode_set(mode="OBJECT")
     lazy.masks.stop_painting(context.scene)
 

@@ -10,10 +10,11 @@ from bpy.types import Context, Event
 from ...errors import UserError
 from ...settings import ExportSettings, MeshSettings, PreviewSettings
 from .. import lazy
-from ..panels.widgets import draw_export_settings
 from ..preferences import machine
 from ..properties import PATH_ARGUMENT, panel, preview, with_settings
-from .base import Action, NeedsWorld, Outcome, TaskAction, active_world
+from ..selection import active_world
+from ..widgets.basics import draw_export_settings
+from .base import Action, NeedsWorld, Outcome, TaskAction
 
 if TYPE_CHECKING:
     from ...jobs.runner import Steps
@@ -125,7 +126,7 @@ class ForwardOverUsb(TaskAction):
     def task_steps(self, context: Context) -> "Steps[Any]":
         if not (address := lazy.headset.listening()):
             raise UserError("The preview is not running.", "Press Preview in Headset first.")
-        return lazy.headset.forward_over_usb(address)
+        return lazy.preview.forward_over_usb(address.port, address.usb_url)
 
 
 class SaveHdri(NeedsWorld, SavesFile):
@@ -136,7 +137,7 @@ class SaveHdri(NeedsWorld, SavesFile):
     suffix = ".exr"
 
     def act(self, context: Context) -> None:
-        lazy.lighting.save_hdri(self.world(context), self.path)
+        lazy.staging.save_hdri(self.world(context), self.path)
         self.report({"INFO"}, f"Saved {self.path}")
 
 

@@ -8,8 +8,8 @@ from bpy.props import IntProperty, StringProperty
 from bpy.types import Context, Event
 
 from ...errors import UserError
-from ...options import Settings
 from ...settings import GenerateSettings, RemixSettings, RepaintSettings, UpscaleSettings
+from ...settings.options import Settings
 from .. import lazy
 from ..properties import panel
 from .base import Action, NeedsWorld, Outcome, TaskAction

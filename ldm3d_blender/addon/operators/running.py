@@ -7,8 +7,8 @@ from bpy.types import Context, Event
 
 from ...errors import UserError
 from .. import lazy
-from ..panels.widgets import draw_text
 from ..preferences import machine
+from ..widgets.basics import draw_text
 from .base import DIALOG_WIDTH, Action, Outcome, TaskAction
 
 if TYPE_CHECKING:

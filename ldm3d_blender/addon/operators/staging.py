@@ -46,7 +46,7 @@ class LightFromWorld(NeedsWorld, SceneAction):
     bl_label = "Light from Panorama"
 
     def act(self, context: Context) -> None:
-        lazy.lighting.light_from_world(self.scene(context), self.world(context))
+        lazy.staging.light_from_world(self.scene(context), self.world(context))
 
 
 class RestoreWorld(SceneAction):
@@ -56,7 +56,7 @@ class RestoreWorld(SceneAction):
     bl_label = "Restore My World"
 
     def act(self, context: Context) -> None:
-        lazy.lighting.restore_world(self.scene(context))
+        lazy.staging.restore_world(self.scene(context))
 
 
 class AddShadowCatcher(NeedsWorld, SceneAction):
@@ -66,7 +66,7 @@ class AddShadowCatcher(NeedsWorld, SceneAction):
     bl_label = "Add Shadow Catcher"
 
     def act(self, context: Context) -> None:
-        lazy.lighting.add_shadow_catcher(self.scene(context), self.world(context))
+        lazy.staging.add_shadow_catcher(self.scene(context), self.world(context))
 
 
 class AddEyeCamera(NeedsWorld, SceneAction):
@@ -76,7 +76,7 @@ class AddEyeCamera(NeedsWorld, SceneAction):
     bl_label = "Add Camera at Eye"
 
     def act(self, context: Context) -> None:
-        lazy.lighting.add_eye_camera(self.scene(context), self.world(context))
+        lazy.staging.add_eye_camera(self.scene(context), self.world(context))
 
 
 class AddVrLandmark(NeedsWorld, SceneAction):
@@ -86,7 +86,7 @@ class AddVrLandmark(NeedsWorld, SceneAction):
     bl_label = "Add VR Landmark"
 
     def act(self, context: Context) -> None:
-        lazy.lighting.add_vr_landmark(self.scene(context), self.world(context))
+        lazy.staging.add_vr_landmark(self.scene(context), self.world(context))
 
 
 CLASSES = (

@@ -17,7 +17,7 @@ from .base import Outcome, TaskAction
 
 if TYPE_CHECKING:
     from ...jobs.runner import Steps
-    from ...scene.textures import TexturePair
+    from ...scene.textures.pairs import TexturePair
 
 
 class PairChoice(PropertyGroup):
@@ -83,7 +83,7 @@ class UpscaleTextures(TaskAction):
 
 
 def _chosen_pair(choice: Any) -> "TexturePair":
-    pair = lazy.texture_pairs.TexturePair.from_names(json.loads(choice.pair))
+    pair = lazy.pairs.TexturePair.from_names(json.loads(choice.pair))
     return replace(pair, depth=_image(choice.depth) if choice.depth else None)
 
 
@@ -94,7 +94,7 @@ def _image(name: str) -> Image:
 
 
 def _pairs_of(image: Image | None) -> "list[TexturePair]":
-    return [pair] if image and (pair := lazy.texture_pairs.pair_of_image(image)) else []
+    return [pair] if image and (pair := lazy.pairs.pair_of_image(image)) else []
 
 
 def _candidates(context: Context) -> "list[list[TexturePair]]":
@@ -105,8 +105,8 @@ def _candidates(context: Context) -> "list[list[TexturePair]]":
     nodes = [node for tree in filter(None, trees) for node in tree.nodes if node.select]
     shown = [each.image for each in spaces if getattr(each, "type", "") == "IMAGE_EDITOR"]
     by_editor = {
-        "VIEW_3D": lazy.texture_pairs.pairs_of_objects(context.selected_objects or ()),
-        "NODE_EDITOR": lazy.texture_pairs.pairs_of_nodes(nodes),
+        "VIEW_3D": lazy.pairs.pairs_of_objects(context.selected_objects or ()),
+        "NODE_EDITOR": lazy.pairs.pairs_of_nodes(nodes),
         "IMAGE_EDITOR": [pair for image in shown for pair in _pairs_of(image)],
     }
     here = context.area.type if context.area else ""

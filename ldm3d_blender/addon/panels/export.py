@@ -6,9 +6,8 @@ from bpy.types import Context
 
 from .. import lazy
 from ..properties import preview
-from .activity import draw_picture
+from ..widgets.basics import draw_export_settings, draw_picture, draw_text, width_of
 from .main import SubPanel
-from .widgets import draw_export_settings, draw_text, width_of
 
 
 class Export(SubPanel):

@@ -7,9 +7,8 @@ from bpy.types import Context
 
 from .. import lazy
 from ..properties import panel
-from .activity import draw_picture
+from ..widgets.basics import draw_picture, draw_text, width_of
 from .main import SubPanel
-from .widgets import draw_text, width_of
 from .world import describe
 
 

@@ -5,13 +5,13 @@ from typing import Any
 from bpy.types import Context, Panel
 
 from .. import lazy
-from ..operators.base import active_world
 from ..operators.importing import ImportPanorama
 from ..preferences import machine
 from ..properties import panel
-from .activity import draw_activity
-from .downloads import draw_downloads
-from .widgets import draw_properties, draw_text, width_of
+from ..selection import active_world
+from ..widgets.activity import draw_activity
+from ..widgets.basics import draw_properties, draw_text, width_of
+from ..widgets.downloads import draw_downloads
 
 
 class InTab(Panel):
@@ -40,7 +40,7 @@ class Main(InTab):
             row.operator("ldm3d.import_panorama", text="", icon="PREFERENCES").adjust = True
         draw_activity(layout, context)
         if world := active_world(context):
-            if lazy.world.record(world).origin.operation == "dome":
+            if lazy.embedded.record(world).origin.operation == "dome":
                 layout.operator("ldm3d.estimate_depth", icon="OUTLINER_OB_POINTCLOUD")
             column = layout.column(align=True)
             column.operator("ldm3d.look_from_eye", icon="HIDE_OFF")

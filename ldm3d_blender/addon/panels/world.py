@@ -5,11 +5,10 @@ from typing import Any
 from bpy.types import Context, Object
 
 from .. import lazy
-from ..operators.base import active_world
 from ..properties import panel
-from .activity import draw_picture
+from ..selection import active_world
+from ..widgets.basics import draw_picture, draw_properties, draw_text, width_of
 from .main import SubPanel
-from .widgets import draw_properties, draw_text, width_of
 
 
 class WorldPanel(SubPanel):
@@ -28,11 +27,11 @@ class World(WorldPanel):
     bl_label = "World"
 
     def draw_world(self, layout: Any, context: Context, world: Object) -> None:
-        draw_text(layout, f"{world.name}\n{describe(lazy.world.record(world))}", width_of(context))
+        draw_text(layout, f"{world.name}\n{describe(lazy.embedded.record(world))}", width_of(context))
         column = layout.column(align=True)
-        for label, data, path in lazy.world.controls(world):
+        for label, data, path in lazy.modifier.controls(world):
             column.prop(data, path, text=label)
-        row, form = layout.row(align=True), lazy.world.mesh_settings(world).mesh
+        row, form = layout.row(align=True), lazy.lifecycle.mesh_settings(world).mesh
         for each in ("sphere", "layered"):
             row.operator("ldm3d.rebuild", text=each.title(), depress=each == form).mesh = each
         draw_properties(layout, panel(context).mesh, "triangles", "head_travel")
@@ -40,7 +39,7 @@ class World(WorldPanel):
         header, body = layout.panel("LDM3D_depth_view", default_closed=True)
         header.label(text="Depth")
         if body:
-            if depth := lazy.world.depth_view(world):
+            if depth := lazy.embedded.depth_view(world):
                 draw_picture(body, lazy.icons.icon_of(depth), width_of(context))
             body.operator("ldm3d.estimate_depth")
 
@@ -54,7 +53,7 @@ class Upscale(SubPanel):
         upscale, world = panel(context).upscale, active_world(context)
         layout.row().prop(upscale, "scale", expand=True)
         column = layout.column(align=True)
-        width = f" World to {lazy.world.record(world).width * int(upscale.scale)} px" if world else ""
+        width = f" World to {lazy.embedded.record(world).width * int(upscale.scale)} px" if world else ""
         column.operator("ldm3d.upscale", text=f"Upscale{width}", icon="WORLD")
         column.operator("ldm3d.upscale_textures", icon="TEXTURE")
         draw_properties(layout, upscale, "quality", "seed", "guidance", "steps", "wrap", "max_size")
@@ -98,11 +97,11 @@ class Objects(WorldPanel):
     def draw_world(self, layout: Any, context: Context, world: Object) -> None:
         assert context.scene
         column = layout.column(align=True)
-        is_lit = lazy.lighting.is_lit_by(context.scene, world)
+        is_lit = lazy.staging.is_lit_by(context.scene, world)
         column.operator("ldm3d.restore_world" if is_lit else "ldm3d.light_from_world", icon="LIGHT_SUN")
         column.operator("ldm3d.add_shadow_catcher", icon="MESH_CIRCLE")
         column.operator("ldm3d.add_eye_camera", icon="CAMERA_DATA")
-        if lazy.lighting.has_vr_addon():
+        if lazy.staging.has_vr_addon():
             column.operator("ldm3d.add_vr_landmark", icon="PINNED")
         if not lazy.first_look.has_true_colors(context.scene):
             column.operator("ldm3d.use_true_colors", icon="COLOR")

@@ -1,17 +1,17 @@
 """From a file to an upright array of its own values, and from that to sRGB bytes."""
 
 import io
-import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import OpenImageIO as oiio
 from PIL import Image, ImageCms, ImageOps
 
 from ...errors import UserError
-from ..depth.grid import thinned
-from ..gamma import to_srgb
-from ..rgbd import Bytes
+from ...imaging.arrays import Bytes
+from ...imaging.color import quantise, to_srgb
+from ...imaging.resample import subsample
 from .headers import NPY, check_size, needs_blender, open_array, open_picture, refusing_damage, signature
 
 # Highlights above this linear level are eased toward white, not clipped.
@@ -70,16 +70,24 @@ def decode(source: Source) -> Picture:
         if signature(path).startswith(NPY):
             return Picture(path.name, np.array(open_array(path)))
         with open_picture(path) as image:
-            low_bytes = _low_bytes(path) if _raw_mode(image).startswith(_DEEP_MODES) else None
             profile = image.info.get("icc_profile")
+            # Of 16-bit colour, Pillow keeps only the high bytes.
+            if image.mode in ("RGB", "RGBA") and ";16" in str(image.tile):
+                return Picture(path.name, _sixteen_bits(path), icc_profile=profile)
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode == "CMYK":
                 return Picture(path.name, np.asarray(_in_srgb(image, profile)))
             values = np.atleast_3d(np.asarray(_plain(image)))
-    if low_bytes is not None:
-        values = np.left_shift(values, 8, dtype=np.uint16)
-        values |= low_bytes
     return Picture(path.name, values.astype(values.dtype.newbyteorder("="), copy=False), icc_profile=profile)
+
+
+def _sixteen_bits(path: Path) -> np.ndarray:
+    as_stored = oiio.ImageSpec()
+    as_stored.attribute("oiio:UnassociatedAlpha", 1)
+    stored = oiio.ImageBuf(str(path), 0, 0, as_stored)
+    if not stored.read(force=True):
+        raise OSError(stored.geterror())
+    return np.asarray(oiio.ImageBufAlgo.reorient(stored).get_pixels(oiio.UINT16))
 
 
 def srgb(picture: Picture, keep_alpha: bool = False) -> Bytes:
@@ -101,10 +109,9 @@ def to_bytes(values: np.ndarray) -> Bytes:
         return values
     white = 65535
     if values.dtype != np.uint16:
-        brightest = np.percentile(np.nan_to_num(thinned(values), posinf=0), 99)
+        brightest = np.percentile(np.nan_to_num(subsample(values), posinf=0), 99)
         white = 1 if brightest < 2 else 255 if brightest < 256 else 65535
-    strips = (np.nan_to_num(strip.clip(0, white)) * np.float32(255 / white) for strip in _strips(values))
-    return np.vstack([strip.round().astype(np.uint8) for strip in strips])
+    return np.vstack([quantise(np.nan_to_num(strip) / np.float32(white)) for strip in _strips(values)])
 
 
 def _strips(values: np.ndarray) -> list[np.ndarray]:
@@ -113,7 +120,7 @@ def _strips(values: np.ndarray) -> list[np.ndarray]:
 
 def _light_to_bytes(light: np.ndarray) -> Bytes:
     """Linear light as Blender's Standard view shows it, with highlights eased if any pass white."""
-    sample = np.nan_to_num(thinned(light), posinf=0)
+    sample = np.nan_to_num(subsample(light), posinf=0)
     is_hdr = sample.max() > 1
     # Some HDR files hold physical units, in which an ordinary wall is thousands of times white.
     middle = float(np.median(sample))
@@ -124,7 +131,7 @@ def _light_to_bytes(light: np.ndarray) -> Bytes:
     if is_hdr:
         eased = SHOULDER + (1 - SHOULDER) * np.tanh((level - SHOULDER) / (1 - SHOULDER))
         level = np.minimum(level, np.maximum(eased, SHOULDER))
-    table = (255 * to_srgb(level.astype(np.float32))).round().astype(np.uint8)
+    table = quantise(to_srgb(level.astype(np.float32)))
     strips = (
         np.nan_to_num(strip.clip(0, top / exposure)) * (65535 * exposure / top) for strip in _strips(light)
     )
@@ -150,27 +157,3 @@ def _plain(image: Image.Image) -> Image.Image:
     if image.mode in ("L", "LA", "RGB", "RGBA", "I", "F") or image.mode.startswith("I;16"):
         return image
     return image.convert("RGBA" if image.has_transparency_data else "RGB")
-
-
-_DEEP_MODES = ("RGB;16", "RGBA;16", "RGBX;16", "LA;16")
-
-
-def _raw_mode(image: Image.Image) -> str:
-    tiles = getattr(image, "tile", None)
-    arguments = tiles[0].args if tiles else None
-    return str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)
-
-
-def _low_bytes(path: Path) -> Bytes:
-    """Of 16-bit colour, Pillow keeps the high bytes. Told the opposite byte order, it keeps the low ones."""
-    with open_picture(path) as image:
-        mode = _raw_mode(image)
-        is_big_endian = mode.endswith("B") or (mode.endswith("N") and sys.byteorder == "big")
-        # Grey with alpha has no such twin, but its four bytes can be read as if they were RGBA.
-        swapped = "RGBA" if mode.startswith("LA") else mode[:-1] + ("L" if is_big_endian else "B")
-        image.tile = [
-            tile._replace(args=(swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped)
-            for tile in image.tile
-        ]
-        ImageOps.exif_transpose(image, in_place=True)
-        return np.asarray(image)[..., [1, 1, 1, 3]] if mode.startswith("LA") else np.asarray(image)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...errors import UserError
-from ..depth.grid import sampled, thinned
+from ...imaging.resample import nearest, subsample
 from .decoding import Picture, srgb, to_bytes
 from .meaning import has_clear_floor
 from .palettes import find_palette
@@ -12,7 +12,7 @@ from .palettes import find_palette
 PANORAMA_ASPECTS = 1.85, 2.25
 # Levels out of 255 by which JPEG can tint a grey picture.
 GREY_TINT = 6
-# See `_detail`. Depth is smooth between outlines; a photograph has texture nearly everywhere.
+# See `_detail`. Depth is smooth between depth edges; a photograph has texture nearly everywhere.
 SMOOTH = 1.0
 
 
@@ -22,7 +22,7 @@ def is_panorama(aspect: float) -> bool:
 
 def depth_palette(picture: Picture) -> str | None:
     """How the picture could hold depth: "grey", the name of a palette, or None if it is plain colour."""
-    sample = picture.with_values(thinned(picture.channels, 48))
+    sample = picture.with_values(subsample(picture.channels, 48))
     if sample.values.shape[2] == 1:
         return "grey"
     if sample.values.dtype.kind == "f":
@@ -96,7 +96,7 @@ def not_a_panorama(picture: Picture) -> UserError:
 
 def _grey(picture: Picture, height: int) -> np.ndarray:
     """Brightness with the darkest and brightest hundredths at 0 and 255, and NaN for no data."""
-    sample = thinned(picture.channels, height).astype(float)
+    sample = subsample(picture.channels, height).astype(float)
     grey = np.where(np.isfinite(sample) & (abs(sample) < 1e9), sample, 0).mean(axis=-1)
     if not grey.any():
         return np.asarray(grey)
@@ -113,7 +113,7 @@ def _shows_floor(picture: Picture) -> bool:
 
 
 def _detail(picture: Picture) -> float:
-    """How much brightness bends from one pixel to the next, in levels, with outlines counting little."""
+    """How much brightness bends from one pixel to the next, in levels, with depth edges counting little."""
     bends = abs(np.diff(_grey(picture, 256), n=2, axis=1))
     return float(np.nanmean(bends.clip(0, 4))) if np.isfinite(bends).any() else 0
 
@@ -126,7 +126,7 @@ def _are_alike(first: Picture, second: Picture) -> bool:
 
 def _blocks(picture: Picture) -> np.ndarray:
     """Mean colours of blocks wide enough to hide the shift between two eyes."""
-    sample = srgb(picture.with_values(sampled(picture.values, 128)))
+    sample = srgb(picture.with_values(nearest(picture.values, 128)))
     return np.asarray(sample.reshape(16, 8, 32, 8, 3).mean(axis=(1, 3)))
 
 

@@ -5,12 +5,14 @@ from typing import Literal, cast, get_args
 import numpy as np
 
 from ...errors import UserError
+from ...imaging.arrays import Floats, Mask
+from ...imaging.filters import dilate
+from ...imaging.resample import subsample
 from ...settings import ImportSettings
-from ..depth.floor import FAR_SIDE, fit_profile, row_levels
-from ..depth.grid import band, grown, share, thinned
-from ..depth.radial import is_believable
-from ..planes import Mask
-from ..sphere import Floats, latitudes
+from ..shape.latitude_bands import band, share
+from ..shape.measured.floor import FAR_SIDE, fit_profile, row_levels
+from ..shape.measured.radial import is_believable
+from ..sphere import latitudes
 
 Kind = Literal["estimated", "disparity", "linear"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -101,7 +103,7 @@ def find_zero(is_blank: Mask, values: Floats, near_is: Polarity, settings: Impor
     """What the pixels without a number stand for."""
     if settings.holes != "auto":
         return cast(Zero, settings.holes)
-    rim = values[grown(is_blank) & np.isfinite(values)]
+    rim = values[dilate(is_blank) & np.isfinite(values)]
     if not rim.size:
         return "missing" if is_blank.all() else "value"
     # Values that fade into the zeros are merely the end of the range.
@@ -113,7 +115,7 @@ def find_zero(is_blank: Mask, values: Floats, near_is: Polarity, settings: Impor
 
 def is_sky_like(mask: Mask) -> bool:
     """Sky comes in solid areas, and not underfoot; a sensor's failures are scattered everywhere."""
-    inside = ~grown(~mask)
+    inside = ~dilate(~mask)
     return share(mask) > 0.002 and share(mask, -90, -35) < 0.002 and share(inside) > 0.4 * share(mask)
 
 
@@ -145,7 +147,7 @@ def find_unit(values: Floats, is_whole: bool, settings: ImportSettings) -> str:
 
 def _clearance(values: Floats, side: int) -> float:
     """The height from the eye to the ceiling (side 1) or floor (-1); NaN if that is mostly open."""
-    small = thinned(values)
+    small = subsample(values)
     low, high = sorted((45 * side, 80 * side))
     heights = band(small * abs(np.sin(latitudes(len(small))))[:, None], low, high)
     is_known = np.isfinite(heights)

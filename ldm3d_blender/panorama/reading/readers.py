@@ -7,8 +7,8 @@ import numpy as np
 
 from ...errors import UserError
 from ...settings import ImportSettings
-from ..dome import DOME_RADIUS, dome
 from ..rgbd import Origin, Rgbd
+from ..shape.dome import DOME_RADIUS, dome
 from . import layout
 from .decoding import Picture, Source, decode, srgb
 from .values import StoredDepth, flat_depth, panorama_depth
@@ -25,7 +25,6 @@ class Reading:
 
     rgbd: Rgbd
     summary: str
-    has_depth: bool = True
     color_file: Path | None = None
 
 
@@ -38,7 +37,7 @@ class _Pair:
     is_stacked: bool = False
 
     def reading(self, rgbd: Rgbd, summary: str) -> Reading:
-        return Reading(rgbd, self.note + summary, bool(self.depth), None if self.is_stacked else self.path)
+        return Reading(rgbd, self.note + summary, None if self.is_stacked else self.path)
 
 
 def read_panorama(color: Source, depth: Source | None, settings: ImportSettings) -> Reading:

@@ -6,11 +6,10 @@ from typing import cast
 import numpy as np
 
 from ...errors import UserError
+from ...imaging.arrays import Floats, Mask
+from ...imaging.resample import subsample
 from ...settings import MAX_UPSCALED_SIDE, ImportSettings
-from ..depth.grid import thinned
-from ..planes import Mask
 from ..rgbd import LEAST_VALUE, DepthMeaning
-from ..sphere import Floats
 from . import meaning as detect
 from .decoding import Picture, srgb, to_bytes
 from .palettes import palette_levels
@@ -41,8 +40,8 @@ class _Numbers:
 def panorama_depth(picture: Picture, palette: str, settings: ImportSettings) -> StoredDepth:
     detect.check_overrides(settings)
     numbers = _numbers(picture, palette)
-    is_blank, is_huge = thinned(numbers.is_blank), thinned(numbers.is_huge)
-    known = np.where(is_blank | is_huge, np.float32(np.nan), thinned(numbers.values))
+    is_blank, is_huge = subsample(numbers.is_blank), subsample(numbers.is_huge)
+    known = np.where(is_blank | is_huge, np.float32(np.nan), subsample(numbers.values))
     if np.isnan(known).all():
         raise UserError(f"{picture.name} holds no depth: it is blank all over.", "Export the depth again.")
     level = 1 if numbers.white == 255 else 0
@@ -99,7 +98,7 @@ def _numbers(picture: Picture, palette: str) -> _Numbers:
     negatives = values[(values < 0) & ~is_blank]
     if negatives.size and negatives.min() == negatives.max():  # A marker, such as -1.
         is_blank |= values < 0
-    sample = abs(thinned(values)[~thinned(is_blank)])
+    sample = abs(subsample(values)[~subsample(is_blank)])
     typical = np.percentile(sample[np.isfinite(sample)], 25) if np.isfinite(sample).any() else 0
     # Renderers mark the sky with infinity, 1e10, or 65504 in half floats.
     return _Numbers(values, None, is_blank, values > 10_000 * float(typical))
@@ -114,7 +113,7 @@ def _as_disparity(
     nearest = max(float(distance.min()), NEAREST_STORED)
     values = np.where(is_gap, np.float32(0), (np.float32(nearest) / distance).clip(LEAST_VALUE, 1))
     zero = meaning.zero
-    if may_split and numbers.is_blank.any() and detect.is_sky_like(thinned(numbers.is_huge)):
+    if may_split and numbers.is_blank.any() and detect.is_sky_like(subsample(numbers.is_huge)):
         # The file tells sky from holes, so keep both: the least value lies beyond SKY_DISTANCE.
         values[numbers.is_huge], zero = LEAST_VALUE, "missing"
     return StoredDepth(values, DepthMeaning("disparity", "bright", nearest, zero), unit)

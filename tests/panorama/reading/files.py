@@ -6,7 +6,8 @@ import zlib
 import numpy as np
 from PIL import Image
 
-from ldm3d_blender.panorama.reading import Source, read_panorama
+from ldm3d_blender.panorama.reading.decoding import Source
+from ldm3d_blender.panorama.reading.readers import read_panorama
 from ldm3d_blender.settings import ImportSettings
 
 

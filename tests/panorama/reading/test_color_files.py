@@ -7,8 +7,7 @@ import pytest
 from PIL import Image, ImageCms
 
 from ldm3d_blender.errors import UserError
-from ldm3d_blender.panorama.reading import check_size, needs_blender
-from ldm3d_blender.panorama.reading.headers import MAX_HEIGHT, MAX_WIDTH
+from ldm3d_blender.panorama.reading.headers import MAX_HEIGHT, MAX_WIDTH, check_size, needs_blender
 from tests.panorama import rooms
 from tests.panorama.reading.files import decoded, png, read, write, write_deep_png, write_rgb_tiff
 

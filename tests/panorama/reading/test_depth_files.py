@@ -6,9 +6,9 @@ from PIL import Image
 
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.panorama import store
-from ldm3d_blender.panorama.depth import to_metres
-from ldm3d_blender.panorama.geometry import SKY_DISTANCE
 from ldm3d_blender.panorama.reading.palettes import STOPS, palette
+from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE
+from ldm3d_blender.panorama.shape.solve import solve_shape
 from tests.panorama import rooms
 from tests.panorama.reading.files import byte, decoded, read, word, write, write_deep_png, write_rgb_tiff
 
@@ -27,7 +27,7 @@ def color(tmp_path):
 def stored(reading, folder):
     """The distances as a build sees them: after the trip through 16 bits."""
     store.save(reading.rgbd, folder / "panorama")
-    return to_metres(store.load(folder / "panorama"))
+    return solve_shape(store.load(folder / "panorama"))
 
 
 def channels(values, count):
@@ -75,7 +75,7 @@ def test_colour_maps_either_way_round(name, form, color, tmp_path):
     picture = palette(name)[byte(1 - values if "reversed" in form else values)]
     reading = read(color, write(tmp_path / "depth.jpg", picture))
     assert name in reading.summary
-    assert rooms.misplaced(to_metres(reading.rgbd).distance, ROOM) < 0.02
+    assert rooms.misplaced(solve_shape(reading.rgbd).distance, ROOM) < 0.02
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_near_and_far_both_survive_with_sky_and_holes(color, tmp_path):
 @pytest.mark.parametrize(("per_metre", "eye_height"), [(1000, 1.2), (4000, 1.6), (512, 1.6)])
 def test_sixteen_bits_are_millimetres_only_if_the_room_is_believable(per_metre, eye_height, color, tmp_path):
     reading = read(color, write(tmp_path / "d.png", (LOW_ROOM * per_metre).round().astype(np.uint16)))
-    assert to_metres(reading.rgbd).eye_height == pytest.approx(eye_height, abs=0.005)
+    assert solve_shape(reading.rgbd).eye_height == pytest.approx(eye_height, abs=0.005)
 
 
 def test_scattered_zeros_are_holes_and_solid_ones_overhead_are_sky(color, tmp_path):
@@ -147,14 +147,15 @@ def test_scattered_zeros_are_holes_and_solid_ones_overhead_are_sky(color, tmp_pa
 
 def test_the_black_far_end_of_a_closed_room_is_not_sky(color, tmp_path):
     levels = byte((rooms.disparity(ROOM) - 0.03).clip(0))
-    assert to_metres(read(color, write(tmp_path / "d.png", levels)).rgbd).distance.max() < 8
+    assert solve_shape(read(color, write(tmp_path / "d.png", levels)).rgbd).distance.max() < 8
 
 
 def test_transparent_depth_is_blank(color, tmp_path):
     is_sky = np.isinf(PARK)
     levels = np.dstack([np.where(is_sky, 200, byte(rooms.disparity(PARK))), 255 * ~is_sky]).astype(np.uint8)
     assert (
-        rooms.misplaced(to_metres(read(color, write(tmp_path / "d.png", levels)).rgbd).distance, PARK) < 0.01
+        rooms.misplaced(solve_shape(read(color, write(tmp_path / "d.png", levels)).rgbd).distance, PARK)
+        < 0.01
     )
 
 
@@ -163,7 +164,7 @@ def test_a_corridor_whose_walls_are_nearer_than_its_floor(name, color, tmp_path)
     walls = rooms.Block((0.7, -20, 0), (2, 20, 3)), rooms.Block((-2, -20, 0), (-0.8, 20, 3))
     distance = rooms.Place((*rooms.room(0, furniture=0, size=(6, 9)).shapes, *walls)).render(256)[1]
     reading = read(color, write(tmp_path / name, FORMS[name][1](distance)))
-    assert rooms.misplaced(to_metres(reading.rgbd).distance, distance) < 0.01
+    assert rooms.misplaced(solve_shape(reading.rgbd).distance, distance) < 0.01
 
 
 @pytest.mark.parametrize(
@@ -186,7 +187,7 @@ def test_a_tinted_depth_map_is_refused_until_called_grey(color, tmp_path):
     depth = write(tmp_path / "d.png", byte(rooms.disparity(ROOM)[..., None] * [0.3, 1, 0.4]))
     with pytest.raises(UserError, match="not a depth map"):
         read(color, depth)
-    assert rooms.misplaced(to_metres(read(color, depth, color_map="grey").rgbd).distance, ROOM) < 0.01
+    assert rooms.misplaced(solve_shape(read(color, depth, color_map="grey").rgbd).distance, ROOM) < 0.01
 
 
 def test_contradictory_overrides_and_blank_depth_are_refused(color, tmp_path):
@@ -202,4 +203,4 @@ def test_any_numbers_of_any_size_give_a_world(shape, color, tmp_path):
     for index, values in enumerate([byte(noise), word(noise), noise * 1e30, noise - 0.5, byte(noise) | 255]):
         reading = read(color, write(tmp_path / f"{index}.{'npy' if index in (2, 3) else 'png'}", values))
         assert ((reading.rgbd.depth >= 0) & (reading.rgbd.depth <= 1)).all()
-        assert np.isfinite(to_metres(reading.rgbd).distance).all()
+        assert np.isfinite(solve_shape(reading.rgbd).distance).all()

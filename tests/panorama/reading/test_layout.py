@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from ldm3d_blender.errors import UserError
-from ldm3d_blender.panorama.depth import to_metres
-from ldm3d_blender.panorama.reading import read_pair
 from ldm3d_blender.panorama.reading.palettes import palette
+from ldm3d_blender.panorama.reading.readers import read_pair
+from ldm3d_blender.panorama.shape.solve import solve_shape
 from ldm3d_blender.panorama.sphere import pixel_directions
 from tests.panorama import rooms
 from tests.panorama.reading.files import byte, photo, read, word, write
@@ -28,7 +28,7 @@ DEPTHS = {"grey": np.dstack([LEVELS] * 3), "turbo": palette("turbo")[LEVELS]}
 
 
 def is_the_room(reading):
-    return rooms.misplaced(to_metres(reading.rgbd).distance, DISTANCE) < 0.02
+    return rooms.misplaced(solve_shape(reading.rgbd).distance, DISTANCE) < 0.02
 
 
 @pytest.mark.parametrize("color", COLORS)
@@ -72,7 +72,10 @@ def test_a_stack_of_odd_height_or_chosen_twice(tmp_path):
 
 def test_stacking_can_be_overridden(tmp_path):
     stack = np.vstack([COLOR, DEPTHS["grey"]])
-    assert read(write(tmp_path / "squeezed.png", stack[::2].copy()), stacking="color-top").has_depth
+    assert (
+        read(write(tmp_path / "squeezed.png", stack[::2].copy()), stacking="color-top").rgbd.origin.operation
+        == "import"
+    )
     with pytest.raises(UserError, match="not a panorama"):
         read(write(tmp_path / "a.png", stack), stacking="none")
 
@@ -115,7 +118,7 @@ def test_colour_alone_gets_the_dome_and_says_so(color, tmp_path):
     reading = read(write(tmp_path / "lobby.png", COLORS[color]))
     assert (reading.rgbd.origin.operation, reading.rgbd.origin.title) == ("dome", "lobby")
     assert "dome" in reading.summary
-    assert not reading.has_depth
+    assert reading.rgbd.origin.operation == "dome"
 
 
 def test_a_flat_pair_keeps_its_alpha_and_its_depths_own_values(tmp_path):
@@ -132,7 +135,7 @@ def test_a_flat_pair_keeps_its_alpha_and_its_depths_own_values(tmp_path):
 def test_a_square_picture_with_a_plain_grey_half_is_flat_with_no_depth(tmp_path):
     picture = np.vstack([np.full((96, 192, 3), 240, np.uint8), COLOR[:96, :192]])
     reading = read(write(tmp_path / "a.png", picture), reader=read_pair)
-    assert (reading.rgbd.projection, reading.has_depth) == ("flat", False)
+    assert (reading.rgbd.projection, reading.summary) == ("flat", "A flat picture with no depth.")
     assert reading.rgbd.color.shape == (192, 192, 3)
     assert np.ptp(reading.rgbd.depth) == 0
 

@@ -1,0 +1,1 @@
+"""Pieces of layout that panels, dialogs and the preferences share."""

@@ -1,0 +1,49 @@
+"""Small pieces that several panels and dialogs draw."""
+
+import textwrap
+from typing import Any
+
+from bpy.types import Context
+
+from ..properties import panel
+
+# At an interface scale of 1, in pixels.
+LETTER_WIDTH, MARGINS, ICON_WIDTH = 6.0, 30, 22
+TAB_WIDTH = 25
+# An icon of scale 1 is this many pixels wide.
+ICON_UNIT = 20
+
+
+def width_of(context: Context) -> float:
+    """The room in this region, in unscaled pixels."""
+    assert context.region and context.preferences
+    return context.region.width / (context.preferences.system.ui_scale or 1) - TAB_WIDTH
+
+
+def draw_text(layout: Any, text: str, width: float, icon: str = "NONE") -> None:
+    """Labels do not wrap by themselves."""
+    letters = max(int((width - MARGINS - ICON_WIDTH * (icon != "NONE")) / LETTER_WIDTH), 10)
+    column = layout.column(align=True)
+    column.scale_y = 0.8
+    for line in (line for paragraph in text.splitlines() for line in textwrap.wrap(paragraph, letters)):
+        column.label(text=line, icon=icon, translate=False)
+        icon = "NONE" if icon == "NONE" else "BLANK1"
+
+
+def draw_properties(layout: Any, group: Any, *names: str) -> None:
+    column = layout.column()
+    column.use_property_split, column.use_property_decorate = True, False
+    for name in names:
+        column.prop(group, name)
+
+
+def draw_export_settings(layout: Any, context: Context) -> None:
+    draw_properties(layout, panel(context).export, "target")
+    draw_properties(layout, panel(context).mesh, "mesh", "head_travel")
+    layout.prop(panel(context).export, "collision")
+    layout.prop(panel(context).export, "selected_only")
+
+
+def draw_picture(layout: Any, icon: int, width: float) -> None:
+    """Icons are square, and fit a picture inside."""
+    layout.template_icon(icon, scale=min(width - 30, 320) / ICON_UNIT)

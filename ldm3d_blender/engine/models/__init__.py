@@ -1,0 +1,1 @@
+"""Finding, downloading and loading the models, and choosing the device that runs them."""

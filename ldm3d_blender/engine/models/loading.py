@@ -1,0 +1,136 @@
+"""Reading a checkpoint's weights one at a time, straight into the working precision."""
+
+import pickle
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import diffusers
+import safetensors
+import torch
+import transformers
+from torch import Tensor
+
+from ...progress import Reporter
+from ..network.unet import UNet
+from ..network.vae import Autoencoder
+from ..network.weights import Placement, Weights
+from .checkpoint import Checkpoint, damaged
+from .devices import Device
+from .memory import free_on_gpu, out_of_memory_advice, require_ram
+from .model import Model
+from .text_encoder import TextEncoder
+
+T = TypeVar("T")
+
+STAGE = "Loading the model"
+# Beyond its weights, a job's memory for each byte of its precision; the decoder's last level takes most.
+_WORKING_BYTES = 500_000_000
+# The autoencoder's attention, as diffusers named it when LDM3D was published.
+_OLD_NAMES = {"query": "to_q", "key": "to_k", "value": "to_v", "proj_attn": "to_out.0"}
+_OLD_NAME = re.compile(rf"(?<=\.attentions\.0\.)({'|'.join(_OLD_NAMES)})(?=\.)")
+UNREADABLE = OSError, ValueError, EOFError, RuntimeError, pickle.UnpicklingError, safetensors.SafetensorError
+
+
+def load_model(checkpoint: Checkpoint, name: str, revision: str, device: Device, reporter: Reporter) -> Model:
+    quiet_libraries()
+    placement = _placement(checkpoint, device)
+    reporter.progress(STAGE)
+    text = _text_encoder(checkpoint, _text_dtype(device))
+    # The UNet first: it runs at every step, so it has first claim on a small GPU.
+    unet = _network(UNet, checkpoint, "unet", checkpoint.unet, placement, reporter)
+    vae = _network(Autoencoder, checkpoint, "vae", checkpoint.vae, placement, reporter)
+    return Model(name, revision, device, checkpoint.scheduler_config, text, unet, vae)
+
+
+def quiet_libraries() -> None:
+    libraries: tuple[Any, ...] = diffusers, transformers
+    for library in libraries:
+        library.logging.set_verbosity_error()
+        library.logging.disable_progress_bar()
+
+
+def _text_dtype(device: Device) -> torch.dtype:
+    return device.dtype if device.kind == "cpu" else torch.float32
+
+
+def _placement(checkpoint: Checkpoint, device: Device) -> Placement:
+    """Checks that RAM can hold whatever a GPU does not. Published weights are float32."""
+    values = {part: file.stat().st_size / 4 for part, file in checkpoint.files.items()}
+    weights = (values["unet"] + values["vae"]) * device.dtype.itemsize
+    working = min(weights, _WORKING_BYTES * device.dtype.itemsize)
+    in_ram = values["text_encoder"] * _text_dtype(device).itemsize + weights + working
+    placement = Placement(torch.device(device.kind), device.dtype)
+    # An Apple GPU's memory is the RAM.
+    if device.kind not in ("cpu", "mps"):
+        placement.room = max(0, free_on_gpu(device.kind) - 1.5 * working)
+        in_ram -= min(weights, placement.room)
+    require_ram(in_ram)
+    return placement
+
+
+@contextmanager
+def _reading(checkpoint: Checkpoint, part: str) -> Iterator[None]:
+    try:
+        with out_of_memory_advice("cpu"):
+            yield
+    except UNREADABLE as error:
+        raise damaged(checkpoint.folder, f"its {part} cannot be read") from error
+
+
+def _text_encoder(checkpoint: Checkpoint, dtype: torch.dtype) -> TextEncoder:
+    parts: Any = transformers
+    try:
+        tokenizer = parts.CLIPTokenizer.from_pretrained(
+            checkpoint.folder / "tokenizer", local_files_only=True
+        )
+    # The tokenizers library raises plain Exception.
+    except Exception as error:
+        raise damaged(checkpoint.folder, "its tokenizer cannot be read") from error
+    with _reading(checkpoint, "text_encoder"):
+        network, found = parts.CLIPTextModel.from_pretrained(
+            checkpoint.folder / "text_encoder", dtype=dtype, local_files_only=True, output_loading_info=True
+        )
+    if found["missing_keys"]:
+        raise damaged(checkpoint.folder, f"its text_encoder lacks {min(found['missing_keys'])}")
+    return TextEncoder(tokenizer, network)
+
+
+def _open(file: Path) -> tuple[list[str], Callable[[str], Tensor]]:
+    """The names of a file's tensors, and a reader for them."""
+    if file.suffix == ".bin":
+        tensors = torch.load(file, map_location="cpu", weights_only=True, mmap=True)
+        return list(tensors), lambda name: tensors[name].clone()
+    # Not mapped: the whole float32 file would then count as our memory until the last weight was read.
+    opener: Any = safetensors.safe_open
+    opened = opener(file, framework="pt", backend="pread")
+    return opened.keys(), opened.get_tensor
+
+
+def _network(
+    build: Callable[[Weights, Mapping[str, Any]], T],
+    checkpoint: Checkpoint,
+    part: str,
+    config: Mapping[str, Any],
+    placement: Placement,
+    reporter: Reporter,
+) -> T:
+    with _reading(checkpoint, part):
+        names, read = _open(checkpoint.files[part])
+    stored = {_OLD_NAME.sub(lambda old: _OLD_NAMES[old[0]], name): name for name in names}
+    unused = set(stored)
+
+    def take(name: str) -> Tensor:
+        reporter.check_cancelled()
+        if name not in stored:
+            raise damaged(checkpoint.folder, f"its {part} lacks {name}")
+        unused.discard(name)
+        with _reading(checkpoint, part):
+            return read(stored[name]).float()
+
+    network = build(Weights(frozenset(stored), take, placement, placement.dtype), config)
+    if unused:
+        raise damaged(checkpoint.folder, f"its {part} has layers that LDM3D's has not, such as {min(unused)}")
+    return network

@@ -1,0 +1,158 @@
+"""Inpainting (Repaint): changing one region of a panorama, in colour and depth together, and nothing else."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from ...catalog import PANO, SR
+from ...errors import UserError
+from ...imaging.arrays import PANORAMA, Bytes, Floats, Size
+from ...imaging.dequantise import is_eight_bit
+from ...imaging.fill import push_pull
+from ...imaging.resample import BICUBIC, BILINEAR, BOX, resize
+from ...panorama.masks import feathered
+from ...panorama.rgbd import Origin, Rgbd
+from ...progress import Reporter
+from ...settings import MAX_UPSCALED_SIDE, RepaintSettings, UpscaleSettings
+from ..models.cache import ModelCache
+from ..models.model import Model
+from ..sampling.loop import step_count
+from ..sampling.tiling import LATENT
+from .img2img import SHAPE, img2img, model_picture, require_panorama
+from .normalised_depth import Depth
+from .upscale.pictures import upscale_texture
+
+# Pixels around the region that LDM3D-SR sees with it.
+CONTEXT = 8
+# Degrees inside the rim over which depth always fades in, however hard the mask: a step would be a cliff.
+DEPTH_RAMP = 1.5
+# Normalised depth below which new depth is sky, in a panorama that marks its sky.
+SKY = 0.02
+
+
+def repaint(
+    source: Rgbd, mask: Floats, settings: RepaintSettings, models: ModelCache, reporter: Reporter
+) -> Rgbd:
+    """The source's size and kind of depth. `mask` is equirectangular, of any size, and 1 where to change."""
+    require_panorama(source, "repainted")
+    mask = mask.astype(np.float32).clip(0, 1)
+    if not mask.any():
+        raise UserError("The mask is empty.", "Paint the region to change in white.")
+    settings = replace(settings.with_seed(), steps=step_count(settings))
+    reporter.progress("Preparing")
+    weight = _weight(mask, settings.feather)
+    depth = Depth.read(source.depth, source.meaning, PANORAMA, like_pano=True)
+    # With the region turned to the middle, the seam is no special place.
+    turn = _turn_to_middle(weight)
+    old, region = np.roll(model_picture(source, depth), turn, axis=-1), np.roll(weight, turn, axis=-1)
+
+    def job(model: Model) -> tuple[Floats, Origin]:
+        change_map = F.max_pool2d(torch.from_numpy(region)[None, None], LATENT)
+        new = img2img(model, old, settings, reporter, change_map)[0].numpy()
+        title = source.origin.title or " ".join(settings.prompt.split())
+        return new, Origin("repaint", title, settings.prompt, settings.values(), model.name, model.revision)
+
+    new, origin = models.run(PANO, settings, reporter, job)
+    # The autoencoder changes even what was held. Its error around the region is taken out of the inside too.
+    new += [push_pull(error, region == 0, PANORAMA, relax=8) for error in old - new]
+    planes = _sharpened(list(new.clip(0, 1)), region, source.color.shape[1], settings, models, reporter)
+    planes = [np.roll(plane, -turn * plane.shape[1] // SHAPE[1], axis=1) for plane in planes]
+
+    reporter.progress("Blending")
+    share = _share(mask, weight, source.color.shape, settings)
+    color = _blend_color(source.color, planes[:3], share, reporter)
+    share = _share(mask, weight, source.depth.shape, settings) * _inward_ramp(weight, source.depth.shape)
+    reporter.check_cancelled()
+    values = _blend_depth(source.depth, depth, planes[3], share)
+    if source.exr:
+        reporter.notice("The HDR colour no longer matches, so the repainted panorama is lit from its 8 bits.")
+    return Rgbd(color, values, source.meaning, origin)
+
+
+def _weight(mask: Floats, feather: float) -> Floats:
+    """The feathered mask at the model's size. A stroke thinner than a pixel there still counts."""
+    is_solid = resize((mask >= 0.5).astype(np.float32), SHAPE, PANORAMA, BOX) > 0
+    small = resize(mask, SHAPE, PANORAMA, BOX)
+    return feathered(np.maximum(small, is_solid / np.float32(2)), feather)
+
+
+def _share(mask: Floats, weight: Floats, shape: Size, settings: RepaintSettings) -> Floats:
+    """How much of each of the source's pixels is replaced."""
+    share = resize(mask, shape[:2], PANORAMA, BOX)
+    return np.maximum(share, resize(weight, shape[:2], PANORAMA, BILINEAR)) if settings.feather else share
+
+
+def _inward_ramp(weight: Floats, shape: Size) -> Floats:
+    outside = (weight == 0).astype(np.float32)
+    return resize(1 - feathered(outside, DEPTH_RAMP), shape, PANORAMA, BILINEAR)
+
+
+def _turn_to_middle(weight: Floats) -> int:
+    """Columns to roll by, so that the seam falls as far from the region as it can."""
+    width = weight.shape[1]
+    used = np.flatnonzero(weight.any(axis=0))
+    gaps = np.diff(used, append=used[0] + width)
+    return int(-(used[gaps.argmax()] + gaps.max() // 2) % width)
+
+
+def _sharpened(
+    planes: list[Floats],
+    region: Floats,
+    width: int,
+    settings: RepaintSettings,
+    models: ModelCache,
+    reporter: Reporter,
+) -> list[Floats]:
+    """Enlarged toward `width`, the region by LDM3D-SR, so that it is as sharp as what surrounds it."""
+    if width < 1.5 * SHAPE[1]:
+        return planes
+    machine = models.machine
+    if not (machine.sr_folder or SR.is_downloaded(machine.data_path)):
+        reporter.notice(
+            f"The new region is softer than the rest. With {SR.title} downloaded, it would match."
+        )
+        return planes
+    rows, columns = (np.flatnonzero(region.any(axis=axis)) for axis in (1, 0))
+    top, left = max(rows[0] - CONTEXT, 0), max(columns[0] - CONTEXT, 0)
+    crop = np.dstack(planes)[top : rows[-1] + 1 + CONTEXT, left : columns[-1] + 1 + CONTEXT]
+    upscaling = UpscaleSettings(
+        seed=settings.seed,
+        quality=settings.quality,
+        steps=settings.steps,
+        wrap="x" if crop.shape[1] == SHAPE[1] else "none",
+        max_size=MAX_UPSCALED_SIDE,
+    )
+    color, normalised, factor = crop[..., :3], crop[..., 3], 1
+    while (wanted := min(width, MAX_UPSCALED_SIDE) / (factor * SHAPE[1])) >= 1.5:
+        step = replace(upscaling, scale=4 if wanted >= 3 else 2)
+        color, heights = upscale_texture(color, normalised, step, models, reporter)
+        assert heights is not None
+        normalised, factor = heights, factor * step.scale
+    # Outside the crop nothing is used.
+    large = np.zeros((4, SHAPE[0] * factor, SHAPE[1] * factor), np.float32)
+    inside = large[:, top * factor :, left * factor :][:, : color.shape[0], : color.shape[1]]
+    inside[:3], inside[3] = color.transpose(2, 0, 1), normalised
+    return list(large)
+
+
+def _blend_color(old: Bytes, planes: list[Floats], share: Floats, reporter: Reporter) -> Bytes:
+    color, changed = old.copy(), share > 0
+    for channel, plane in zip(color.transpose(2, 0, 1), planes, strict=True):
+        reporter.check_cancelled()
+        new, before = resize(plane, share.shape, PANORAMA)[changed].clip(0, 1) * 255, channel[changed]
+        channel[changed] = np.rint(before + share[changed] * (new - before))
+    return color
+
+
+def _blend_depth(old: Floats, depth: Depth, plane: Floats, share: Floats) -> Floats:
+    normalised = depth.normalised()
+    normalised += share * (resize(plane, share.shape, PANORAMA, BICUBIC) - normalised)
+    values = depth.in_range(depth.scale.depth(normalised))
+    if depth.meaning.zero == "sky" and not depth.known.all():
+        values[(normalised < SKY) & ((share >= 0.5) | ~depth.known)] = 0
+    if is_eight_bit(old):
+        # Finer values here would stop the rest from being smoothed when the world is built.
+        values = np.asarray(np.rint(values * 255) / 255, np.float32)
+    return np.where(share > 0, values, old)

@@ -1,0 +1,73 @@
+"""From a prompt to an RGB-D panorama."""
+
+import re
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from ...catalog import PANO
+from ...imaging.arrays import Bytes, Floats, Wrap
+from ...imaging.color import quantise
+from ...panorama.rgbd import Origin, Rgbd
+from ...progress import Reporter
+from ...settings import GenerateSettings
+from ..models.cache import ModelCache
+from ..models.memory import give_back
+from ..models.model import Model
+from ..sampling import preview
+from ..sampling.loop import Step, sample, step_count
+
+LATENT_SHAPE = (1, 4, 64, 128)
+# Most of the captions that the model was trained on begin so.
+PROMPT_PREFIX = "360 view of"
+_HAS_PREFIX = re.compile(r"\b360\W*(degrees?\W+)?view\b", re.IGNORECASE)
+
+
+def generate(settings: GenerateSettings, models: ModelCache, reporter: Reporter) -> Rgbd:
+    """A 1024×512 equirectangular panorama, with depth as the decoder gave it."""
+    settings = replace(settings.with_seed(), steps=step_count(settings))
+    return models.run(PANO, settings, reporter, lambda model: _generate(model, settings, reporter))
+
+
+def panorama_prompt(settings: GenerateSettings) -> str:
+    """The prompt that the model is given."""
+    if settings.reference or _HAS_PREFIX.search(settings.prompt):
+        return settings.prompt
+    return f"{PROMPT_PREFIX} {settings.prompt.strip()}"
+
+
+def panorama_wrap(settings: GenerateSettings) -> Wrap:
+    return "x" if settings.seamless and not settings.reference else "none"
+
+
+def color_and_depth(picture: Tensor) -> tuple[Bytes, Floats]:
+    """A decoded (1, 4, height, width) picture as 8-bit (height, width, 3) and float (height, width)."""
+    return quantise(picture[0, :3].permute(1, 2, 0).contiguous().numpy()), picture[0, 3].numpy().copy()
+
+
+def _generate(model: Model, settings: GenerateSettings, reporter: Reporter) -> Rgbd:
+    wrap = panorama_wrap(settings)
+    reporter.progress("Generating", 0, settings.steps)
+    denoiser = model.denoiser(
+        panorama_prompt(settings),
+        settings.negative_prompt,
+        settings.guidance,
+        wrap=wrap,
+        draft=settings.quality == "draft" and not settings.reference,
+        reporter=reporter,
+    )
+
+    def on_step(step: Step, clean: Tensor) -> None:
+        reporter.progress("Generating", step.index + 1, step.count)
+        preview.show(model, clean, reporter)
+
+    noise = torch.randn(LATENT_SHAPE, generator=torch.Generator().manual_seed(settings.seed))
+    latents = sample(denoiser, noise, model.schedule(settings), on_step=on_step)
+    reporter.progress("Decoding")
+    # Decoding is the peak, and cannot reuse what the UNet has freed.
+    give_back(model.device.kind)
+    color, depth = color_and_depth(model.decode(latents, wrap=wrap, reporter=reporter))
+    title = " ".join(settings.prompt.split())
+    origin = Origin("generate", title, settings.prompt, settings.values(), model.name, model.revision)
+    return Rgbd(color, depth, origin=origin)

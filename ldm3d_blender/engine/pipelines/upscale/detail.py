@@ -1,0 +1,91 @@
+"""Enlarging the input's own colour and depth, and adding only as much of a model's detail as is safe.
+
+A `detail` plane has the output's size and averages zero over a few input pixels.
+"""
+
+from collections.abc import Iterator
+from typing import cast
+
+import numpy as np
+
+from ....imaging.arrays import Floats, Size, Wrap
+from ....imaging.fill import wrapping_edges
+from ....imaging.resample import BICUBIC, BILINEAR, local_range, low_pass, resize, resize_keeping_steps
+from ....progress import Reporter
+from ..normalised_depth import Depth, magnitude
+
+# How far detail may move a smooth surface: a share of its distance, or of a height map's range.
+ROUGHNESS, HEIGHT_ROUGHNESS = 0.003, 0.01
+# How much of a soft depth edge's step detail may add or take, to sharpen it.
+SHARPENING = 1 / 3
+# Neighbours whose distances differ by this share may be different surfaces.
+EDGE_STEP = 0.05
+
+
+def enlarged(channel: Floats, shape: Size, wrap: Wrap) -> Floats:
+    """A colour or alpha channel. Values outside [0, 1] are kept."""
+    plane = resize(channel, shape, wrap)
+    is_hdr = channel.min() < 0 or channel.max() > 1
+    # Lanczos would ring a sun with black.
+    low, high = local_range(channel, shape, wrap) if is_hdr else (0, 1)
+    return np.clip(plane, low, high, out=plane)
+
+
+def detailed_color(base: Floats, detail: Floats, cell: float, wrap: Wrap, reporter: Reporter) -> Floats:
+    """The `enlarged` channel with detail. Its average over each `cell` of pixels stays as it was."""
+    shown = base.clip(0, 1)
+    room = 2 * np.minimum(shown, 1 - shown) + 0.02
+    wanted = shown + detail
+    result: Floats = (shown + detail.clip(-room, room)).clip(0, 1)
+    # Clipping at black or white moves the average; give that back.
+    for _ in range(2):
+        reporter.check_cancelled()
+        result -= low_pass(result - wanted, cell, wrap)
+        np.clip(result, 0, 1, out=result)
+    result += base - shown
+    return result
+
+
+def detailed_depth(depth: Depth, detail: Floats, wrap: Wrap, is_flat: bool, reporter: Reporter) -> Floats:
+    """Depth in its own scale, with `detail` given in normalised depth. Holes stay holes, with the value 0."""
+    shape, meaning = detail.shape, depth.meaning
+    # A step at the seam must stay exactly there, which is where building a world looks for it.
+    found = wrapping_edges([depth.values])
+    wrap = cast(Wrap, "".join(axis for axis in "xy" if axis in wrap and axis in found) or "none")
+    if meaning.kind == "estimated":
+        result = resize(depth.values, shape, wrap, BICUBIC)
+        lows, highs = local_range(depth.values, shape, wrap)
+        for rows in _strips(len(result), reporter):
+            low, high = lows[rows], highs[rows]
+            base = result[rows].clip(low, high)
+            slack = HEIGHT_ROUGHNESS * depth.scale.span if is_flat else ROUGHNESS * magnitude(base, meaning)
+            limit = np.asarray(slack + SHARPENING * (high - low), np.float32)
+            change = _limited(_change(depth, base, detail[rows]), limit)
+            result[rows] = (base + change).clip(low - slack, high + slack)
+    else:
+        # These depth edges are already sharper and better placed than the model would draw them.
+        sizes = magnitude(depth.values, meaning)
+        result = magnitude(resize_keeping_steps(sizes, shape, wrap, EDGE_STEP), meaning).copy()
+        for rows in _strips(len(result), reporter):
+            base = result[rows]
+            base += _limited(_change(depth, base, detail[rows]), ROUGHNESS * magnitude(base, meaning))
+    result = depth.in_range(result)
+    if not depth.known.all():
+        result *= resize(depth.known.astype(np.float32), shape, wrap, BILINEAR) >= 0.5
+    return result
+
+
+def _strips(height: int, reporter: Reporter) -> Iterator[slice]:
+    """A few rows at a time, to keep an 8K picture's temporaries small and Cancel prompt."""
+    for start in range(0, height, 128):
+        reporter.check_cancelled()
+        yield slice(start, start + 128)
+
+
+def _change(depth: Depth, base: Floats, detail: Floats) -> Floats:
+    return depth.scale.depth(depth.scale.normalised(base) + detail) - base
+
+
+def _limited(change: Floats, limit: Floats) -> Floats:
+    """Small changes pass; large ones level off at the limit."""
+    return np.asarray(limit * np.tanh(change / np.maximum(limit, 1e-12)))

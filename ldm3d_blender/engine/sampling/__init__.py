@@ -1,0 +1,1 @@
+"""The diffusion sampling loop, and the wrappers round its denoiser."""

@@ -1,0 +1,119 @@
+"""Running a network over a large picture as overlapping tiles that fade into one another."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+
+import torch
+from torch import Tensor
+
+from ...imaging.arrays import Size, Wrap
+from .loop import Denoiser, Step
+
+# In latents, which are 8 pixels each. LDM3D-SR was trained on a side of 64.
+TILE_SIDES = (72, 64, 56, 48)
+OVERLAP = 8
+LATENT = 8
+
+
+@dataclass(frozen=True)
+class Span:
+    """Tiles of one `side` along an axis of `length` latents. Past the end they continue from its start."""
+
+    length: int
+    side: int
+    starts: tuple[int, ...]
+
+    @classmethod
+    def covering(cls, length: int, wraps: bool) -> "Span":
+        """The span that does the least work with at least OVERLAP between neighbours."""
+        needed = length + OVERLAP if wraps else length
+        if needed <= TILE_SIDES[0]:
+            return cls(length, needed, (0,))
+        counts = {side: math.ceil((needed - OVERLAP) / (side - OVERLAP)) for side in TILE_SIDES}
+        side = min(counts, key=lambda side: side * counts[side])
+        stride = length / counts[side] if wraps else (length - side) / (counts[side] - 1)
+        return cls(length, side, tuple(round(index * stride) for index in range(counts[side])))
+
+    def places(self, cell: int) -> Tensor:
+        """(tiles, side * cell): where each tile's elements lie on an axis with `cell` of them to a latent."""
+        return (torch.tensor(self.starts)[:, None] * cell + torch.arange(self.side * cell)) % (
+            self.length * cell
+        )
+
+    def weights(self, cell: int) -> Tensor:
+        """Shaped like `places`; they add up to 1 at each place, and fade out toward a tile's ends."""
+        inward = (torch.arange(self.side * cell) + 0.5) / (OVERLAP * cell)
+        fade = torch.sin(torch.minimum(inward, inward.flip(0)).clamp(max=1) * math.pi / 2) ** 2
+        places = self.places(cell)
+        fades = fade.expand(places.shape)
+        return fades / torch.zeros(self.length * cell).index_add(0, places.flatten(), fades.flatten())[places]
+
+
+@dataclass
+class Batcher:
+    """Runs up to `size` tiles at once, and fewer from then on if memory runs out."""
+
+    size: int = 1
+    on_tiles: Callable[[int], None] = lambda count: None
+
+    def run(self, network: Callable[[Tensor], Tensor], tiles: Tensor) -> Tensor:
+        results: list[Tensor] = []
+        while len(results) < len(tiles):
+            batch = tiles[len(results) : len(results) + self.size]
+            try:
+                results.extend(network(batch))
+            except torch.OutOfMemoryError:
+                if len(batch) == 1:
+                    raise
+                self.size = len(batch) // 2
+            else:
+                self.on_tiles(len(batch))
+        return torch.stack(results)
+
+
+@dataclass(frozen=True)
+class Grid:
+    rows: Span
+    columns: Span
+
+    @classmethod
+    def covering(cls, latents: Size, wrap: Wrap) -> "Grid":
+        """For latents of this height and width, both multiples of 8."""
+        return cls(Span.covering(latents[0], "y" in wrap), Span.covering(latents[1], "x" in wrap))
+
+    def __len__(self) -> int:
+        return len(self.rows.starts) * len(self.columns.starts)
+
+    def blend(
+        self, network: Callable[[Tensor], Tensor], source: Tensor, batcher: Batcher, cell: int = 1
+    ) -> Tensor:
+        """`network` over each tile of `source`, blended into (1, 4, height, width).
+
+        The source is latents or pixels. `cell` is 1 if the network returns latents, LATENT if pixels.
+        """
+        rows, columns = self.rows, self.columns
+        from_y, from_x = (span.places(source.shape[2] // rows.length) for span in (rows, columns))
+        to_y, to_x = rows.places(cell), columns.places(cell)
+        weight_y, weight_x = rows.weights(cell), columns.weights(cell)
+        result = torch.zeros(4, rows.length * cell, columns.length * cell)
+        waiting = list(product(range(len(rows.starts)), range(len(columns.starts))))
+        while waiting:
+            batch, waiting = waiting[: batcher.size], waiting[batcher.size :]
+            tiles = torch.stack([source[0][:, from_y[y, :, None], from_x[x]] for y, x in batch])
+            for (y, x), tile in zip(batch, batcher.run(network, tiles), strict=True):
+                # Not +=, which would count once where a lone tile wraps round onto itself.
+                places = to_y[y, :, None] * result.shape[2] + to_x[x]
+                weighted = tile * (weight_y[y, :, None] * weight_x[x])
+                result.view(4, -1).index_add_(1, places.flatten(), weighted.flatten(1))
+        return result[None]
+
+
+def tiled(denoiser: Denoiser, grid: Grid, batcher: Batcher) -> Denoiser:
+    """Blends the tiles' predictions at every step, so that neighbours agree on what they draw."""
+
+    def denoise(latents: Tensor, step: Step) -> Tensor:
+        return grid.blend(lambda tiles: denoiser(tiles, step), latents, batcher)
+
+    return denoise

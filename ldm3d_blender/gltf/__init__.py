@@ -1,0 +1,1 @@
+"""The GLB format, apart from Blender."""

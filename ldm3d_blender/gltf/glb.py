@@ -1,0 +1,134 @@
+"""Reading a GLB, and the few changes to one that Blender's exporter has no option for."""
+
+import io
+import json
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import PIL.Image
+
+Json = dict[str, Any]
+
+_REPEAT, _CLAMP, _LINEAR, _TRILINEAR = 10497, 33071, 9729, 9987
+_WEBP = "EXT_texture_webp"
+
+
+@dataclass
+class Glb:
+    """`views` holds the bytes of each of the document's buffer views."""
+
+    document: Json
+    views: list[bytes]
+
+    @classmethod
+    def read(cls, path: Path) -> "Glb":
+        return cls.parse(path.read_bytes())
+
+    @classmethod
+    def parse(cls, data: bytes) -> "Glb":
+        (length,) = struct.unpack_from("<I", data, 12)
+        document = json.loads(data[20 : 20 + length])
+        spans = [
+            (28 + length + v.get("byteOffset", 0), v["byteLength"]) for v in document.get("bufferViews", [])
+        ]
+        return cls(document, [data[start : start + size] for start, size in spans])
+
+    def write(self, path: Path) -> None:
+        path.write_bytes(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        """Accessors and views that nothing refers to any more are left out."""
+        self._drop_unused()
+        binary = bytearray()
+        for view, data in zip(self.all("bufferViews"), self.views, strict=True):
+            view |= {"byteOffset": len(binary), "byteLength": len(data)}
+            binary += data + bytes(-len(data) % 4)
+        if binary:
+            self.document["buffers"] = [{"byteLength": len(binary)}]
+        text = json.dumps(self.document, separators=(",", ":")).encode()
+        chunks = [(b"JSON", text + b" " * (-len(text) % 4)), (b"BIN\0", bytes(binary))]
+        body = b"".join(struct.pack("<I4s", len(data), kind) + data for kind, data in chunks if data)
+        return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
+
+    def all(self, kind: str) -> list[Json]:
+        found: list[Json] = self.document.get(kind, [])
+        return found
+
+    def named(self, kind: str, name: str) -> list[Json]:
+        return [each for each in self.all(kind) if each.get("name") == name]
+
+    def primitives(self, node: Json) -> list[Json]:
+        found: list[Json] = self.all("meshes")[node["mesh"]]["primitives"] if "mesh" in node else []
+        return found
+
+    def images_of(self, material: Json) -> set[int]:
+        uses = [
+            use for holder in _objects(material) for key, use in holder.items() if key.endswith("Texture")
+        ]
+        return {self.all("textures")[use["index"]]["source"] for use in uses}
+
+    def wrap_sideways_only(self, material: Json) -> None:
+        sampler = {"magFilter": _LINEAR, "minFilter": _TRILINEAR, "wrapS": _REPEAT, "wrapT": _CLAMP}
+        texture = self.all("textures")[material["pbrMetallicRoughness"]["baseColorTexture"]["index"]]
+        samplers = self.document.setdefault("samplers", [])
+        if sampler not in samplers:
+            samplers.append(sampler)
+        texture["sampler"] = samplers.index(sampler)
+
+    def convert_webp(self) -> None:
+        """To PNG, because Unity's importer has no WebP."""
+        for image in self.all("images"):
+            if image["mimeType"] == "image/webp":
+                view, png = image["bufferView"], io.BytesIO()
+                PIL.Image.open(io.BytesIO(self.views[view])).save(png, "PNG")
+                self.views[view] = png.getvalue()
+                image["mimeType"] = "image/png"
+        for texture in self.all("textures"):
+            if _WEBP in texture.get("extensions", {}):
+                texture["source"] = texture.pop("extensions")[_WEBP]["source"]
+        for key in ("extensionsUsed", "extensionsRequired"):
+            if names := [name for name in self.document.pop(key, []) if name != _WEBP]:
+                self.document[key] = names
+
+    def _drop_unused(self) -> None:
+        self._keep_only("accessors", list(self._accessor_uses()))
+        self._keep_only("samplers", [(each, "sampler") for each in self.all("textures") if "sampler" in each])
+        holders = _objects([self.all("accessors"), self.all("images")])
+        kept = self._keep_only(
+            "bufferViews", [(each, "bufferView") for each in holders if "bufferView" in each]
+        )
+        self.views = [self.views[index] for index in kept]
+
+    def _accessor_uses(self) -> Iterator[tuple[Json, str]]:
+        for primitive in (each for mesh in self.all("meshes") for each in mesh["primitives"]):
+            yield from ((primitive, key) for key in ("indices",) if key in primitive)
+            for attributes in (primitive["attributes"], *primitive.get("targets", [])):
+                yield from ((attributes, key) for key in attributes)
+        yield from (
+            (skin, "inverseBindMatrices") for skin in self.all("skins") if "inverseBindMatrices" in skin
+        )
+        for animation in self.all("animations"):
+            yield from ((sampler, key) for sampler in animation["samplers"] for key in ("input", "output"))
+
+    def _keep_only(self, kind: str, uses: list[tuple[Json, str]]) -> list[int]:
+        """Drop what `uses` does not point at, and renumber. Returns the old indices of the rest."""
+        kept = sorted({holder[key] for holder, key in uses})
+        renumbered = {old: new for new, old in enumerate(kept)}
+        for holder, key in uses:
+            holder[key] = renumbered[holder[key]]
+        if kept:
+            self.document[kind] = [self.document[kind][index] for index in kept]
+        return kept
+
+
+def _objects(value: Any) -> Iterator[Json]:
+    """Every JSON object within `value`."""
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for each in value:
+            yield from _objects(each)

@@ -1,0 +1,1 @@
+"""Filters and resamplers for pictures whose edges may wrap."""

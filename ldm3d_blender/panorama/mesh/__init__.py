@@ -1,0 +1,1 @@
+"""Meshes of a shape: the UV sphere and the layered mesh."""

@@ -1,0 +1,1 @@
+"""The layered mesh: a layered depth image, triangulated. Start at `build`."""

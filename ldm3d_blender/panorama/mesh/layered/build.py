@@ -1,0 +1,68 @@
+"""From colour and distances to a layered mesh within a triangle budget."""
+
+import numpy as np
+
+from ....imaging.arrays import Bytes, Floats
+from ....progress import Reporter
+from ....settings import MeshSettings
+from ...shape.distances import Shape
+from ..world_mesh import WorldMesh
+from .assemble import assemble
+from .depth_edges import find_depth_edges
+from .disocclusion import disocclusion_fill
+from .fill_texture import fill_picture
+from .grid import grid_width, resized_picture
+from .refine import priorities, triangulate
+from .sharpen import sharpened
+from .stack import Stack, stack_layers
+
+STAGE = "Building the layered mesh"
+_STEPS = 6
+# A depth edge is cut if the head's travel can open it by this many pixels of the grid.
+LEAST_PARALLAX = 0.75
+# Two in each layer, and now and then the pieces of a cut.
+_TRIANGLES_PER_POINT = 2.15
+
+
+def layered_mesh(color: Bytes, distances: Shape, settings: MeshSettings, reporter: Reporter) -> WorldMesh:
+    """A mesh of at most `settings.triangles` that shows no hole within `settings.head_travel` of the eye.
+
+    `color` is an equirectangular sRGB picture, (height, width, 3), of any size.
+    """
+    reporter.progress(STAGE, 0, _STEPS)
+    width = grid_width(max(color.shape[1], distances.distance.shape[1]))
+    color = resized_picture(color, width)
+    travel = settings.head_travel
+
+    reporter.progress(STAGE, 1, _STEPS)
+    depth = sharpened((1 / np.minimum(distances.distance, distances.far)).astype(np.float32), color)
+    reporter.progress(STAGE, 2, _STEPS)
+    disparity, depth_edges = find_depth_edges(
+        depth.disparity, depth.may_cut, LEAST_PARALLAX * 2 * np.pi / width / travel
+    )
+
+    reporter.progress(STAGE, 3, _STEPS)
+    middle, back = disocclusion_fill(disparity, color, depth_edges, travel, depth.uncertainty)
+    stack = stack_layers(disparity, depth_edges, middle, back, travel, depth.uncertainty)
+    fill = fill_picture(color, stack, middle, back)
+
+    reporter.progress(STAGE, 4, _STEPS)
+    priority = priorities(stack, depth_edges, travel)
+    ranked, costs = _ranked_points(priority, stack)
+    allowance = float(settings.triangles)
+    while True:
+        reporter.progress(STAGE, 5, _STEPS)
+        affordable = np.searchsorted(costs, allowance)
+        threshold = ranked[affordable] if affordable < len(ranked) else 0
+        mesh = assemble(triangulate(priority, threshold), stack, fill, distances)
+        if mesh.triangle_count <= settings.triangles:
+            return mesh
+        allowance = min(allowance, costs[-1]) * 0.98 * settings.triangles / mesh.triangle_count
+
+
+def _ranked_points(priority: Floats, stack: Stack) -> tuple[Floats, Floats]:
+    """Priorities from the highest down, and about how many triangles the mesh has with each point added."""
+    points = np.flatnonzero(priority[:-1])
+    points = points[np.argsort(-priority.take(points))]
+    layers = 1 + (stack.back.take(points) < stack.front.take(points)) + (stack.middle.take(points) > 0)
+    return priority.take(points), np.cumsum(_TRIANGLES_PER_POINT * layers, dtype=np.float32)

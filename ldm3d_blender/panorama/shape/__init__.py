@@ -1,0 +1,1 @@
+"""The shape: metres along every ray of a panorama. Start at `solve`. See docs/depth.md."""

@@ -1,0 +1,1 @@
+"""The Python environment that has torch, and installing it with uv."""

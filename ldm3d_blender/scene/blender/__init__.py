@@ -1,0 +1,1 @@
+"""Typed access to Blender's data, with no knowledge of worlds."""

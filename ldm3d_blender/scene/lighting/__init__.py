@@ -1,0 +1,1 @@
+"""Lighting the artist's objects from a panorama. See docs/lighting.md."""

@@ -1,0 +1,201 @@
+"""Finding an artist's colour textures with their depth partners, and putting upscaled ones in their place."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.types import ID, Image, ImageTexture, Material, Node, NodeTree, Object, Texture
+
+from ...errors import UserError
+from ...imaging.arrays import Floats
+from ..blender import pixels
+from ..world import material
+from ..world.state import KEY, is_world
+from . import texture_images
+from .roles import Role, Use, nested_groups, uses
+
+_KINDS = {"materials": Material, "node_groups": NodeTree, "textures": Texture, "images": Image}
+_DEPTH_ROLES = (Role.DISPLACEMENT, Role.BUMP)
+
+
+@dataclass(frozen=True)
+class TexturePair:
+    """`users` are the materials, node groups and Displace textures in which the results will be wired."""
+
+    color: Image
+    depth: Image | None = None
+    users: tuple[ID, ...] = ()
+
+    def names(self) -> dict[str, Any]:
+        """JSON values from which `from_names` finds the pair again, as undo voids references to data."""
+        depth = _name(self.depth) if self.depth else None
+        return {"color": _name(self.color), "depth": depth, "users": [_name(each) for each in self.users]}
+
+    @classmethod
+    def from_names(cls, names: Mapping[str, Any]) -> "TexturePair":
+        for name in filter(None, (names["color"], names["depth"])):
+            if _find(name) is None:
+                raise UserError(f"The image {name[1]} was renamed or removed.", "Upscale it again.")
+        users = tuple(filter(None, map(_find, names["users"])))
+        return cls(_find(names["color"]), _find(names["depth"]) if names["depth"] else None, users)
+
+
+def pairs_of_objects(objects: Iterable[Object]) -> list[TexturePair]:
+    """A pair for each colour texture on the objects, worlds apart."""
+    found = []
+    for obj in (each for each in objects if not is_world(each)):
+        for each in filter(None, material.in_slots(obj)):
+            seen, users = _survey(each, [obj])
+            found += [TexturePair(color, _partner(color, seen), users) for color in _colors(seen)]
+    ours = _world_images()
+    return _merged(pair for pair in found if pair.color not in ours)
+
+
+def pairs_of_nodes(nodes: Iterable[Node]) -> list[TexturePair]:
+    """A pair for each image among the selected nodes; a height map stands for the pair that it is in."""
+    chosen: list[Any] = [node for node in nodes if node.type == "TEX_IMAGE" and getattr(node, "image", None)]
+    pairs = _merged(filter(None, (_pair_in(node.image, _materials_with(node.id_data)) for node in chosen)))
+    groups = tuple({node.id_data for node in chosen if not node.id_data.is_embedded_data})
+    pairs = [replace(pair, users=tuple(dict.fromkeys(pair.users + groups))) for pair in pairs]
+    # Two lone images, one of them data, are a pair that the artist has not wired up yet.
+    if len(pairs) == 2 and not any(pair.depth for pair in pairs):
+        color, depth = sorted((pair.color for pair in pairs), key=_is_data)
+        is_wired = any(node.image == depth and node.outputs[0].is_linked for node in chosen)
+        if _is_data(depth) and not _is_data(color) and not is_wired:
+            return [TexturePair(color, depth, pairs[0].users)]
+    return pairs
+
+
+def pair_of_image(image: Image) -> TexturePair | None:
+    """The pair that `image` is in, with its users throughout the file. None for a world's or a normal map."""
+    found = [each for each in bpy.data.materials if each.node_tree]
+    displaced = [obj for obj in bpy.data.objects if image in (each.image for each in _displacers([obj]))]
+    worn = {each for obj in displaced for each in material.in_slots(obj)}
+    pair = _pair_in(image, [each for each in found if each in worn or _holds(each, image)])
+    textures = [each for each in bpy.data.textures if getattr(each, "image", None) == image]
+    return replace(pair, users=tuple(dict.fromkeys((*pair.users, *textures)))) if pair else None
+
+
+def apply_upscaled(pair: TexturePair, color: Floats | Path, depth: Floats | Path | None) -> list[Image]:
+    """Wire new, packed images in place of the pair's, and keep the originals in the file.
+
+    Arrays are in the form that `read_pixels` gave. A PNG of such values is packed without being decoded,
+    so that the interface does not stall; it suits an original that is not a float image.
+    """
+    results = {pair.color: texture_images.like(pair.color, color)}
+    if pair.depth and depth is not None and pair.depth != pair.color:
+        results[pair.depth] = texture_images.like(pair.depth, depth, is_depth=True)
+        displaces = any(isinstance(user, ImageTexture) and user.image == pair.depth for user in pair.users)
+        if displaces and not pair.depth.is_float:
+            # The Displace modifier takes 8-bit levels as they are, but would turn 16-bit ones into light.
+            pixels.color_space(results[pair.depth]).is_data = True
+    for user in (each for each in pair.users if not each.library):
+        for holder in _holders(user):
+            if holder.image in results:
+                holder.image = results[holder.image]
+    for old, new in results.items():
+        pixels.keep(old)
+        new.use_fake_user = new.users == 0
+    return list(results.values())
+
+
+def _pair_in(image: Image, materials: list[Material]) -> TexturePair | None:
+    if image in _world_images() or image.source == "VIEWER":
+        return None
+    surveys = [_survey(each, _wearers(each)) for each in materials]
+    roles = {use.role for seen, _ in surveys for use in seen if use.image == image}
+    if Role.NORMAL in roles and Role.COLOR not in roles:
+        return None
+    users = tuple(dict.fromkeys(user for _, found in surveys for user in found))
+    pairs = [(color, _partner(color, seen)) for seen, _ in surveys for color in _colors(seen)]
+    whole = [(color, depth) for color, depth in pairs if depth and image in (color, depth)]
+    color, depth = whole[0] if whole else (image, None)
+    return TexturePair(color, depth, users)
+
+
+def _survey(look: Material, wearers: list[Object]) -> tuple[list[Use], tuple[ID, ...]]:
+    """What the images of a material and its wearers' Displace modifiers do, and the data that holds them."""
+    if look.node_tree is None:
+        return [], ()
+    displacers = _displacers(wearers)
+    seen = [Use(each.image, Role.DISPLACEMENT) for each in displacers] + uses(look.node_tree)
+    return seen, (look, *nested_groups(look.node_tree), *displacers)
+
+
+def _colors(seen: list[Use]) -> list[Image]:
+    """Data that darkens a colour, such as ambient occlusion, is not one."""
+    return [use.image for use in seen if use.role == Role.COLOR and not _is_data(use.image)]
+
+
+def _partner(color: Image, seen: list[Use]) -> Image | None:
+    """Of several height maps, as in a blend of two surfaces, the one named most like the colour."""
+    colors = _colors(seen)
+    depths = [use for use in seen if use.role in _DEPTH_ROLES and use.image not in colors]
+
+    def likeness(use: Use) -> tuple[int, bool]:
+        return SequenceMatcher(
+            a=use.image.name, b=color.name
+        ).find_longest_match().size, use.role == Role.DISPLACEMENT
+
+    return max(depths, key=likeness).image if depths else None
+
+
+def _merged(pairs: Iterable[TexturePair]) -> list[TexturePair]:
+    """One pair for each colour, so that none is upscaled twice."""
+    merged: dict[Image, TexturePair] = {}
+    for pair in pairs:
+        first = merged.get(pair.color, pair)
+        users = tuple(dict.fromkeys(first.users + pair.users))
+        merged[pair.color] = TexturePair(pair.color, first.depth or pair.depth, users)
+    return list(merged.values())
+
+
+def _displacers(objects: list[Any]) -> list[Any]:
+    textures = [each.texture for obj in objects for each in obj.modifiers if each.type == "DISPLACE"]
+    return [each for each in textures if getattr(each, "image", None)]
+
+
+def _wearers(look: Material) -> list[Object]:
+    return [obj for obj in bpy.data.objects if obj.modifiers and look in material.in_slots(obj)]
+
+
+def _materials_with(tree: NodeTree) -> list[Material]:
+    found = [each for each in bpy.data.materials if each.node_tree]
+    return [each for each in found if each.node_tree == tree or tree in nested_groups(each.node_tree)]
+
+
+def _holders(user: Any) -> list[Any]:
+    """The things in `user` that have an `image`."""
+    if isinstance(user, Texture):
+        return [user] if user.type == "IMAGE" else []
+    nodes = user.nodes if isinstance(user, NodeTree) else user.node_tree.nodes
+    return [node for node in nodes if node.type == "TEX_IMAGE"]
+
+
+def _holds(look: Material, image: Image) -> bool:
+    users = (look, *nested_groups(look.node_tree))
+    return any(holder.image == image for user in users for holder in _holders(user))
+
+
+def _world_images() -> set[Any]:
+    found = [obj for obj in bpy.data.objects if is_world(obj)]
+    held = {value for obj in found for value in obj[KEY].values() if isinstance(value, Image)}
+    return held | {
+        material.picture(each) for obj in found for each in (material.main(obj), material.fill(obj))
+    }
+
+
+def _is_data(image: Image) -> bool:
+    return bool(pixels.color_space(image).is_data)
+
+
+def _name(data: ID) -> list[str | None]:
+    kind = next(name for name, cls in _KINDS.items() if isinstance(data, cls))
+    return [kind, data.name, data.library.filepath if data.library else None]
+
+
+def _find(name: list[Any]) -> Any:
+    return getattr(bpy.data, name[0]).get((name[1], name[2]))

@@ -1,0 +1,209 @@
+"""The panorama folder that a world carries inside the .blend."""
+
+import base64
+import json
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import PIL.Image
+from bpy.types import Image, Material, Object
+
+from ...errors import UserError
+from ...files import staged
+from ...imaging.color import quantise
+from ...panorama import store
+from ...panorama.rgbd import Origin
+from ..blender import pixels
+from ..blender.context import remove_if_unused
+from . import material
+from .state import FORMAT_VERSION, KEY, state
+
+_IMAGES = {"color": store.COLOR, "depth": store.DEPTH, "exr": store.EXR}
+_DEPTH_VIEW, _FILL_CRC = "depth_view", "ldm3d_fill_crc"
+# Blender cuts names at 63 bytes.
+_NAME_BYTES = 40
+
+
+@dataclass(frozen=True)
+class Panorama:
+    """A panorama folder's files, all read before anything in the scene changes."""
+
+    name: str
+    title: str
+    origin: Origin
+    files: dict[str, bytes]
+
+    @classmethod
+    def read(cls, folder: Path) -> "Panorama":
+        found = store.read_panorama_record(folder)
+        optional = [name for name in (store.EXR, store.THUMBNAIL) if (folder / name).is_file()]
+        files = {
+            name: read_file(folder / name) for name in (store.RECORD, store.COLOR, store.DEPTH, *optional)
+        }
+        title = " ".join((found.origin.title or found.origin.prompt).split()).encode()[:_NAME_BYTES]
+        return cls(folder.name, title.decode(errors="ignore").strip() or "LDM3D World", found.origin, files)
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise UserError(
+            f"Cannot read {path}: {error.strerror}.", "Make or import the panorama again."
+        ) from error
+
+
+def embed(world: Object, panorama: Panorama) -> Image:
+    """Make `panorama` the one that `world` carries, in new images. Returns its colour."""
+    if not world.get(KEY):
+        world[KEY] = {"format": FORMAT_VERSION}
+    held, files = world[KEY], panorama.files
+    held["name"] = panorama.name
+    held["record"] = files[store.RECORD]
+    # As text, because undo cuts a property's bytes at the first zero.
+    held["thumbnail"] = base64.b64encode(files.get(store.THUMBNAIL, b"")).decode()
+    held["color_crc"], held["color_size"] = _crc(files[store.COLOR]), len(files[store.COLOR])
+    for key, file in _IMAGES.items():
+        held.pop(key, None)
+        if file in files:
+            held[key] = pixels.pack(f"{panorama.title} {key}", files[file], Path(file).suffix, key == "depth")
+    color: Image = held["color"]
+    return color
+
+
+def record(world: Object) -> store.Record:
+    return store.parse_record(state(world)["record"], Path(world.name))
+
+
+def panorama_name(world: Object) -> str:
+    """The name of the folder that the panorama came from."""
+    return str(state(world)["name"])
+
+
+def color_image(world: Object) -> Image:
+    """The picture that the world shows, which the artist may have painted on or replaced."""
+    image = material.picture(material.main(world)) or state(world).get("color")
+    if image is None:
+        raise _lost(world, store.COLOR)
+    return image
+
+
+def is_repainted(world: Object) -> bool:
+    """Whether the colour is no longer the panorama folder's."""
+    image, held = color_image(world), state(world)
+    # Packing paint encodes the picture anew, so the size tells, without reading 50 MB.
+    if image == held.get("color") and image.packed_file:
+        return image.is_dirty or image.packed_file.size != held["color_size"]
+    return image.is_dirty or _crc(pixels.file_bytes(image) or b"") != held["color_crc"]
+
+
+def note_fill(fill: Material, png: bytes) -> None:
+    """Remember that the picture of the material `fill` was made as `png`."""
+    fill[_FILL_CRC] = _crc(png)
+
+
+def is_fill_retouched(fill: Material | None) -> bool:
+    """Whether the artist has painted on, or replaced, the picture of what lies behind the outlines."""
+    if fill is None or (image := material.picture(fill)) is None:
+        return False
+    return image.is_dirty or _crc(pixels.file_bytes(image) or b"") != fill.get(_FILL_CRC)
+
+
+def painted_depth(world: Object) -> Image | None:
+    """The world's depth picture, if the artist has painted on it. Packing paint makes it another format."""
+    image: Image | None = state(world).get("depth")
+    if image is None or image.is_dirty:
+        return image
+    data = pixels.file_bytes(image)
+    is_as_stored = not data or (
+        data.startswith(pixels.PNG_START) and pixels.open_picture(data).mode == "I;16"
+    )
+    return None if is_as_stored else image
+
+
+def exr_image(world: Object) -> Image | None:
+    image: Image | None = state(world).get("exr")
+    return image
+
+
+def thumbnail(world: Object) -> PIL.Image.Image:
+    """A small copy of the colour as it was made, which is quick to get at any size of panorama."""
+    if data := _thumbnail_file(world):
+        return pixels.open_picture(data)
+    return _shrunk(pixels.picture(color_image(world)))
+
+
+def depth_view(world: Object) -> Image | None:
+    image: Image | None = state(world).get(_DEPTH_VIEW)
+    return image
+
+
+def set_depth_view(world: Object, png: bytes | None) -> None:
+    old = depth_view(world)
+    state(world).pop(_DEPTH_VIEW, None)
+    remove_if_unused(old)
+    if png:
+        state(world)[_DEPTH_VIEW] = pixels.pack(f"{world.name} depth view", png, ".png")
+
+
+def write_panorama(world: Object, folder: Path) -> None:
+    """Write a new panorama folder: the one that went in, or with the artist's changes to its pictures."""
+    held = state(world)
+    files = {store.RECORD: held["record"], store.DEPTH: _depth_file(world)}
+    if is_repainted(world):
+        files |= _repainted_files(world)
+    else:
+        files |= {store.COLOR: pixels.file_bytes(color_image(world)), store.THUMBNAIL: _thumbnail_file(world)}
+        files[store.EXR] = _file(world, "exr") if exr_image(world) else None
+    with staged(folder) as partial:
+        partial.mkdir()
+        for name, data in files.items():
+            if data:
+                (partial / name).write_bytes(data)
+
+
+def _repainted_files(world: Object) -> dict[str, bytes]:
+    """There is no EXR among them, as it would show the old colour."""
+    color = pixels.picture(color_image(world))
+    values = json.loads(state(world)["record"]) | {"width": color.width, "height": color.height}
+    return {
+        store.COLOR: pixels.encode(color, "PNG", compress_level=1),
+        store.THUMBNAIL: pixels.encode(_shrunk(color), "JPEG", quality=85),
+        store.RECORD: json.dumps(values, indent=2, ensure_ascii=False).encode(),
+    }
+
+
+def _depth_file(world: Object) -> bytes:
+    if image := painted_depth(world):
+        levels = quantise(pixels.raw(image)[..., :3].mean(axis=-1), np.uint16)
+        return pixels.encode(PIL.Image.fromarray(levels), "PNG", compress_level=1)
+    return _file(world, "depth")
+
+
+def _thumbnail_file(world: Object) -> bytes:
+    return base64.b64decode(state(world)["thumbnail"])
+
+
+def _shrunk(color: PIL.Image.Image) -> PIL.Image.Image:
+    return color.resize((store.THUMBNAIL_SIDE, store.THUMBNAIL_SIDE // 2), PIL.Image.Resampling.BOX)
+
+
+def _file(world: Object, key: str) -> bytes:
+    image: Any = state(world).get(key)
+    if not (data := image and pixels.file_bytes(image)):
+        raise _lost(world, _IMAGES[key])
+    return bytes(data)
+
+
+def _lost(world: Object, file: str) -> UserError:
+    return UserError(
+        f"{world.name} has lost its {file}: the image was deleted, or unpacked and moved.",
+        "Use File > External Data > Find Missing Files, or build the world again.",
+    )
+
+
+def _crc(data: bytes) -> str:
+    return f"{zlib.crc32(data):08x}"

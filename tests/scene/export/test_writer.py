@@ -1,0 +1,316 @@
+import zipfile
+from pathlib import Path
+
+import bpy
+import numpy as np
+import pytest
+from PIL import Image
+
+from ldm3d_blender.errors import UserError
+from ldm3d_blender.imaging.color import to_linear, to_srgb
+from ldm3d_blender.scene.blender.nodes import Graph
+from ldm3d_blender.scene.export import collider
+from ldm3d_blender.scene.export import writer as exporting
+from ldm3d_blender.scene.export.writer import export, mesh_settings_for
+from ldm3d_blender.scene.lighting import staging
+from ldm3d_blender.scene.world import embedded, material, modifier
+from ldm3d_blender.scene.world import lifecycle as worlds
+from ldm3d_blender.settings import ExportSettings, MeshSettings
+from tests.gltf import read_gltf, validate
+from tests.scene import stage
+from tests.scene.stage import LAYERED, layered
+
+QUEST2 = ExportSettings(target="quest2")
+
+
+@pytest.fixture
+def exported(scene, tmp_path):
+    """Exports the scene, checks that it is as it was, and gives the valid GLB and the report."""
+
+    def run(meshes=None, **settings):
+        path, before = tmp_path / "my wörld.glb", snapshot(scene)
+        report = export(scene, path, ExportSettings(**settings), meshes or {})
+        assert snapshot(scene) == before
+        validate(path)
+        return read_gltf(path), report
+
+    return run
+
+
+def snapshot(scene):
+    objects = [(obj.name, obj.mode, obj.select_get(), obj.hide_select, obj.data) for obj in scene.objects]
+    return stage.inventory(), objects, bpy.context.object, bpy.context.scene, scene.frame_current
+
+
+def add_cube(name="Crate", picture=None, **placing):
+    bpy.ops.mesh.primitive_cube_add(**placing)
+    cube = bpy.context.object
+    cube.name = name
+    if picture:
+        cube.data.materials.append(stage.textured(name, bpy.data.images.load(str(picture))))
+    return cube
+
+
+def names(gltf):
+    return sorted(node["name"] for node in gltf["nodes"])
+
+
+def test_the_world_is_portable(world, exported, tmp_path):
+    gltf, report = exported({world: layered()})
+    main, fill = gltf.primitives("Café")
+    for primitive in (main, fill):
+        look = gltf["materials"][primitive["material"]]
+        sampler = gltf["samplers"][gltf.texture(primitive)["sampler"]]
+        assert set(primitive["attributes"]) == {"POSITION", "TEXCOORD_0"}
+        assert "KHR_materials_unlit" in look["extensions"]
+        assert not look.get("doubleSided")
+        assert look.get("extras") == ({"ldm3d_panorama": True} if primitive is main else None)
+        assert (sampler["wrapS"], sampler["wrapT"]) == (10497, 33071)
+        assert gltf.picture(primitive).format == "JPEG"
+    assert np.abs(np.asarray(gltf.picture(main), float) - stage.place()[0]).mean() < 1.5
+    about = {"title": "Café", "prompt": stage.PROMPT, "eye_height": pytest.approx(1.6)}
+    assert gltf.node("Café")["extras"] == {"ldm3d": about}
+    assert "extensionsRequired" not in gltf
+    assert tmp_path.name not in str(gltf) and "ldm3d-" not in str(gltf)
+    assert (report.triangles, report.draw_calls) == (layered().triangle_count, 2)
+    assert report.file_bytes == (tmp_path / "my wörld.glb").stat().st_size
+    assert report.lines()[0] == "Within the Quest 3 budget"
+
+
+def test_controls_modifiers_and_transform_are_applied(world, exported):
+    modifier.set_control(world, "Scale", 2)
+    world.modifiers.new("Twice", "ARRAY")
+    world.location.x = 3
+    gltf, report = exported({world: stage.sphere()})
+    assert gltf.positions("Café")[:, 1].max() == pytest.approx(5.4, abs=0.01)
+    assert gltf.node("Café")["translation"] == [3, 0, 0]
+    assert report.triangles == 2 * stage.sphere().triangle_count
+
+
+def test_the_artists_objects_keep_normals_and_formats(world, exported, tmp_path):
+    for name in ("png", "jpeg", "webp"):
+        Image.new("RGB", (8, 8), "red").save(tmp_path / f"{name}.{name}")
+        add_cube(name, tmp_path / f"{name}.{name}")
+    gltf, _ = exported()
+    primitives = [gltf.primitives(name)[0] for name in ("png", "jpeg", "webp")]
+    assert all("NORMAL" in each["attributes"] for each in primitives)
+    assert [gltf.picture(each).format for each in primitives] == ["PNG", "JPEG", "PNG"]
+    assert "extensionsRequired" not in gltf
+
+
+def test_children_instances_and_animation_come_along(scene, world, exported):
+    world.location.x = 3
+    child = add_cube("Child", location=(1, 0, 0))
+    child.parent, child.hide_select = world, True
+    mover = add_cube("Mover")
+    for frame in (1, 10):
+        mover.location.z = frame
+        mover.keyframe_insert("location", frame=frame)
+    kit = bpy.data.collections.new("Kit")
+    kit.objects.link(bpy.data.objects.new("Part", child.data))
+    bpy.ops.object.collection_instance_add(collection="Kit")
+    scene.frame_set(5)
+    gltf, report = exported()
+    assert gltf.node("Child")["translation"] == [4, 0, 0]
+    assert len(gltf["animations"]) == 1
+    assert report.triangles == stage.sphere().triangle_count + 36
+    assert mesh_settings_for(world, QUEST2, LAYERED).triangles == 100_000 - 36
+
+
+def test_hidden_objects_and_helpers_stay_behind(scene, world, exported):
+    add_cube("Eye off").hide_set(True)
+    add_cube("Render off").hide_render = True
+    add_cube("Catcher").is_shadow_catcher = True
+    outer, inner = bpy.data.collections.new("Outer"), bpy.data.collections.new("Inner")
+    scene.collection.children.link(outer)
+    outer.children.link(inner)
+    outer.hide_render = True
+    inner.objects.link(bpy.data.objects.new("Nested", add_cube().data))
+    staging.add_shadow_catcher(scene, world)
+    staging.add_eye_camera(scene, world)
+    assert names(exported()[0]) == ["Café", "Crate"]
+
+
+def test_selected_only(scene, world, exported):
+    add_cube("Left")
+    add_cube("Taken")
+    assert names(exported(selected_only=True)[0]) == ["Taken"]
+    bpy.ops.object.select_all(action="DESELECT")
+    with pytest.raises(UserError, match="nothing to export"):
+        exported(selected_only=True)
+
+
+@pytest.mark.parametrize("is_layered", [False, True])
+def test_an_edited_mesh_is_exported_as_it_is_from_edit_mode(world, exported, is_layered):
+    if is_layered:
+        worlds.replace_mesh(world, layered(), LAYERED)
+    world.data.vertices[0].co.z = 9
+    stage.activate(world)
+    bpy.ops.object.mode_set(mode="EDIT")
+    assert mesh_settings_for(world, QUEST2, LAYERED) is None
+    gltf, report = exported({world: layered()})
+    assert gltf.positions("Café")[:, 1].max() == pytest.approx(9)
+    assert report.draw_calls == 1 + is_layered
+    assert "edited mesh" in report.lines()[-1]
+
+
+def test_paint_and_colour_adjustments_are_exported(world, exported):
+    stage.paint(embedded.color_image(world), (1, 0, 0))
+    world.active_material.node_tree.nodes["Emission"].inputs["Strength"].default_value = 0.25
+    gltf, _ = exported({world: layered()})
+    main, fill = (np.asarray(gltf.picture(each), np.float32) for each in gltf.primitives("Café"))
+    assert main[20, 20] == pytest.approx((137, 0, 0), abs=2)
+    dimmed = to_srgb(to_linear(layered().fill / np.float32(255)) / 4) * 255
+    assert np.abs(fill - dimmed).mean() < 2
+
+
+def test_worlds_share_what_the_objects_leave(scene, world, exported, tmp_path):
+    assert (
+        mesh_settings_for(world, ExportSettings(target="desktop"), MeshSettings("sphere")).triangles
+        == 1_000_000
+    )
+    add_cube()
+    other = stage.add_place(scene, tmp_path / "park", "park")
+    assert mesh_settings_for(world, QUEST2, LAYERED).triangles == (100_000 - 12) // 2
+    gltf, _ = exported({world: layered(), other: layered("park")}, collision=True)
+    assert gltf.positions(other.name)[:, 1].max() > 80 > gltf.positions("Café")[:, 1].max()
+
+
+def test_a_shrunken_world_is_filled_for_a_longer_lean(world):
+    modifier.set_control(world, "Scale", 0.5)
+    assert mesh_settings_for(world, QUEST2, LAYERED).head_travel == 1
+
+
+def test_a_timer_can_export_a_scene_that_is_not_on_screen(scene, world, tmp_path):
+    window = bpy.context.window_manager.windows[0]
+    window.scene = other = bpy.data.scenes.new("Other")
+    window.view_layer = layer = other.view_layers.new("Second")
+    with bpy.context.temp_override(window=None):
+        assert export(scene, tmp_path / "world.GLB", QUEST2, {}).draw_calls == 1
+    assert (window.scene, window.view_layer) == (other, layer)
+
+
+def test_the_collider_is_light_unseen_and_has_the_floor(world, exported):
+    gltf, report = exported({world: layered()}, collision=True)
+    name = "Café_collider-colonly"
+    (primitive,) = gltf.primitives(name)
+    assert set(primitive["attributes"]) == {"POSITION"}
+    triangles = gltf.positions(name)[gltf.array(primitive["indices"]).reshape(-1, 3)] - (0, 1.6, 0)
+    assert len(triangles) == collider.TRIANGLES
+    assert (np.linalg.det(triangles) < 0).all(), "faces point inward"
+    assert triangles[..., 1].min() == pytest.approx(-1.6, abs=0.03)
+    assert report.triangles == layered().triangle_count
+
+
+def test_the_picture_fits_the_target(scene, exported, tmp_path):
+    world = stage.add_place(scene, tmp_path / "big", color=np.zeros((2100, 4200, 3), np.uint8))
+    gltf, report = exported({world: layered()}, target="quest2")
+    assert gltf.picture(gltf.primitives("Café")[0]).size == (4096, 2048)
+    assert report.within_budget
+    assert report.texture_bytes == pytest.approx((4096 * 2048 + layered().fill[..., 0].size) * 16 / 3)
+
+
+def test_the_report_names_what_breaks_the_budget(world, exported, tmp_path):
+    Image.new("RGB", (5000, 4)).save(tmp_path / "long.png")
+    add_cube("Banner", tmp_path / "long.png")
+    add_cube("Statue").modifiers.new("Fine", "SUBSURF").levels = 7
+    _, report = exported(target="quest2")
+    assert report.culprits == {"triangles": "Statue", "texture_side": "Banner"}
+    assert "over because of Statue" in report.lines()[1]
+    assert mesh_settings_for(world, QUEST2, LAYERED).triangles == 50_000
+
+
+def test_a_failure_leaves_the_scene_and_the_old_file(scene, world, tmp_path, monkeypatch):
+    def full_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(exporting.Glb, "write", full_disk)
+    path = tmp_path / "out" / "world.glb"
+    path.parent.mkdir()
+    path.write_bytes(b"old")
+    before = snapshot(scene)
+    with pytest.raises(UserError, match="full"):
+        export(scene, path, ExportSettings(collision=True), {world: layered()})
+    assert snapshot(scene) == before
+    assert [each.read_bytes() for each in path.parent.iterdir()] == [b"old"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's device that is always full")
+def test_a_disk_that_fills_under_the_exporter_is_named_without_a_traceback(
+    scene, world, tmp_path, monkeypatch, capfd
+):
+    def run_on_a_full_disk(operator, path, options, run=exporting._run):
+        path.symlink_to("/dev/full")
+        run(operator, path, options)
+
+    monkeypatch.setattr(exporting, "_run", run_on_a_full_disk)
+    with pytest.raises(UserError, match=r"holding .*world\.glb is full"):
+        export(scene, tmp_path / "world.glb", QUEST2, {})
+    assert "Traceback" not in capfd.readouterr().err
+
+
+def test_a_usdz_that_was_cut_short_does_not_replace_the_old_one(scene, world, tmp_path, monkeypatch):
+    def run_and_cut(operator, path, options, run=exporting._run):
+        run(operator, path, options)
+        path.write_bytes(path.read_bytes()[:9000])
+
+    monkeypatch.setattr(exporting, "_run", run_and_cut)
+    (tmp_path / "world.usdz").write_bytes(b"old")
+    with pytest.raises(UserError, match="only part"):
+        export(scene, tmp_path / "world.usdz", QUEST2, {})
+    assert (tmp_path / "world.usdz").read_bytes() == b"old"
+
+
+def test_other_formats_are_refused(scene, world, tmp_path):
+    with pytest.raises(UserError, match=r"\.glb or \.usdz"):
+        export(scene, tmp_path / "world.fbx", QUEST2, {})
+
+
+def test_usdz(scene, world, tmp_path):
+    add_cube()
+    path, before = tmp_path / "my wörld.usdz", snapshot(scene)
+    report = export(scene, path, QUEST2, {world: layered()})
+    assert snapshot(scene) == before
+    assert (report.triangles, report.draw_calls) == (layered().triangle_count + 12, 3)
+    assert sorted((part.is_world, len(part.textures)) for part in report.parts) == [(False, 0), (True, 2)]
+    assert sorted(name.rsplit(".")[-1] for name in zipfile.ZipFile(path).namelist()) == ["jpg", "jpg", "usdc"]
+
+
+def test_save_blend_replaces_the_file_without_a_backup(world, tmp_path):
+    path = tmp_path / "out" / "my wörld.blend"
+    for _ in range(2):
+        exporting.save_blend(path)
+    assert list(path.parent.iterdir()) == [path]
+    bpy.ops.wm.open_mainfile(filepath=str(path))
+    assert embedded.color_image(bpy.data.objects["Café"]).size[:] == (256, 128)
+
+
+def test_paint_on_the_fill_is_exported_with_the_mesh_that_it_fits(world, exported):
+    worlds.replace_mesh(world, layered(), LAYERED)
+    assert mesh_settings_for(world, QUEST2, LAYERED)
+    stage.paint(material.picture(material.fill(world)), (1, 0, 0))
+    assert mesh_settings_for(world, QUEST2, LAYERED) is None
+    gltf, report = exported({world: layered("park")})
+    assert np.asarray(gltf.picture(gltf.primitives("Café")[1]))[2, 2] == pytest.approx((255, 0, 0), abs=2)
+    assert "painted fill" in report.notes[0]
+
+
+def test_a_tint_by_vector_math_is_exported(world, exported):
+    assert not material.is_adjusted(world.active_material)
+    graph = Graph(world.active_material.node_tree)
+    tinted = graph.vector("MULTIPLY", material.picture_node(world.active_material).outputs[0], (1, 0, 0))
+    graph.tree.links.new(tinted, graph.tree.nodes["Emission"].inputs["Color"])
+    gltf, _ = exported()
+    red, green, _ = np.asarray(gltf.picture(gltf.primitives("Café")[0])).mean(axis=(0, 1))
+    assert red > 100 > 3 > green
+
+
+def test_a_height_map_is_not_passed_off_as_a_normal_map(exported, tmp_path):
+    Image.new("RGB", (8, 8), "grey").save(tmp_path / "stones.png")
+    tree = add_cube(picture=tmp_path / "stones.png").data.materials[0].node_tree
+    bump = tree.nodes.new("ShaderNodeBump")
+    tree.links.new(tree.nodes["Color"].outputs[0], bump.inputs["Height"])
+    tree.links.new(bump.outputs[0], tree.nodes["Shader"].inputs["Normal"])
+    gltf, _ = exported()
+    assert "normalTexture" not in gltf["materials"][0]
+    assert bump.inputs["Height"].links[0].from_node == tree.nodes["Color"]
