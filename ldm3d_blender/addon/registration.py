@@ -1,27 +1,23 @@
 """Adding the interface to Blender, and taking it out again."""
 
 import sys
+from importlib import import_module
 from typing import Any
 
 import bpy
 from bpy.types import Context
 
 from . import alignment, lazy, preferences, properties
-from .operators import editing, exporting, generating, history, importing, running, staging, texturing
-from .panels import export as export_panels
-from .panels import history as history_panels
-from .panels import main as main_panels
-from .panels import world as world_panels
-from .panels.preferences import Preferences
 
 COMMAND = "ldm3d"
 
-_OPERATORS = (editing, exporting, generating, history, importing, running, staging, texturing)
-_PANELS = (main_panels, history_panels, world_panels, export_panels)
+_OPERATORS = "editing exporting generating history importing running shaping staging upscaling"
+# In the order in which the sidebar shows them.
+_PANELS = "preferences main history world editing upscale staging export"
 _CLASSES: list[Any] = [
     *properties.CLASSES,
-    Preferences,
-    *(cls for module in (*_OPERATORS, *_PANELS) for cls in module.CLASSES),
+    *(cls for name in _OPERATORS.split() for cls in import_module(f".operators.{name}", __package__).CLASSES),
+    *(cls for name in _PANELS.split() for cls in import_module(f".panels.{name}", __package__).CLASSES),
 ]
 _commands: list[Any] = []
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..catalog import MODELS, HubModel
-from ..jobs import requests
+from ..jobs.requests.setup import DescribeDevice, Download, InstallRuntime, RemoveDownloads, Verify
 from ..jobs.runner import Steps, chosen_python
 from ..runtime import venv
 from ..settings import MachineSettings
@@ -39,20 +39,20 @@ def set_up(machine: MachineSettings, *models: str) -> Steps[None]:
     """Install or repair the runtime and download the models, skipping what is there."""
     lacking = missing(machine, *models)
     if lacking.runtime:
-        yield requests.InstallRuntime(machine)
+        yield InstallRuntime(machine)
     for name in lacking.models:
-        yield requests.Download(machine, name)
+        yield Download(machine, name)
 
 
 def remove(machine: MachineSettings, models_too: bool) -> Steps[None]:
     """Delete the runtime. Panoramas, and model folders that the user chose, are never touched."""
-    yield requests.RemoveDownloads(machine, models_too)
+    yield RemoveDownloads(machine, models_too)
 
 
 def describe_device(machine: MachineSettings) -> Steps[dict[str, str]]:
-    return (yield requests.DescribeDevice(machine))
+    return (yield DescribeDevice(machine))
 
 
 def verify(machine: MachineSettings, model: str = "") -> Steps[dict[str, str]]:
     """Check the engine against the figures published for Intel/ldm3d-4c; a mismatch is a UserError."""
-    return (yield requests.Verify(machine, model))
+    return (yield Verify(machine, model))

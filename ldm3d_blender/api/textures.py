@@ -8,8 +8,8 @@ import numpy as np
 from ..errors import UserError
 from ..files import check_writable, delete_folder, scratch_folder
 from ..imaging.arrays import Floats
-from ..jobs import requests
 from ..jobs.protocol import Notice
+from ..jobs.requests.upscaling import UpscaleTexture
 from ..jobs.runner import ApplyStep, Steps
 from ..panorama import library
 from ..scene.blender import pixels
@@ -55,7 +55,7 @@ def upscale(machine: MachineSettings, pairs: list[TexturePair], settings: Upscal
 
 def _request(
     machine: MachineSettings, pair: TexturePair, settings: UpscaleSettings, source: Path
-) -> requests.UpscaleTexture:
+) -> UpscaleTexture:
     output = machine.data_path / "textures" / library.new_name(pair.color.name)
     check_writable(output)
     arrays: dict[str, Any] = {"color": read_pixels(pair.color)}
@@ -65,7 +65,7 @@ def _request(
     floats = [
         name for name, image in (("color", pair.color), ("depth", pair.depth)) if image and image.is_float
     ]
-    return requests.UpscaleTexture(machine, source, output, settings, floats)
+    return UpscaleTexture(machine, source, output, settings, floats)
 
 
 def _apply(names: dict[str, Any], folder: Path) -> str:

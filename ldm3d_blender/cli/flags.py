@@ -1,12 +1,21 @@
 """Command-line flags made from the settings classes."""
 
 import argparse
-from collections.abc import Collection
-from typing import TypeVar
+from collections.abc import Callable, Collection
+from typing import NamedTuple, TypeVar
 
+from ..jobs.runner import Steps
+from ..settings import MachineSettings
 from ..settings.options import Settings
 
 S = TypeVar("S", bound=Settings)
+
+
+class Command(NamedTuple):
+    name: str
+    summary: str
+    task: Callable[[MachineSettings, argparse.Namespace], Steps[None]]
+    flags: tuple[Callable[[argparse.ArgumentParser], None], ...] = ()
 
 
 def add_flags(

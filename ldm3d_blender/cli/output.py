@@ -5,6 +5,7 @@ import io
 import os
 import shutil
 import sys
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +15,9 @@ from ..errors import UserError
 from ..files import check_writable, staged
 from ..jobs.protocol import Notice
 from ..jobs.runner import Steps
+from ..panorama import store
 from ..settings import ExportSettings, MeshSettings
+from .flags import add_flags, read
 
 WORLD_SUFFIXES = (".glb", ".usdz", ".blend")
 
@@ -107,3 +110,29 @@ def _quiet() -> Iterator[None]:
         sys.stdout.flush()
         os.dup2(saved, 1)
         os.close(saved)
+
+
+def output_flags(parser: ArgumentParser) -> None:
+    text = "a world (.glb, .usdz or .blend), or else a new panorama folder"
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=text)
+    parser.add_argument("--overwrite", action="store_true", help="replace OUT if it is a world file")
+    add_flags(parser, "mesh (triangles follow --target; a .blend gets the sphere)", MeshSettings)
+    add_flags(parser, "export", ExportSettings, without={"selected_only"})
+
+
+def read_output(arguments: Namespace) -> Output:
+    mesh_flags = {name: getattr(arguments, name) for name, _ in MeshSettings.options() if name in arguments}
+    MeshSettings.from_values(mesh_flags)
+    return Output(arguments.output, read(ExportSettings, arguments), mesh_flags, arguments.overwrite)
+
+
+def checked_output(arguments: Namespace) -> Output:
+    output = read_output(arguments)
+    output.check()
+    return output
+
+
+def write_made(output: Output, folder: Path) -> Steps[None]:
+    seed = store.read_record(folder).origin.settings["seed"]
+    yield Notice(f"Seed {seed}." + (f" The panorama is kept in {folder}" if output.is_world else ""))
+    yield from output.write_from(folder)

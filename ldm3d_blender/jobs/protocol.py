@@ -5,6 +5,7 @@ Files, not pipes, because Windows pipes cannot be polled and Blender does not su
 
 import json
 from dataclasses import asdict, dataclass, field, is_dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
@@ -75,17 +76,22 @@ class JobFolder:
         self._bytes_read = 0
 
     def write_request(self, request: requests.Request) -> None:
-        self._request.write_text(_encode(request), encoding="ascii")
+        self._request.write_text(
+            _encode(f"{request.subject}.{type(request).__name__}", request), encoding="ascii"
+        )
         self._events.touch()
 
     def read_request(self) -> requests.Request:
         kind, values = json.loads(self._request.read_bytes())
-        request: requests.Request = _decode(getattr(requests, kind), values)
+        module, _, name = kind.partition(".")
+        request: requests.Request = _decode(
+            getattr(import_module(f"{requests.__name__}.{module}"), name), values
+        )
         return request
 
     def append(self, event: Event) -> None:
         with self._events.open("a", encoding="ascii") as events:
-            events.write(_encode(event) + "\n")
+            events.write(_encode(type(event).__name__, event) + "\n")
 
     def new_events(self) -> list[Event]:
         with self._events.open("rb") as events:
@@ -96,9 +102,9 @@ class JobFolder:
         return [_decode(_EVENTS[kind], values) for kind, values in map(json.loads, lines)]
 
 
-def _encode(message: requests.Request | Event) -> str:
+def _encode(kind: str, message: requests.Request | Event) -> str:
     # A warm worker stays in the folder where it was started, wherever its owner has gone since.
-    return json.dumps([type(message).__name__, asdict(message)], default=lambda path: str(path.absolute()))
+    return json.dumps([kind, asdict(message)], default=lambda path: str(path.absolute()))
 
 
 def _decode(kind: Any, value: Any) -> Any:

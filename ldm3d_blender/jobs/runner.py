@@ -15,7 +15,8 @@ from ..runtime import venv
 from ..settings import MachineSettings
 from .client import Job, Worker
 from .protocol import Event, Failed, Finished, Listening, Notice, Preview, Progress, Stopped
-from .requests import EngineRequest, InstallRuntime, Request
+from .requests import EngineRequest, Request
+from .requests.setup import InstallRuntime
 from .status import Status
 
 T = TypeVar("T")

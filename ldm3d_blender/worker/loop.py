@@ -6,11 +6,11 @@ import json
 import os
 import sys
 import traceback
+from importlib import import_module
 from pathlib import Path
 
 from ..errors import Cancelled, UserError, write_error
 from ..jobs.protocol import Ending, Failed, Finished, JobFolder, Stopped
-from ..jobs.requests import EngineRequest
 
 
 def serve() -> None:
@@ -65,10 +65,5 @@ def _perform(job: JobFolder) -> dict[str, str]:
     from .reporter import JobReporter
 
     request, reporter = job.read_request(), JobReporter(job)
-    if isinstance(request, EngineRequest):
-        from . import engine_jobs
-
-        return engine_jobs.perform(request, reporter)
-    from . import plain_jobs
-
-    return plain_jobs.perform(request, reporter)
+    facts: dict[str, str] = import_module(f".{request.subject}", __package__).perform(request, reporter)
+    return facts

@@ -2,8 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from ldm3d_blender.jobs import requests
 from ldm3d_blender.jobs.protocol import Finished, JobFolder, Notice, Preview, Progress
+from ldm3d_blender.jobs.requests import Region
+from ldm3d_blender.jobs.requests.building import EstimateDepth
+from ldm3d_blender.jobs.requests.generating import Repaint
+from ldm3d_blender.jobs.requests.importing import Import, InputFile
 from ldm3d_blender.jobs.status import Status
 from ldm3d_blender.settings import EstimateSettings, ImportSettings, MachineSettings, RepaintSettings
 
@@ -14,15 +17,13 @@ HERE = Path.cwd()
 @pytest.mark.parametrize(
     "request_",
     [
-        requests.Import(
-            requests.InputFile(HERE / ODD, HERE / "p"), None, ImportSettings(unit="m"), True, HERE / "o"
-        ),
-        requests.Repaint(
+        Import(InputFile(HERE / ODD, HERE / "p"), None, ImportSettings(unit="m"), True, HERE / "o"),
+        Repaint(
             MachineSettings(),
             HERE / "a",
             HERE / "b",
             RepaintSettings(prompt=ODD),
-            requests.Region(up=3.5),
+            Region(up=3.5),
             False,
         ),
     ],
@@ -34,7 +35,7 @@ def test_a_request_arrives_as_it_was_sent(tmp_path, request_):
 
 def test_a_relative_path_means_the_senders_folder(tmp_path):
     JobFolder(tmp_path).write_request(
-        requests.EstimateDepth(MachineSettings(), Path("a"), Path("b"), EstimateSettings())
+        EstimateDepth(MachineSettings(), Path("a"), Path("b"), EstimateSettings())
     )
     assert JobFolder(tmp_path).read_request().output == Path.cwd() / "b"
 

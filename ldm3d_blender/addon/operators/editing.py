@@ -1,7 +1,6 @@
-"""Changing the selected world: its mesh, its size, its depth, or what it shows."""
+"""Changing what the selected world shows, with a prompt."""
 
 import math
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,7 @@ from bpy.props import BoolProperty, FloatVectorProperty
 from bpy.types import Context, Object
 
 from ...errors import UserError
-from ...settings import EstimateSettings, MeshSettings, RemixSettings, RepaintSettings, UpscaleSettings
+from ...settings import RemixSettings, RepaintSettings
 from .. import lazy
 from ..preferences import machine
 from ..properties import panel, with_settings
@@ -19,55 +18,6 @@ from .base import Action, NeedsWorld, TaskAction
 if TYPE_CHECKING:
     from ...jobs.requests import Region
     from ...jobs.runner import Steps
-
-
-@with_settings(MeshSettings, as_arguments=True)
-class Rebuild(NeedsWorld, TaskAction):
-    """Build the world's mesh again with these settings. A mesh that you edited is kept"""
-
-    bl_idname = "ldm3d.rebuild"
-    bl_label = "Rebuild Mesh"
-
-    @classmethod
-    def description(cls, context: Context, properties: Any) -> str:
-        forms = dict(MeshSettings.options())["mesh"].choices or {}
-        return forms[properties.mesh][1] if properties.is_property_set("mesh") else ""
-
-    def task_steps(self, context: Context) -> "Steps[None]":
-        world, settings = self.world(context), self.settings(MeshSettings, panel(context).mesh)
-        if not self.properties.is_property_set("mesh"):
-            settings = replace(settings, mesh=lazy.lifecycle.mesh_settings(world).mesh)
-        return lazy.worlds.rebuild(world, settings)
-
-
-@with_settings(UpscaleSettings, as_arguments=True)
-class Upscale(NeedsWorld, TaskAction):
-    """Sharpen the world's colour and depth with LDM3D-SR. It keeps its place and settings"""
-
-    bl_idname = "ldm3d.upscale"
-    bl_label = "Upscale"
-    models = ("sr",)
-
-    def task_steps(self, context: Context) -> "Steps[Object]":
-        world, settings = self.world(context), self.settings(UpscaleSettings, panel(context).upscale)
-        record = lazy.embedded.record(world)
-        settings.output_size(record.width, record.height)
-        return lazy.worlds.edit(
-            world, partial(lazy.panoramas.upscale, machine(), settings=settings), self.bl_label
-        )
-
-
-@with_settings(EstimateSettings, as_arguments=True)
-class EstimateDepth(NeedsWorld, TaskAction):
-    """Replace the world's depth with one estimated from its colour, by Depth Anything"""
-
-    bl_idname = "ldm3d.estimate_depth"
-    bl_label = "Estimate Depth"
-    models = ("depth",)
-
-    def task_steps(self, context: Context) -> "Steps[Object]":
-        make = partial(lazy.panoramas.estimate_depth, machine(), settings=self.settings(EstimateSettings))
-        return lazy.worlds.edit(self.world(context), make, self.bl_label)
 
 
 @with_settings(RemixSettings, as_arguments=True)
@@ -174,4 +124,4 @@ def _stop_painting(context: Context) -> None:
     lazy.masks.stop_painting(context.scene)
 
 
-CLASSES = (Rebuild, Upscale, EstimateDepth, Remix, Repaint, PaintMask, StopPainting)
+CLASSES = (Remix, Repaint, PaintMask, StopPainting)

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 from bpy.props import IntProperty
 from bpy.types import AddonPreferences, Context
 
-from ...settings import MachineSettings, default_data_folder
+from ...settings import MachineSettings
+from ...settings.machine import default_data_folder
 from .. import lazy
 from ..preferences import ADDON, machine
 from ..properties import with_settings
@@ -44,3 +45,6 @@ class Preferences(AddonPreferences):
         for name in ("pano_folder", "sr_folder", "depth_folder"):
             box.prop(self, name, placeholder="Download it when first needed")
         draw_activity(layout, context)
+
+
+CLASSES = (Preferences,)

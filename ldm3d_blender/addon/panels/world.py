@@ -1,4 +1,4 @@
-"""The sub-panels that work on the selected world."""
+"""The sub-panel that shapes the selected world."""
 
 from typing import Any
 
@@ -44,70 +44,6 @@ class World(WorldPanel):
             body.operator("ldm3d.estimate_depth")
 
 
-class Upscale(SubPanel):
-    bl_idname = "LDM3D_PT_upscale"
-    bl_label = "Upscale"
-
-    def draw(self, context: Context) -> None:
-        layout: Any = self.layout
-        upscale, world = panel(context).upscale, active_world(context)
-        layout.row().prop(upscale, "scale", expand=True)
-        column = layout.column(align=True)
-        width = f" World to {lazy.embedded.record(world).width * int(upscale.scale)} px" if world else ""
-        column.operator("ldm3d.upscale", text=f"Upscale{width}", icon="WORLD")
-        column.operator("ldm3d.upscale_textures", icon="TEXTURE")
-        draw_properties(layout, upscale, "quality", "seed", "guidance", "steps", "wrap", "max_size")
-
-
-class Remix(WorldPanel):
-    bl_idname = "LDM3D_PT_remix"
-    bl_label = "Remix"
-
-    def draw_world(self, layout: Any, context: Context, world: Object) -> None:
-        layout.prop(panel(context).remix, "prompt", text="", placeholder="What it should become")
-        layout.prop(panel(context).remix, "strength", slider=True)
-        layout.operator("ldm3d.remix")
-
-
-class Repaint(WorldPanel):
-    bl_idname = "LDM3D_PT_repaint"
-    bl_label = "Repaint"
-
-    def draw_world(self, layout: Any, context: Context, world: Object) -> None:
-        repaint = panel(context).repaint
-        layout.prop(repaint, "prompt", text="", placeholder="What should be there")
-        column = layout.column(align=True)
-        column.prop(repaint, "strength", slider=True)
-        column.prop(repaint, "feather")
-        column = layout.column(align=True)
-        if context.scene and lazy.masks.is_painting(context.scene):
-            column.operator("ldm3d.repaint", text="Repaint the Mask", icon="MOD_MASK").use_mask = True
-            column.operator("ldm3d.stop_painting", icon="X")
-            return
-        column.operator("ldm3d.repaint", text="Repaint What I See", icon="HIDE_OFF")
-        column.operator("ldm3d.paint_mask", icon="BRUSH_DATA")
-        if lazy.masks.mask_image(world):
-            column.operator("ldm3d.repaint", text="Repaint the Last Mask", icon="MOD_MASK").use_mask = True
-
-
-class Objects(WorldPanel):
-    bl_idname = "LDM3D_PT_objects"
-    bl_label = "Light and Camera"
-
-    def draw_world(self, layout: Any, context: Context, world: Object) -> None:
-        assert context.scene
-        column = layout.column(align=True)
-        is_lit = lazy.staging.is_lit_by(context.scene, world)
-        column.operator("ldm3d.restore_world" if is_lit else "ldm3d.light_from_world", icon="LIGHT_SUN")
-        column.operator("ldm3d.add_shadow_catcher", icon="MESH_CIRCLE")
-        column.operator("ldm3d.add_eye_camera", icon="CAMERA_DATA")
-        if lazy.staging.has_vr_addon():
-            column.operator("ldm3d.add_vr_landmark", icon="PINNED")
-        if not lazy.first_look.has_true_colors(context.scene):
-            column.operator("ldm3d.use_true_colors", icon="COLOR")
-        layout.operator("ldm3d.save_hdri", icon="FILE_IMAGE")
-
-
 def describe(record: Any) -> str:
     seed = record.origin.settings.get("seed")
     return f"{record.origin.operation.title()}, {record.width}×{record.height}" + (
@@ -115,4 +51,4 @@ def describe(record: Any) -> str:
     )
 
 
-CLASSES = (World, Remix, Repaint, Upscale, Objects)
+CLASSES = (World,)

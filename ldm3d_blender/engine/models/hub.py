@@ -17,7 +17,8 @@ from ...catalog import COMPLETE_MARKER, MODELS, HubModel
 from ...errors import UserError, write_error
 from ...files import locked, staged
 from ...progress import Reporter, size_text
-from ...settings import MachineSettings, expanded
+from ...settings import MachineSettings
+from ...settings.machine import expanded
 from .download import TIMEOUT_SECONDS, RemoteFile, bytes_kept, download
 
 _PIPELINE_PARTS = "unet", "vae", "text_encoder"

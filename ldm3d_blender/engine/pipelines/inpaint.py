@@ -15,7 +15,8 @@ from ...imaging.resample import BICUBIC, BILINEAR, BOX, resize
 from ...panorama.masks import feathered
 from ...panorama.rgbd import Origin, Rgbd
 from ...progress import Reporter
-from ...settings import MAX_UPSCALED_SIDE, RepaintSettings, UpscaleSettings
+from ...settings import RepaintSettings, UpscaleSettings
+from ...settings.upscaling import MAX_UPSCALED_SIDE
 from ..models.cache import ModelCache
 from ..models.model import Model
 from ..sampling.loop import step_count

@@ -8,7 +8,8 @@ import numpy as np
 from ...errors import UserError
 from ...imaging.arrays import Floats, Mask
 from ...imaging.resample import subsample
-from ...settings import MAX_UPSCALED_SIDE, ImportSettings
+from ...settings import ImportSettings
+from ...settings.upscaling import MAX_UPSCALED_SIDE
 from ..rgbd import LEAST_VALUE, DepthMeaning
 from . import meaning as detect
 from .decoding import Picture, srgb, to_bytes

@@ -1,23 +1,41 @@
-"""Upscaling the artist's own textures, found from whatever is selected."""
+"""Upscaling a world, or the artist's own textures, found from whatever is selected."""
 
 import json
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, StringProperty
-from bpy.types import Context, Event, Image, PropertyGroup
+from bpy.types import Context, Event, Image, Object, PropertyGroup
 
 from ...errors import UserError
 from ...settings import UpscaleSettings
 from .. import lazy
 from ..preferences import machine
 from ..properties import panel, with_settings
-from .base import Outcome, TaskAction
+from .base import NeedsWorld, Outcome, TaskAction
 
 if TYPE_CHECKING:
     from ...jobs.runner import Steps
     from ...scene.textures.pairs import TexturePair
+
+
+@with_settings(UpscaleSettings, as_arguments=True)
+class Upscale(NeedsWorld, TaskAction):
+    """Sharpen the world's colour and depth with LDM3D-SR. It keeps its place and settings"""
+
+    bl_idname = "ldm3d.upscale"
+    bl_label = "Upscale"
+    models = ("sr",)
+
+    def task_steps(self, context: Context) -> "Steps[Object]":
+        world, settings = self.world(context), self.settings(UpscaleSettings, panel(context).upscale)
+        record = lazy.embedded.record(world)
+        settings.output_size(record.width, record.height)
+        return lazy.worlds.edit(
+            world, partial(lazy.panoramas.upscale, machine(), settings=settings), self.bl_label
+        )
 
 
 class PairChoice(PropertyGroup):
@@ -115,4 +133,4 @@ def _candidates(context: Context) -> "list[list[TexturePair]]":
     ]
 
 
-CLASSES = (PairChoice, UpscaleTextures)
+CLASSES = (Upscale, PairChoice, UpscaleTextures)

@@ -1,0 +1,54 @@
+"""Changing the selected world's depth and mesh."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from bpy.types import Context, Object
+
+from ...settings import EstimateSettings, MeshSettings
+from .. import lazy
+from ..preferences import machine
+from ..properties import panel, with_settings
+from .base import NeedsWorld, TaskAction
+
+if TYPE_CHECKING:
+    from ...jobs.runner import Steps
+
+
+@with_settings(MeshSettings, as_arguments=True)
+class Rebuild(NeedsWorld, TaskAction):
+    """Build the world's mesh again with these settings. A mesh that you edited is kept"""
+
+    bl_idname = "ldm3d.rebuild"
+    bl_label = "Rebuild Mesh"
+
+    @classmethod
+    def description(cls, context: Context, properties: Any) -> str:
+        forms = dict(MeshSettings.options())["mesh"].choices or {}
+        return forms[properties.mesh][1] if properties.is_property_set("mesh") else ""
+
+    def task_steps(self, context: Context) -> "Steps[None]":
+        world, settings = self.world(context), self.settings(MeshSettings, panel(context).mesh)
+        if not self.properties.is_property_set("mesh"):
+            settings = replace(settings, mesh=lazy.lifecycle.mesh_settings(world).mesh)
+        return lazy.worlds.rebuild(world, settings)
+
+
+@with_settings(EstimateSettings, as_arguments=True)
+class EstimateDepth(NeedsWorld, TaskAction):
+    """Replace the world's depth with one estimated from its colour, by Depth Anything"""
+
+    bl_idname = "ldm3d.estimate_depth"
+    bl_label = "Estimate Depth"
+    models = ("depth",)
+
+    def task_steps(self, context: Context) -> "Steps[Object]":
+        make = partial(lazy.panoramas.estimate_depth, machine(), settings=self.settings(EstimateSettings))
+        return lazy.worlds.edit(self.world(context), make, self.bl_label)
+
+
+CLASSES = (
+    Rebuild,
+    EstimateDepth,
+)

@@ -1,0 +1,110 @@
+"""Tasks that add a world, or give one another panorama or mesh."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...errors import UserError
+from ...files import scratch_folder
+from ...jobs.protocol import Notice
+from ...jobs.requests.building import BuildMesh
+from ...jobs.runner import ApplyStep, Steps
+from ...panorama import library, store
+from ...panorama.mesh.world_mesh import WorldMesh
+from ...scene.viewport import first_look
+from ...scene.world import embedded, lifecycle
+from ...scene.world.arrival import WorldRef, current_scene, make_way
+from ...settings import (
+    MeshSettings,
+)
+
+if TYPE_CHECKING:
+    from bpy.types import Object
+
+
+SPHERE = MeshSettings(mesh="sphere")
+
+
+def add(
+    folder: Path, settings: MeshSettings = SPHERE, undo_step: str = "Add World", prepare: bool = True
+) -> Steps[Object]:
+    """Build the panorama in `folder` as a new world. With `prepare`, a fresh file is set up around it."""
+    with scratch_folder() as scratch:
+        mesh, depth_view = yield from build_mesh(folder, settings, scratch)
+        yield ApplyStep(undo_step)
+        return (yield from _place(folder, mesh, settings, depth_view, prepare))
+
+
+def swap(obj: Object, folder: Path) -> Steps[Object]:
+    """Give a world the panorama in `folder`, keeping its place, settings and edits."""
+    return _swap(WorldRef.to(obj), lifecycle.mesh_settings(obj), folder, "Swap Panorama")
+
+
+def edit(obj: Object, make: Callable[[Path], Steps[Path]], undo_step: str) -> Steps[Object]:
+    """Give a world what the task `make` produces from its panorama, as the artist has it now."""
+    ref, settings = WorldRef.to(obj), lifecycle.mesh_settings(obj)
+    with scratch_folder() as scratch:
+        folder = yield from make(unpack(obj, scratch))
+    return (yield from _swap(ref, settings, folder, undo_step))
+
+
+def rebuild(obj: Object, settings: MeshSettings) -> Steps[None]:
+    """Give a world another mesh. An edited mesh stays in the file, and returns when switched back to."""
+    ref = WorldRef.to(obj)
+    with scratch_folder() as scratch:
+        mesh, depth_view = yield from build_mesh(unpack(obj, scratch), settings, scratch)
+        yield ApplyStep("Rebuild World")
+        found = ref.find()
+        if not found or embedded.panorama_name(found) != ref.panorama:
+            raise UserError(f"{ref.name} changed while its mesh was being built.", "Rebuild it again.")
+        is_switch = lifecycle.mesh_settings(found).mesh != settings.mesh
+        if not (is_switch and lifecycle.restore_edited(found)):
+            lifecycle.replace_mesh(found, mesh, settings, depth_view)
+
+
+def _swap(ref: WorldRef, settings: MeshSettings, folder: Path, undo_step: str) -> Steps[Object]:
+    with scratch_folder() as scratch:
+        mesh, depth_view = yield from build_mesh(folder, settings, scratch)
+        yield ApplyStep(undo_step)
+        if not (obj := ref.find()):
+            yield Notice(f"{ref.name} is not in this file, so the result was added as a new world.")
+            return (yield from _place(folder, mesh, settings, depth_view))
+        if embedded.panorama_name(obj) != ref.panorama:
+            yield Notice(f"{obj.name} was given another panorama meanwhile. The result is in History.")
+        elif lifecycle.mesh_settings(obj) != settings:
+            return (yield from _swap(ref, lifecycle.mesh_settings(obj), folder, undo_step))
+        else:
+            for note in lifecycle.replace_panorama(obj, folder, mesh, depth_view):
+                yield Notice(note)
+        return obj
+
+
+def build_mesh(folder: Path, settings: MeshSettings, scratch: Path) -> Steps[tuple[WorldMesh, Path]]:
+    store.read_panorama_record(folder)
+    request = BuildMesh(folder, settings, scratch / "mesh.npz", scratch / "depth view.png")
+    yield request
+    return WorldMesh.load(request.mesh_output), request.depth_view_output
+
+
+def unpack(obj: Object, scratch: Path) -> Path:
+    # Results name their parent by its folder's name.
+    folder = scratch / "source" / library.safe_name(embedded.panorama_name(obj))
+    embedded.write_panorama(obj, folder)
+    return folder
+
+
+def _place(
+    folder: Path, mesh: WorldMesh, settings: MeshSettings, depth_view: Path, prepare: bool = True
+) -> Steps[Object]:
+    scene = current_scene()
+    is_fresh = prepare and first_look.is_fresh(scene)
+    obj = lifecycle.add_world(scene, folder, mesh, settings, depth_view)
+    if is_fresh and (changes := first_look.prepare(scene, obj)):
+        yield Notice(f"For a true first look: {', '.join(changes)}.")
+    for change in make_way(scene, obj):
+        yield Notice(change)
+    for obstacle in first_look.obstacles(scene, obj) if prepare else ():
+        yield Notice(obstacle)
+    return obj

@@ -1,0 +1,36 @@
+"""The task that makes a world of a user's pictures."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...jobs.protocol import Notice
+from ...jobs.runner import Steps
+from ...panorama import store
+from ...settings import (
+    EstimateSettings,
+    ImportSettings,
+    MachineSettings,
+)
+from .. import panoramas
+from .building import add, edit
+
+if TYPE_CHECKING:
+    from bpy.types import Object
+
+
+def import_world(
+    machine: MachineSettings, color: Path, depth: Path | None, settings: ImportSettings
+) -> Steps[Object]:
+    """A new world from pictures, or from a panorama folder or its panorama.json."""
+    if color.is_dir() or color.name == store.RECORD:
+        return (yield from add(color if color.is_dir() else color.parent, undo_step="Import Panorama"))
+    folder = yield from panoramas.import_pictures(machine, color, depth, settings)
+    obj = yield from add(folder, undo_step="Import Panorama")
+    if not panoramas.wants_estimate(machine, folder):
+        return obj
+    yield Notice("Estimating its depth with Depth Anything.")
+    estimate = partial(panoramas.estimate_depth, machine, settings=EstimateSettings())
+    return (yield from edit(obj, estimate, "Estimate Depth"))

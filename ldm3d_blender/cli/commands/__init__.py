@@ -1,0 +1,1 @@
+"""Each command's flags and its task, by subject."""

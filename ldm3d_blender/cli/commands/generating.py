@@ -1,0 +1,98 @@
+"""generate, remix and repaint."""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from pathlib import Path
+
+from ...api import panoramas
+from ...errors import UserError
+from ...files import scratch_folder
+from ...jobs.requests import Region
+from ...jobs.runner import Steps
+from ...panorama.reading.headers import check_size
+from ...settings import (
+    GenerateSettings,
+    MachineSettings,
+    RemixSettings,
+    RepaintSettings,
+    ResolutionSettings,
+    VariationSettings,
+)
+from .. import batch
+from ..flags import Command, add_flags, read
+from ..output import checked_output, output_flags, read_output, write_made
+from ..source import read_source, source_flags
+
+
+def _generate_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("prompt", metavar="PROMPT", nargs="?", help="the place to make")
+    add_flags(parser, "generating", GenerateSettings, without={"prompt"})
+    add_flags(parser, "size", ResolutionSettings)
+    many = parser.add_argument_group("many at once; OUT is then a folder, and a rerun skips finished ones")
+    many.add_argument("--prompts", type=Path, metavar="FILE", help="UTF-8 text, one prompt a line")
+    many.add_argument("--variations", type=int, default=SUPPRESS, metavar="N", help="seeds for each prompt")
+    many.add_argument("--glb", action="store_true", help="also write a world beside each panorama folder")
+
+
+def generate(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
+    if (arguments.prompt is None) == (arguments.prompts is None):
+        raise UserError(
+            "Give either a prompt or --prompts FILE.", 'For example: generate "a library" -o world.glb'
+        )
+    size = read(ResolutionSettings, arguments)
+    if arguments.prompts or "variations" in arguments:
+        count = read(VariationSettings, arguments).variations if "variations" in arguments else 1
+        prompts = batch.read_prompts(arguments.prompts) if arguments.prompts else [arguments.prompt]
+        lines = (GenerateSettings.from_values(vars(arguments) | {"prompt": prompt}) for prompt in prompts)
+        wanted = [each for line in lines for each in line.variations(count)]
+        yield from batch.generate_all(machine, wanted, size, read_output(arguments), arguments.glb)
+    elif arguments.glb:
+        raise UserError("--glb goes with --prompts or --variations.", "For one world, give -o NAME.glb")
+    else:
+        settings, output = read(GenerateSettings, arguments), checked_output(arguments)
+        folder = yield from panoramas.generate(machine, settings, output.folder if size.scale == 1 else None)
+        if size.scale > 1:
+            folder = yield from panoramas.enlarge(machine, folder, size.scale, output.folder)
+        yield from write_made(output, folder)
+
+
+def _remix_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("prompt", metavar="PROMPT", help="what the place should become")
+    add_flags(parser, "remixing", RemixSettings, without={"prompt"})
+
+
+def remix(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
+    settings, output = read(RemixSettings, arguments), checked_output(arguments)
+    with scratch_folder() as scratch:
+        source = yield from read_source(machine, arguments, scratch)
+        yield from write_made(output, (yield from panoramas.remix(machine, source, settings, output.folder)))
+
+
+def _repaint_flags(parser: ArgumentParser) -> None:
+    parser.add_argument("prompt", metavar="PROMPT", help="the place, as it should be afterwards")
+    region = parser.add_mutually_exclusive_group(required=True)
+    region.add_argument("--mask", type=Path, help="a picture, white where the panorama should change")
+    text = "a disc, in degrees from straight ahead"
+    region.add_argument("--look", type=float, nargs=3, metavar=("RIGHT", "UP", "WIDTH"), help=text)
+    add_flags(parser, "repainting", RepaintSettings, without={"prompt"})
+
+
+def repaint(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
+    settings, output = read(RepaintSettings, arguments), checked_output(arguments)
+    region = Region(arguments.mask) if arguments.mask else Region(None, *arguments.look)
+    if region.mask:
+        check_size(region.mask)
+    with scratch_folder() as scratch:
+        source = yield from read_source(machine, arguments, scratch)
+        made = yield from panoramas.repaint(machine, source, settings, region, output.folder)
+        yield from write_made(output, made)
+
+
+COMMANDS = (
+    Command("generate", "Make a world from a prompt", generate, (_generate_flags, output_flags)),
+    Command(
+        "remix", "Rework a panorama with a new prompt", remix, (_remix_flags, source_flags, output_flags)
+    ),
+    Command(
+        "repaint", "Change one region of a panorama", repaint, (_repaint_flags, source_flags, output_flags)
+    ),
+)

@@ -1,0 +1,69 @@
+"""setup and doctor."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+
+from ...api import setup
+from ...catalog import MODELS
+from ...jobs.protocol import Notice
+from ...jobs.runner import Steps, chosen_python
+from ...progress import size_text
+from ...runtime import venv
+from ...settings import (
+    MachineSettings,
+)
+from ...settings.machine import expanded
+from ..flags import Command
+
+
+def _setup_flags(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--download", nargs="+", choices=list(MODELS), help="the models to get (default: pano)"
+    )
+
+
+def set_up(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
+    yield from setup.set_up(machine, *(arguments.download or ["pano"]))
+    yield Notice("Ready.")
+
+
+def _doctor_flags(parser: ArgumentParser) -> None:
+    text = "run Intel/ldm3d-4c (a 4.3 GB download) and compare with its published figures"
+    parser.add_argument("--verify", action="store_true", help=text)
+    parser.add_argument("--model", default="", help="a folder that holds Intel/ldm3d-4c")
+
+
+def doctor(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
+    facts = {"Data folder": str(machine.data_path), "Runtime": chosen_python(machine) or _runtime(machine)}
+    _print(facts | {model.title: _model_state(machine, name) for name, model in MODELS.items()})
+    if arguments.verify or not setup.missing(machine):
+        _print((yield from setup.describe_device(machine)))
+    if arguments.verify:
+        _print((yield from setup.verify(machine, arguments.model)))
+
+
+def _runtime(machine: MachineSettings) -> str:
+    state = venv.state(machine.data_path)
+    return str(venv.python(machine.data_path)) if state == "ready" else f"{state}; run the setup command"
+
+
+def _model_state(machine: MachineSettings, name: str) -> str:
+    model = MODELS[name]
+    if folder := machine.model_folder(name):
+        return f"from {folder}" + ("" if os.access(expanded(folder), os.R_OK) else ", which is not there")
+    if model.is_downloaded(machine.data_path):
+        return f"downloaded to {model.folder(machine.data_path)}"
+    return f"not downloaded ({size_text(model.download_bytes)}, {model.licence})"
+
+
+def _print(facts: dict[str, str]) -> None:
+    for label, text in facts.items():
+        print(f"{label + ':':<25}{text}")
+    sys.stdout.flush()
+
+
+COMMANDS = (
+    Command("setup", "Get the runtime and the models ahead of time", set_up, (_setup_flags,)),
+    Command("doctor", "Report the runtime, the device and the models", doctor, (_doctor_flags,)),
+)

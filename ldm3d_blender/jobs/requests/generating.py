@@ -1,0 +1,31 @@
+"""Requests for drawing with a prompt."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...settings import (
+    GenerateSettings,
+    RemixSettings,
+    RepaintSettings,
+)
+from . import Edit, EngineRequest, Region
+
+
+@dataclass(frozen=True)
+class Generate(EngineRequest):
+    settings: GenerateSettings
+    output: Path
+    live_preview: bool
+
+
+@dataclass(frozen=True)
+class Remix(Edit):
+    settings: RemixSettings
+    live_preview: bool
+
+
+@dataclass(frozen=True)
+class Repaint(Edit):
+    settings: RepaintSettings
+    region: Region
+    live_preview: bool

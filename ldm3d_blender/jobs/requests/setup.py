@@ -1,0 +1,34 @@
+"""Requests for the runtime, the models and the device."""
+
+from dataclasses import dataclass
+
+from ...settings import (
+    MachineSettings,
+)
+from . import EngineRequest, Request
+
+
+@dataclass(frozen=True)
+class InstallRuntime(Request):
+    machine: MachineSettings
+
+
+@dataclass(frozen=True)
+class RemoveDownloads(Request):
+    machine: MachineSettings
+    models_too: bool
+
+
+@dataclass(frozen=True)
+class Download(EngineRequest):
+    model: str
+
+
+@dataclass(frozen=True)
+class DescribeDevice(EngineRequest):
+    pass
+
+
+@dataclass(frozen=True)
+class Verify(EngineRequest):
+    model: str

@@ -1,0 +1,42 @@
+"""Drawing a panorama, or part of one, from a prompt."""
+
+from typing import TYPE_CHECKING, assert_never
+
+import numpy as np
+
+from ..imaging.arrays import Floats
+from ..jobs.requests import Region
+from ..jobs.requests.generating import Generate, Remix, Repaint
+from ..panorama import masks, store
+from ..panorama.sphere import direction
+from .reporter import JobReporter
+from .results import save_edit
+from .warm_engine import models_for
+
+if TYPE_CHECKING:
+    pass
+
+
+def perform(request: Generate | Remix | Repaint, reporter: JobReporter) -> dict[str, str]:
+    models = models_for(request, reporter)
+    from ..engine.pipelines import img2img, inpaint, text_to_panorama
+
+    reporter.wants_preview = request.live_preview
+    match request:
+        case Generate():
+            store.save(text_to_panorama.generate(request.settings, models, reporter), request.output)
+        case Remix():
+            made = img2img.remix(store.load(request.source), request.settings, models, reporter)
+            save_edit(request, made, reporter)
+        case Repaint():
+            source, mask = store.load(request.source), _mask(request.region)
+            save_edit(request, inpaint.repaint(source, mask, request.settings, models, reporter), reporter)
+        case _:
+            assert_never(request)
+    return {}
+
+
+def _mask(region: Region) -> Floats:
+    if region.mask:
+        return masks.read_mask(region.mask)
+    return masks.view_mask(direction(np.radians(region.right), np.radians(region.up)), region.width)
