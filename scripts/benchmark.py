@@ -6,6 +6,7 @@ It uses the real models if they are downloaded, and otherwise full-size random w
 import argparse
 import importlib.util
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -14,23 +15,26 @@ from typing import Any
 
 from ldm3d_blender.catalog import MODELS
 from ldm3d_blender.jobs.environment import worker_environment
-from ldm3d_blender.settings import default_data_folder
+from ldm3d_blender.settings.machine import default_data_folder
 
 SCRIPTS = Path(__file__).parent
 # Each contender, and the model that it runs.
 CONTENDERS = {
-    "matmul": "",
     "ours": "pano",
     "stock": "pano",
+    "stock_bfloat16": "pano",
     "openvino": "pano",
     "sr_ours": "sr",
     "sr_stock": "sr",
 }
+# Holds oneDNN, torch's own kernels and MKL to the instructions of a CPU that has no AVX-512 and no bfloat16.
+AVX2_CAP = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
 # What the stock UNet does in one guided step at 1024×512.
 STEP_FLOPS = 3.7e12
 # A label; our contender and figure; the rival's.
 ROWS = [
     ("One guided step", "ours", "step", "stock", "step"),
+    ("One guided step, stock in bfloat16", "ours", "step", "stock_bfloat16", "step"),
     ("Decode", "ours", "decode", "stock", "decode"),
     ("Load", "ours", "load", "stock", "load"),
     ("First panorama, Standard, with loading", "ours", "first", "stock", "first"),
@@ -48,7 +52,7 @@ TOTALS = "first", "image", "tile"
 Results = dict[str, dict[str, Any]]
 
 
-def measure(contender: str, folder: Path, device: str, steps: int) -> dict[str, Any]:
+def measure(contender: str, folder: Path, device: str, steps: int, avx2: bool = False) -> dict[str, Any]:
     """Only our own path gets the worker's environment, which is part of what is being measured."""
     print(f"Timing {contender}…", file=sys.stderr)
     command = [
@@ -59,12 +63,24 @@ def measure(contender: str, folder: Path, device: str, steps: int) -> dict[str, 
         device,
         str(steps),
     ]
-    environment = worker_environment() if contender.endswith("ours") else None
+    environment = worker_environment() if contender.endswith("ours") else dict(os.environ)
+    environment |= AVX2_CAP if avx2 else {}
     done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=False)
     if done.returncode:
         print(f"{contender} failed with exit code {done.returncode}, and is left out.", file=sys.stderr)
         return {}
     return dict(json.loads(done.stdout.splitlines()[-1]))
+
+
+def suitable(matmul: dict[str, Any], avx2: bool) -> list[str]:
+    """The contenders worth running on the machine that `matmul` describes."""
+    able = {
+        # Where it is emulated, a step takes minutes.
+        "stock_bfloat16": matmul.get("precision") == "bfloat16",
+        # It has its own copy of oneDNN, and kernels that the cap does not reach.
+        "openvino": not avx2 and importlib.util.find_spec("openvino") is not None,
+    }
+    return [name for name in CONTENDERS if able.get(name, True)]
 
 
 def model_folder(kind: str, given: Path | None, scratch: Path) -> Path:
@@ -91,7 +107,7 @@ def report(results: Results) -> str:
     lines = ["| | Ours | Stock | Gain |", "|---|---|---|---|"]
     for label, us, our_name, them, their_name in ROWS:
         ours, theirs = results.get(us, {}), results.get(them, {})
-        if our_name in ours or their_name in theirs:
+        if their_name in theirs or (our_name in ours and them != "stock_bfloat16"):
             both = our_name in ours and their_name in theirs
             gain = f"{theirs[their_name] / ours[our_name]:.1f}×" if both else "–"
             lines.append(f"| {label} | {cell(ours, our_name)} | {cell(theirs, their_name)} | {gain} |")
@@ -126,19 +142,20 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, help="time only these")
     parser.add_argument("--steps", type=int, default=3, help="steps to time; 50 runs everything in full")
     parser.add_argument("--device", default="auto", choices=["auto", "cuda", "xpu", "mps", "cpu"])
+    parser.add_argument("--avx2", action="store_true", help="run on the CPU, as if it had nothing past AVX2")
     parser.add_argument("--pano", type=Path, help="a folder that holds LDM3D-pano, or random weights like it")
     parser.add_argument("--sr", type=Path, help="the same for LDM3D-SR")
     arguments = parser.parse_args()
     if arguments.steps < 2:
         parser.error("the first step warms up, so --steps must be at least 2")
-    installed = [name for name in CONTENDERS if name != "openvino" or importlib.util.find_spec("openvino")]
-    results: Results = {}
+    device = "cpu" if arguments.avx2 else arguments.device
+    results = {"matmul": measure("matmul", Path(), device, arguments.steps, arguments.avx2)}
     # Not in the system's temporary folder, which may be RAM.
     with tempfile.TemporaryDirectory(prefix="benchmark-", dir=Path.cwd()) as scratch:
-        for name in arguments.only or installed:
+        for name in arguments.only or suitable(results["matmul"], arguments.avx2):
             kind = CONTENDERS[name]
-            folder = model_folder(kind, getattr(arguments, kind), Path(scratch)) if kind else Path()
-            results[name] = measure(name, folder, arguments.device, arguments.steps)
+            folder = model_folder(kind, getattr(arguments, kind), Path(scratch))
+            results[name] = measure(name, folder, device, arguments.steps, arguments.avx2)
     print(report(results))
     sys.exit(0 if all(results.values()) else 1)
 

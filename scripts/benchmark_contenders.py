@@ -21,11 +21,11 @@ import torch
 import transformers
 
 from ldm3d_blender.catalog import PANO, SR
-from ldm3d_blender.engine import devices
-from ldm3d_blender.engine.generate import generate
-from ldm3d_blender.engine.models import ModelCache
-from ldm3d_blender.engine.sampling import QUALITY_STEPS, REFERENCE_STEPS
-from ldm3d_blender.engine.upscale import upscale
+from ldm3d_blender.engine.models import devices
+from ldm3d_blender.engine.models.cache import ModelCache
+from ldm3d_blender.engine.pipelines.text_to_panorama import generate
+from ldm3d_blender.engine.pipelines.upscale.pictures import upscale
+from ldm3d_blender.engine.sampling.loop import QUALITY_STEPS, REFERENCE_STEPS
 from ldm3d_blender.panorama.rgbd import Rgbd
 from ldm3d_blender.progress import SILENT, Reporter, Unit
 from ldm3d_blender.settings import GenerateSettings, MachineSettings, UpscaleSettings
@@ -67,6 +67,7 @@ def matmul(folder: Path, machine: MachineSettings, steps: int) -> Figures:
     best = min(timed(lambda: (matrix @ matrix)[0, 0].item()) for _ in range(10))
     return {
         "flops": 2 * side**3 / best,
+        "precision": device.precision,
         "machine": f"{device.name}, {device.precision}, torch {torch.__version__}",
     }
 
@@ -84,9 +85,11 @@ def ours(folder: Path, machine: MachineSettings, steps: int) -> Figures:
     return images | {"load": load, "step": step, "decode": decode, "steps": STANDARD_STEPS}
 
 
-def _published_parts(folder: Path, machine: MachineSettings) -> dict[str, Any]:
+def _published_parts(
+    folder: Path, machine: MachineSettings, cpu_dtype: torch.dtype = torch.float32
+) -> dict[str, Any]:
     kind = devices.choose(machine).kind
-    dtype = torch.float32 if kind == "cpu" else torch.float16
+    dtype = cpu_dtype if kind == "cpu" else torch.float16
     return {
         "vae": _diffusers.AutoencoderKL.from_pretrained(folder / "vae", torch_dtype=dtype).to(kind),
         "unet": _diffusers.UNet2DConditionModel.from_pretrained(folder / "unet", torch_dtype=dtype).to(kind),
@@ -96,11 +99,15 @@ def _published_parts(folder: Path, machine: MachineSettings) -> dict[str, Any]:
     }
 
 
-def stock(folder: Path, machine: MachineSettings, steps: int) -> Figures:
+def stock(
+    folder: Path, machine: MachineSettings, steps: int, cpu_dtype: torch.dtype = torch.float32
+) -> Figures:
     """diffusers' own pipeline, with the settings of the model's card."""
     start, ends, steps = now(), [], min(steps, REFERENCE_STEPS)
     unwanted = {"safety_checker": None, "feature_extractor": None, "image_encoder": None}
-    pipeline = _diffusers.StableDiffusionLDM3DPipeline(**_published_parts(folder, machine), **unwanted)
+    pipeline = _diffusers.StableDiffusionLDM3DPipeline(
+        **_published_parts(folder, machine, cpu_dtype), **unwanted
+    )
     pipeline.set_progress_bar_config(disable=True)
     load = now() - start
 
@@ -116,6 +123,11 @@ def stock(folder: Path, machine: MachineSettings, steps: int) -> Figures:
     rest = (REFERENCE_STEPS - steps) * step
     images = {"first": load + first + rest, "image": REFERENCE_STEPS * step + decode, "extrapolated": True}
     return images | {"load": load, "step": step, "decode": decode, "steps": REFERENCE_STEPS}
+
+
+def stock_bfloat16(folder: Path, machine: MachineSettings, steps: int) -> Figures:
+    """The same pipeline at our precision, for a CPU that has the instructions."""
+    return stock(folder, machine, steps, torch.bfloat16)
 
 
 def openvino(folder: Path, machine: MachineSettings, steps: int) -> Figures:
@@ -191,7 +203,9 @@ def peak_memory(machine: MachineSettings) -> Figures:
 
 def main() -> None:
     name, folder, device, steps = sys.argv[1:]
-    contenders = {each.__name__: each for each in (matmul, ours, stock, openvino, sr_ours, sr_stock)}
+    contenders = {
+        each.__name__: each for each in (matmul, ours, stock, stock_bfloat16, openvino, sr_ours, sr_stock)
+    }
     machine = MachineSettings(device=device, offline=True)
     warnings.simplefilter("ignore")
     for library in (_diffusers, _transformers):

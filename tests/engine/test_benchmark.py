@@ -9,7 +9,7 @@ from tests.engine.checkpoints import tiny_pano, tiny_sr
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 @torch.no_grad()
 def test_every_row_is_filled_from_a_real_run(tmp_path, monkeypatch):
-    monkeypatch.setattr("ldm3d_blender.engine.generate.LATENT_SHAPE", (1, 4, 8, 16))
+    monkeypatch.setattr("ldm3d_blender.engine.pipelines.text_to_panorama.LATENT_SHAPE", (1, 4, 8, 16))
     monkeypatch.setattr(benchmark_contenders, "SR_SIDE", 64)
     folders, machine = (
         {"pano": tiny_pano(tmp_path / "pano"), "sr": tiny_sr(tmp_path / "sr")},
@@ -18,10 +18,10 @@ def test_every_row_is_filled_from_a_real_run(tmp_path, monkeypatch):
     results = {
         name: getattr(benchmark_contenders, name)(folders[benchmark.CONTENDERS[name]], machine, 2)
         | benchmark_contenders.peak_memory(machine)
-        for name in ("ours", "stock", "sr_ours", "sr_stock")
+        for name in ("ours", "stock", "stock_bfloat16", "sr_ours", "sr_stock")
     }
     table = benchmark.report(results)
-    assert table.count("× |") == 10
+    assert table.count("× |") == 11
     assert "20 steps in place of 50" in table
 
 

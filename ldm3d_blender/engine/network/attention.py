@@ -1,21 +1,27 @@
 """Attention over (batch, tokens, channels), with a quick route for CPUs."""
 
+import math
+from collections.abc import Iterator
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ...progress import Reporter
 from .kernels import Linear, pack, product, uses_onednn
+from .layout import plain
 from .weights import Weights
 
 # Some GPUs hold every score of a call at once.
 _SCORES_PER_CALL = 2**28
 _SCORE_BYTES_PER_THREAD = 2**21
-_FEWEST_QUERIES_FOR_SIGMOID = 256
+_FEWEST_TOKENS_FOR_PRODUCTS = 256
 _SAMPLED_KEYS = 64
-_MARGIN = 45.0
-# Below these totals a row's weights have underflowed; above, they have left the sigmoid's exponential tail.
-_SAFE_TOTALS = 1e-30, 1e-4
+# Where each route puts a row's likely top score, and the row totals between which its weights are sound.
+# A sigmoid is exponential only far below zero. Past the lower total, weights have underflowed.
+_SIGMOID_TOP, _SIGMOID_TOTALS = -45.0, (1e-30, 1e-4)
+# Above zero, so that few weights are denormal numbers, which Intel's CPUs multiply very slowly.
+_EXP_TOP, _EXP_TOTALS = 20.0, (1.0, 1e30)
 
 
 class Attention:
@@ -42,50 +48,74 @@ class Attention:
 def attend(queries: Tensor, keys: Tensor, values: Tensor, reporter: Reporter) -> Tensor:
     """softmax(queries · keys) · values, each (batch, heads, tokens, channels). Queries are already scaled."""
     batch, heads, count, _ = keys.shape
-    # torch's own attention is as quick in float32, but on a CPU it gains nothing from bfloat16.
-    by_sigmoid = keys.dtype == torch.bfloat16 and uses_onednn(keys.device, keys.dtype)
-    if not by_sigmoid or queries.shape[2] < _FEWEST_QUERIES_FOR_SIGMOID:
+    # In float32 the products' extra passes pay only over many keys, and a prompt has few.
+    tokens = queries.shape[2] if keys.dtype == torch.bfloat16 else min(queries.shape[2], count)
+    if not uses_onednn(keys.device, keys.dtype) or tokens < _FEWEST_TOKENS_FOR_PRODUCTS:
+        keys, values = plain(keys), plain(values)
         parts = []
         for some in torch.split(queries, max(1, _SCORES_PER_CALL // (batch * heads * count)), dim=2):
             reporter.check_cancelled()
-            parts.append(F.scaled_dot_product_attention(some, keys, values, scale=1))
+            parts.append(F.scaled_dot_product_attention(plain(some), keys, values, scale=1))
         return parts[0] if len(parts) == 1 else torch.cat(parts, dim=2)
     result = torch.empty_like(queries)
     for picture in range(batch):
         for head in range(heads):
             at = picture, head
-            reporter.check_cancelled()
-            result[at] = _attend_by_sigmoid(queries[at], keys[at], values[at])
+            result[at] = _attend_by_products(queries[at], keys[at], values[at], reporter)
     return result
 
 
-def _attend_by_sigmoid(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    """One head of attention as two matrix products, with no pass over the scores between them.
+def _attend_by_products(queries: Tensor, keys: Tensor, values: Tensor, reporter: Reporter) -> Tensor:
+    """One head of attention, each (tokens, channels), without softmax's passes for a row's maximum and sum.
 
-    Far below zero, a sigmoid is the exponential that softmax needs, and oneDNN applies one inside a product,
-    while the scores are still float32. An extra channel shifts each row of scores down there, which softmax
-    ignores. An extra value of 1 brings out each row's total, to divide by.
+    Extra channels shift each row of scores by a guess at its maximum, which softmax ignores. An extra value
+    of 1 brings out each row's total, to divide by. A total also shows if the guess was too far out, and torch
+    then does that row again.
     """
-    # An odd stride, so that the sample is not one column of the picture.
-    sample = keys[:: len(keys) // _SAMPLED_KEYS | 1]
-    likely_top = (sample @ queries.T).amax(0)
-    if len(keys) == len(queries):
-        # Among a picture's tokens, the best match is often the token itself.
-        likely_top = torch.maximum(likely_top, (queries * keys).sum(1))
-    # Twice half, because bfloat16 instructions take channels in pairs.
-    shift = ((likely_top + _MARGIN) / -2)[:, None]
-    shifted = torch.cat([queries, shift, shift], dim=1)
-    packed_keys = pack(F.pad(keys, (0, 2), value=1))
-    packed_values = pack(F.pad(values, (0, 1), value=1).T)
+    by_sigmoid = keys.dtype == torch.bfloat16
+    top, (least, most) = (_SIGMOID_TOP, _SIGMOID_TOTALS) if by_sigmoid else (_EXP_TOP, _EXP_TOTALS)
+    # bfloat16 instructions take channels in pairs.
+    extra = 2 if by_sigmoid else 1
+    shift = ((top - _likely_top(queries, keys)) / extra)[:, None].expand(-1, extra)
     rows = _SCORE_BYTES_PER_THREAD * max(2, torch.get_num_threads()) // (len(keys) * keys.element_size())
-    blocks = torch.split(shifted, max(64, rows))
-    sums = torch.cat(
-        [product(product(block, packed_keys, then="sigmoid"), packed_values) for block in blocks]
-    )
+    blocks = torch.split(torch.cat([queries, shift], dim=1), max(64, rows))
+    weigh = _weigh_by_sigmoid if by_sigmoid else _weigh_by_exp
+    sums = queries.new_empty(len(queries), values.shape[1] + 1)
+    parts = weigh(blocks, F.pad(keys, (0, extra), value=1), F.pad(values, (0, 1), value=1).T.contiguous())
+    # Small results left alive between the large blocks of scores would fragment the heap.
+    for target in torch.split(sums, len(blocks[0])):
+        reporter.check_cancelled()
+        target.copy_(next(parts))
     totals = sums[:, -1]
     result = sums[:, :-1] / totals[:, None]
-    missed = (totals < _SAFE_TOTALS[0]) | (totals > _SAFE_TOTALS[1])
+    missed = (totals < least) | (totals > most)
     if missed.any():
         again = queries[missed][None, None], keys[None, None], values[None, None]
         result[missed] = F.scaled_dot_product_attention(*again, scale=1)[0, 0]
     return result
+
+
+def _likely_top(queries: Tensor, keys: Tensor) -> Tensor:
+    """Each query's best score against a sample of the keys."""
+    # An odd stride, so that the sample is not one column of the picture.
+    best = (keys[:: len(keys) // _SAMPLED_KEYS | 1] @ queries.T).amax(0)
+    # Among a picture's tokens, the best match is often the token itself.
+    return torch.maximum(best, (queries * keys).sum(1)) if len(keys) == len(queries) else best
+
+
+def _weigh_by_sigmoid(blocks: tuple[Tensor, ...], keys: Tensor, values: Tensor) -> Iterator[Tensor]:
+    """exp(block · keys) · values for each block of queries, given values as (channels, tokens).
+
+    oneDNN applies a sigmoid inside a product, while the scores are still float32.
+    """
+    keys, values = pack(keys), pack(values)
+    return (product(product(block, keys, then="sigmoid"), values) for block in blocks)
+
+
+def _weigh_by_exp(blocks: tuple[Tensor, ...], keys: Tensor, values: Tensor) -> Iterator[Tensor]:
+    """The same in float32, where a pass of exp2 is quicker than oneDNN's sigmoid.
+
+    The products are transposed so that queries fill the vector registers, as a head's few channels do not.
+    """
+    keys = keys * math.log2(math.e)
+    return (product(values, product(keys, block).exp2_().T).T for block in blocks)

@@ -11,12 +11,16 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from . import winograd
+from .layout import channels_first, filter_format, plain
 from .weights import Weights
 
 _onednn: Any = torch.ops.mkldnn
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
 # oneDNN chooses a matrix's layout for the number of rows that it expects.
 _MANY_ROWS = 256
+# With fewer channels in or out, Winograd's transforms cost more than they save.
+_FEWEST_WINOGRAD_CHANNELS = 64
 
 Activation = Literal["none", "gelu", "sigmoid"]
 
@@ -34,18 +38,31 @@ def pack(matrix: Tensor) -> Tensor:
     return packed
 
 
-def product(x: Tensor, packed: Tensor, bias: Tensor | None = None, then: Activation = "none") -> Tensor:
-    """`x` through a packed matrix. The activation is applied in float32, before the result is rounded."""
-    result: Tensor = _onednn._linear_pointwise(x, packed, bias, then, [], "none" if then == "gelu" else "")
+def product(x: Tensor, matrix: Tensor, bias: Tensor | None = None, then: Activation = "none") -> Tensor:
+    """`x` through an (outputs, inputs) matrix, packed or not. The activation is applied before rounding."""
+    result: Tensor = _onednn._linear_pointwise(x, matrix, bias, then, [], "none" if then == "gelu" else "")
     return result
+
+
+def _fetch(weight: Tensor, x: Tensor) -> Tensor:
+    """A stored weight on the device of `x` and in its precision. It is moved first, while it is small."""
+    return plain(weight.to(x.device).to(x.dtype))
+
+
+def uses_winograd(source: Weights, weight: Tensor) -> bool:
+    """Whether a convolution by this (outputs, inputs, height, width) filter, at stride 1, is Winograd's."""
+    suits = weight.shape[2:] == (3, 3) and min(weight.shape[:2]) >= _FEWEST_WINOGRAD_CHANNELS
+    return suits and source.placement.device.type == "cpu" and source.dtype == torch.float32
 
 
 class Linear:
     """A linear layer, or a 1×1 convolution, over the last axis."""
 
     def __init__(self, source: Weights, weight: Tensor, bias: Tensor | None) -> None:
-        weight = weight.flatten(1).to(source.dtype)
-        packs = uses_onednn(source.placement.device, source.dtype)
+        weight = weight.flatten(1).to(source.storage)
+        self.dtype = source.dtype
+        self.by_onednn = uses_onednn(source.placement.device, source.dtype)
+        packs = self.by_onednn and source.storage == source.dtype
         self.weight = pack(weight) if packs else source.placement.keep(weight)
         self.bias = None if bias is None else source.small(bias)
 
@@ -54,10 +71,13 @@ class Linear:
         return cls(source, source.read("weight"), source.bias())
 
     def __call__(self, x: Tensor, gelu: bool = False) -> Tensor:
-        x = x.to(self.weight.dtype)
-        if self.weight.is_mkldnn:
-            return product(x, self.weight, self.bias, "gelu" if gelu else "none")
-        x = F.linear(x, self.weight.to(x.device), self.bias)
+        x, weight = x.to(self.dtype), self.weight
+        if not weight.is_mkldnn:
+            weight = _fetch(weight, x)
+        # In float32 there is no rounding to spare, and torch's GELU is quicker than oneDNN's.
+        if self.by_onednn and gelu and self.dtype == torch.bfloat16:
+            return product(x, weight, self.bias, "gelu")
+        x = product(x, weight, self.bias) if self.by_onednn else F.linear(plain(x), weight, self.bias)
         return F.gelu(x) if gelu else x
 
 
@@ -69,9 +89,16 @@ class Kernel:
     """
 
     def __init__(self, source: Weights, weight: Tensor, stride: int = 1) -> None:
-        self.weight = source.placement.keep(weight.to(source.dtype, memory_format=torch.channels_last))
-        self.stride = stride
+        self.dtype, self.stride = source.dtype, stride
+        self.by_winograd = stride == 1 and uses_winograd(source, weight)
+        if self.by_winograd:
+            self.weight = winograd.arrange(weight.to(source.storage))
+        else:
+            layout = filter_format(source.placement.device)
+            self.weight = source.placement.keep(weight.to(source.storage, memory_format=layout))
 
     def __call__(self, x: Tensor, bias: Tensor) -> Tensor:
-        x = x.to(self.weight.dtype).permute(0, 3, 1, 2)
-        return F.conv2d(x, self.weight.to(x.device), bias, self.stride).permute(0, 2, 3, 1)
+        x = x.to(self.dtype)
+        if self.by_winograd:
+            return winograd.convolve(x, self.weight, bias)
+        return channels_first(F.conv2d, x, _fetch(self.weight, x), bias, self.stride)

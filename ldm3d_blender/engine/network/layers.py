@@ -8,9 +8,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ...imaging.arrays import Wrap
 from ...progress import Reporter
-from ..wrap import Wrap, bordered, cut_open_edges
-from .kernels import Kernel, Linear
+from .kernels import Kernel, Linear, uses_winograd
+from .layout import channels_first
+from .padding import bordered, cut_open_edges
 from .weights import Weights
 
 # A picture with more values than this is convolved in bands of rows. No full-size copy of it is then made,
@@ -41,8 +43,8 @@ class GroupNorm:
         self.groups, self.epsilon = groups, epsilon
 
     def __call__(self, x: Tensor) -> Tensor:
-        x = x.to(self.weight.dtype).permute(0, 3, 1, 2)
-        return F.group_norm(x, self.groups, self.weight, self.bias, self.epsilon).permute(0, 2, 3, 1)
+        x = x.to(self.weight.dtype)
+        return channels_first(F.group_norm, x, self.groups, self.weight, self.bias, self.epsilon)
 
     def fitted(self, picture: Tensor) -> Callable[[Tensor], Tensor]:
         """This norm for any band of one picture, with the statistics of the whole."""
@@ -53,12 +55,12 @@ class GroupNorm:
             sums[1] += pixels.square_().sum(0)
         grouped = sums.view(2, self.groups, -1) / (picture.shape[1] * picture.shape[2])
         mean, power = grouped.mean(2, keepdim=True).expand_as(grouped).flatten(1)
-        fixed = mean, (power - mean**2).clamp(min=0), self.weight.float(), self.bias.float()
+        fixed = mean.clone(), (power - mean**2).clamp(min=0), self.weight.float(), self.bias.float()
 
         def normalise(band: Tensor) -> Tensor:
             # Not every GPU takes float32 statistics with a half-precision picture.
-            band = band.to(self.weight.dtype if band.is_cpu else torch.float32).permute(0, 3, 1, 2)
-            return F.batch_norm(band, *fixed, eps=self.epsilon).permute(0, 2, 3, 1)
+            band = band.to(self.weight.dtype if band.is_cpu else torch.float32)
+            return channels_first(F.batch_norm, band, *fixed, eps=self.epsilon)
 
         return normalise
 
@@ -71,8 +73,8 @@ class Conv:
         self.bias = source.small(source.read("bias"))
         self.norm = norm
 
-    def __call__(self, x: Tensor, run: Pass, offset: Tensor | None = None) -> Tensor:
-        """`offset`, one value a channel, is added to the result."""
+    def __call__(self, x: Tensor, run: Pass, offset: Tensor | None = None, overwrite: bool = False) -> Tensor:
+        """`offset`, one value a channel, is added to the result. With `overwrite`, it may replace `x`."""
         bias = self.bias if offset is None else self.bias + offset
         height, pieces = x.shape[1], bands(x)
         normalise = self.norm.fitted(x) if self.norm and len(pieces) > 1 else None
@@ -90,9 +92,16 @@ class Conv:
         if len(pieces) == 1:
             return first
         scale = first.shape[1] / len(pieces[0])
-        result = first.new_empty(1, math.ceil(height * scale), *first.shape[2:])
-        for index, part in enumerate(torch.split(result, first.shape[1], dim=1)):
-            part.copy_(convolve(pieces[index]) if index else first)
+        result = x if overwrite else first.new_empty(1, math.ceil(height * scale), *first.shape[2:])
+        parts = torch.split(result, first.shape[1], dim=1)
+        # A band is stored only after both its neighbours, which read its edge rows, have been convolved.
+        latest = convolve(pieces[1])
+        for part, rows in zip(parts[1:], pieces[2:], strict=False):
+            following = convolve(rows)
+            part.copy_(latest)
+            latest = following
+        parts[-1].copy_(latest)
+        parts[0].copy_(first)
         return result
 
     def _convolve(self, band: Tensor, bias: Tensor) -> Tensor:
@@ -109,8 +118,21 @@ class EncoderDownsample(Conv):
         return self.kernel(band[:, 1:, 1:], bias)
 
 
+def doubled(x: Tensor) -> Tensor:
+    """Nearest-neighbour upsampling by 2."""
+    batch, height, width, channels = x.shape
+    return x[:, :, None, :, None].expand(-1, -1, 2, -1, 2, -1).reshape(batch, 2 * height, 2 * width, channels)
+
+
 class Upsample(Conv):
-    """Doubling each pixel and then convolving 3×3, in 4/9 of the work.
+    """Doubling each pixel and then convolving 3×3."""
+
+    def _convolve(self, band: Tensor, bias: Tensor) -> Tensor:
+        return self.kernel(doubled(band)[:, 1:-1, 1:-1], bias)
+
+
+class FoldedUpsample(Conv):
+    """`Upsample` in 4/9 of the work of a direct convolution.
 
     Each of the four pixels that one becomes sees only 2×2 of the originals, so it gets a 2×2 kernel of sums.
     """
@@ -132,6 +154,11 @@ class Upsample(Conv):
         return result
 
 
+def upsample(source: Weights) -> Conv:
+    """Winograd's method saves more than folding does, and the two do not combine."""
+    return Upsample(source) if uses_winograd(source, source.read("weight")) else FoldedUpsample(source)
+
+
 class Resnet:
     def __init__(self, source: Weights, groups: int, epsilon: float) -> None:
         self.conv1 = Conv(source / "conv1", GroupNorm(source / "norm1", groups, epsilon))
@@ -142,5 +169,8 @@ class Resnet:
     def __call__(self, x: Tensor, run: Pass, temb: Tensor | None = None) -> Tensor:
         """`temb` is the UNet's (1, channels) embedding of the step, after SiLU."""
         offset = self.time_emb_proj(temb)[0] if self.time_emb_proj and temb is not None else None
-        result = self.conv2(self.conv1(x, run, offset), run)
-        return result.add_(self.conv_shortcut(x) if self.conv_shortcut else x)
+        result = self.conv2(self.conv1(x, run, offset), run, overwrite=True)
+        for rows in bands(x):
+            band = x[:, rows.start : rows.stop]
+            result[:, rows.start : rows.stop].add_(self.conv_shortcut(band) if self.conv_shortcut else band)
+        return result

@@ -8,6 +8,7 @@ from ...progress import Reporter
 from .attention import Attention
 from .kernels import Linear
 from .layers import GroupNorm
+from .layout import plain
 from .weights import Weights
 
 # The feed-forward layer widens its tokens eightfold; this many at a time stay in a CPU's cache.
@@ -39,7 +40,7 @@ class LayerNorm:
         self.weight, self.bias = source.small(source.read("weight")), source.small(source.read("bias"))
 
     def __call__(self, x: Tensor) -> Tensor:
-        return F.layer_norm(x, self.weight.shape, self.weight, self.bias)
+        return F.layer_norm(plain(x), self.weight.shape, self.weight, self.bias)
 
 
 class Transformer:

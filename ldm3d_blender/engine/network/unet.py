@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .kernels import Linear
-from .layers import Conv, GroupNorm, Pass, Resnet, Upsample
+from .layers import Conv, FoldedUpsample, GroupNorm, Pass, Resnet, doubled
 from .transformer import Prompts, Transformer, repeated
 from .weights import Weights
 
@@ -20,13 +20,13 @@ class UpsampleToSkip:
     """Upsampling to the size of a skip connection, which is one short of double if that is odd."""
 
     def __init__(self, source: Weights) -> None:
-        self.folded = Upsample(source)
-        self.plain = Conv(source)
+        self.conv = Conv(source)
+        self.folded = None if self.conv.kernel.by_winograd else FoldedUpsample(source)
 
     def __call__(self, x: Tensor, height: int, width: int, run: Pass) -> Tensor:
-        if height % 2 == width % 2 == 0:
+        if self.folded and height % 2 == width % 2 == 0:
             return self.folded(x, run)
-        return self.plain(x.repeat_interleave(2, dim=1).repeat_interleave(2, dim=2)[:, :height, :width], run)
+        return self.conv(doubled(x)[:, :height, :width], run)
 
 
 class UNet:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from .attention import Attention
 from .kernels import Linear
-from .layers import Conv, EncoderDownsample, GroupNorm, Pass, Resnet, Upsample
+from .layers import Conv, EncoderDownsample, GroupNorm, Pass, Resnet, upsample
 from .weights import Weights
 
 _EPSILON = 1e-6
@@ -58,7 +58,7 @@ class Autoencoder:
             return stages
 
         decoder, encoder = source / "decoder", source / "encoder"
-        up = levels(decoder.each("up_blocks"), lambda block: Upsample(block / "upsamplers.0.conv"))
+        up = levels(decoder.each("up_blocks"), lambda block: upsample(block / "upsamplers.0.conv"))
         self.decoder = Coder(decoder, groups, mid_block(decoder / "mid_block") + up)
         down = levels(
             encoder.each("down_blocks"), lambda block: EncoderDownsample(block / "downsamplers.0.conv")

@@ -6,14 +6,21 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from .layout import plain
+
 
 @dataclass
 class Placement:
-    """`room` is the bytes that weights may still take on the device."""
+    """`room` is the bytes that weights may still take on the device.
+
+    With `half_weights`, networks that compute in float32 store their matrices and filters in float16, and
+    widen each as it is used.
+    """
 
     device: torch.device
     dtype: torch.dtype
     room: float = float("inf")
+    half_weights: bool = False
 
     def keep(self, weight: Tensor) -> Tensor:
         """On the device while there is room. The rest stay in RAM, and are copied over at each use."""
@@ -30,6 +37,13 @@ class Weights:
     placement: Placement
     dtype: torch.dtype
     prefix: str = ""
+    is_exact: bool = False
+
+    @property
+    def storage(self) -> torch.dtype:
+        """The precision that matrices and filters are kept in; `dtype` is the one that layers compute in."""
+        halved = self.placement.half_weights and self.dtype == torch.float32 and not self.is_exact
+        return torch.float16 if halved else self.dtype
 
     def __truediv__(self, name: str) -> "Weights":
         return replace(self, prefix=f"{self.prefix}{name}.")
@@ -45,8 +59,8 @@ class Weights:
         return [self / f"{name}.{index}" for index in range(count)]
 
     def exact(self) -> "Weights":
-        """The same weights, for a layer that works in float32."""
-        return replace(self, dtype=torch.float32)
+        """The same weights, for a layer that stores them and computes in float32."""
+        return replace(self, dtype=torch.float32, is_exact=True)
 
     def read(self, name: str) -> Tensor:
         return self.take(self.prefix + name)
@@ -56,4 +70,4 @@ class Weights:
 
     def small(self, tensor: Tensor) -> Tensor:
         """A bias or a norm's weight, which always lives on the device."""
-        return tensor.to(self.placement.device, self.dtype)
+        return plain(tensor.to(self.placement.device, self.dtype))

@@ -1,11 +1,11 @@
-"""Which edges of a picture join, and the border that lets a convolution see across them.
+"""Circular padding: the border that lets a convolution see across the edges that join.
 
 Pictures here are (batch, height, width, channels).
 """
 
 from torch import Tensor
 
-from ..imaging.arrays import Wrap
+from ...imaging.arrays import Wrap
 
 
 def bordered(picture: Tensor, rows: range) -> Tensor:

@@ -6,13 +6,13 @@ import torch.nn.functional as F
 from diffusers import AutoencoderKL, UNet2DConditionModel
 from safetensors.torch import load_file
 
-from ldm3d_blender.engine.checkpoint import Checkpoint
+from ldm3d_blender.engine.models.checkpoint import Checkpoint
 from ldm3d_blender.engine.network import attention, layers
 from ldm3d_blender.engine.network.transformer import Prompts
 from ldm3d_blender.engine.network.unet import UNet
 from ldm3d_blender.engine.network.vae import Autoencoder
 from ldm3d_blender.engine.network.weights import Placement, Weights
-from ldm3d_blender.engine.sampling import Schedule
+from ldm3d_blender.engine.sampling.loop import Schedule
 from ldm3d_blender.progress import SILENT
 from tests.engine.checkpoints import tiny_pano, tiny_sr
 from tests.engine.rig import at, load, noise, relative_error
@@ -71,7 +71,7 @@ def test_autoencoder_matches_diffusers(pano, kernels, banding):
     assert relative_error(model.encode(picture, generator=torch.Generator().manual_seed(3)), drawn) < 1e-4
 
 
-@pytest.mark.parametrize(("wrap", "joined"), [("none", ()), ("x", (3,)), ("xy", (2, 3))])
+@pytest.mark.parametrize(("wrap", "joined"), [("none", ()), ("x", (3,)), ("y", (2,)), ("xy", (2, 3))])
 def test_each_network_commutes_with_rolls_along_exactly_the_axes_that_wrap(pano, banding, wrap, joined):
     model = load(pano)
     denoiser = model.denoiser("a hall", "", 7, wrap=wrap)
@@ -92,7 +92,7 @@ def test_the_fast_step_is_within_three_percent_of_float32(pano):
     def outcomes(dtype):
         """The UNet's prediction, and the latents after Standard's first guided step."""
         model, latents = load(pano, dtype), noise(1, 4, 16, 32)
-        solver = Schedule(model.training, 20).solver()
+        solver = Schedule(model.scheduler_config, 20).solver()
         timestep = solver.timesteps[0]
         guided = model.denoiser("a hall", "", 7, wrap="x")(latents, at(int(timestep)))
         predicted = model.denoiser("a hall", wrap="x")(latents, at(600))
