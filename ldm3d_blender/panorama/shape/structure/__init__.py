@@ -1,0 +1,1 @@
+"""Correcting inexact depth by what the picture shows of a built place. Start at `fit`."""
