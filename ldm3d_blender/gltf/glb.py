@@ -96,7 +96,7 @@ class Glb:
     def _drop_unused(self) -> None:
         self._keep_only("accessors", list(self._accessor_uses()))
         self._keep_only("samplers", [(each, "sampler") for each in self.all("textures") if "sampler" in each])
-        holders = _objects([self.all("accessors"), self.all("images")])
+        holders = _objects([self.all(kind) for kind in ("accessors", "images", "nodes", "meshes")])
         kept = self._keep_only(
             "bufferViews", [(each, "bufferView") for each in holders if "bufferView" in each]
         )
@@ -110,6 +110,9 @@ class Glb:
         yield from (
             (skin, "inverseBindMatrices") for skin in self.all("skins") if "inverseBindMatrices" in skin
         )
+        for node in self.all("nodes"):
+            attributes = node.get("extensions", {}).get("EXT_mesh_gpu_instancing", {}).get("attributes", {})
+            yield from ((attributes, key) for key in attributes)
         for animation in self.all("animations"):
             yield from ((sampler, key) for sampler in animation["samplers"] for key in ("input", "output"))
 
