@@ -43,6 +43,13 @@ def shared():
 
 
 @pytest.fixture(scope="session")
+def node_modules():
+    if not (ROOT / "node_modules" / "three").is_dir():
+        pytest.skip("needs `npm install`")
+    return ROOT / "node_modules"
+
+
+@pytest.fixture(scope="session")
 def walkthrough(shared):
     """Runs the independent scoring tool and returns the JSON that it prints, if any."""
     script = shared / "tools" / "walkthrough.py"

@@ -21,11 +21,12 @@ view = View()
 
 
 def folders() -> list[Path]:
+    """Raises UserError if the history cannot be read."""
     data_folder = machine().data_path
     try:
         changed = library.location(data_folder).stat().st_mtime_ns
     except OSError:
-        return []
+        return library.folders(data_folder)
     return _listing(data_folder, changed)
 
 

@@ -5,17 +5,16 @@ import errno
 import importlib.util
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..errors import UserError, write_error
-from ..files import discard_staged
+from ..errors import UserError, is_disk_full, write_error
+from ..files.scratch import Scratch
+from ..files.staging import OWNER, OWNER_VARIABLE, discard_staged
 from .environment import worker_environment
 from .protocol import Ending, Event, Failed, JobFolder, Stopped
 from .requests import Request
@@ -23,7 +22,6 @@ from .watchdog import kill_tree
 
 # A worker that has not stopped by then is killed, which costs its warm model.
 CANCEL_GRACE_SECONDS = 3.0
-FULL_DISK_BYTES = 2**20
 # In the extension's zip: what only workers import, by Python ABI.
 _LIBRARIES = Path(__file__).parents[1] / "libraries"
 _LAUNCHER = Path(__file__).with_name("launch.py")
@@ -69,22 +67,21 @@ class Worker:
             process.stdin.close()
 
     def _start(self, log: Path) -> subprocess.Popen[bytes]:
-        flags = 0
-        if sys.platform == "win32":
-            flags = subprocess.CREATE_NO_WINDOW | subprocess.BELOW_NORMAL_PRIORITY_CLASS
+        # Both must spell a path with the same bytes, and Blender uses UTF-8 whatever the locale.
+        options = ["-I", "-X", f"utf8={int(sys.getfilesystemencoding() == 'utf-8')}"]
         try:
             with log.open("ab") as output:
                 return subprocess.Popen(
-                    [self.python, "-I", _LAUNCHER, str(os.getpid()), *self._libraries],
+                    [self.python, *options, _LAUNCHER, str(os.getpid()), *self._libraries],
                     stdin=subprocess.PIPE,
                     stdout=output,
                     stderr=output,
                     bufsize=0,
-                    env=worker_environment(),
+                    env=worker_environment() | {OWNER_VARIABLE: OWNER},
                     # A group, so that its children can be killed with it; not a session, where Linux
                     # would give it an equal share of the CPU whatever its priority.
                     process_group=None if sys.platform == "win32" else 0,
-                    creationflags=flags,
+                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
                 )
         except OSError as error:
             raise UserError(
@@ -99,13 +96,14 @@ class Job:
         self._cancelled_at: float | None = None
         self._keeps_log = False
         self._output: Path | None = getattr(request, "output", None)
+        self._scratch = Scratch("job")
+        self._folder = JobFolder(self._scratch.path)
         with contextlib.ExitStack() as on_failure:
+            on_failure.callback(self.close)
             try:
-                self._folder = JobFolder(Path(tempfile.mkdtemp(prefix="ldm3d-job-")))
-                on_failure.callback(self.close)
                 self._folder.write_request(request)
             except OSError as error:
-                raise write_error(error, "the temporary folder") from error
+                raise write_error(error, self._folder.path) from error
             worker.send(self._folder)
             on_failure.pop_all()
 
@@ -131,8 +129,10 @@ class Job:
     def close(self) -> None:
         if self._output:
             discard_staged(self._output)
-        if not self._keeps_log:
-            shutil.rmtree(self._folder.path, ignore_errors=True)
+        if self._keeps_log:
+            self._scratch.keep()
+        else:
+            self._scratch.delete()
 
     def _forced_ending(self, was_running: bool) -> list[Ending]:
         if self._cancelled_at is None:
@@ -151,8 +151,8 @@ def _crash(exit_code: int | None, log: Path) -> Failed:
             is_fault=True,
         )
     # A worker that cannot write its events has no way to say why it ends.
-    if shutil.disk_usage(log.parent).free < FULL_DISK_BYTES:
-        advice = write_error(OSError(errno.ENOSPC, "full"), log.parents[1])
+    if is_disk_full(log):
+        advice = write_error(OSError(errno.ENOSPC, "full"), log)
         return Failed(advice.message, advice.remedy)
     return Failed(
         f"The background process crashed (exit code {exit_code}).",

@@ -5,7 +5,6 @@ The package is loaded by path, so the worker runs the installed extension's code
 
 import importlib
 import importlib.util
-import os
 import sys
 from pathlib import Path
 
@@ -14,14 +13,12 @@ NAME = "ldm3d_blender"
 
 def main() -> None:
     owner, *libraries = sys.argv[1:]
-    if sys.platform != "win32":
-        # Before any thread starts: on Linux each thread has a priority of its own.
-        os.nice(10)
     sys.path[:0] = [folder for folder in libraries if folder not in sys.path]
     spec = importlib.util.spec_from_file_location(NAME, Path(__file__).parents[1] / "__init__.py")
     assert spec and spec.loader
     sys.modules[NAME] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[NAME])
+    importlib.import_module(f"{NAME}.jobs.priority").lower_priority()
     importlib.import_module(f"{NAME}.jobs.watchdog").end_with(int(owner))
     importlib.import_module(f"{NAME}.worker.loop").serve()
 

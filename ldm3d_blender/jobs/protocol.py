@@ -66,6 +66,10 @@ Event = Progress | Notice | Preview | Listening | Ending
 _EVENTS = {kind.__name__: kind for kind in get_args(Event)}
 
 
+class UnknownRequest(Exception):
+    """The worker's code is not its owner's: it lacks this kind of request, or one of its fields."""
+
+
 class JobFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -84,9 +88,12 @@ class JobFolder:
     def read_request(self) -> requests.Request:
         kind, values = json.loads(self._request.read_bytes())
         module, _, name = kind.partition(".")
-        request: requests.Request = _decode(
-            getattr(import_module(f"{requests.__name__}.{module}"), name), values
-        )
+        try:
+            request: requests.Request = _decode(
+                getattr(import_module(f"{requests.__name__}.{module}"), name), values
+            )
+        except (ModuleNotFoundError, AttributeError, KeyError, TypeError) as error:
+            raise UnknownRequest(kind) from error
         return request
 
     def append(self, event: Event) -> None:

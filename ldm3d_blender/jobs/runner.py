@@ -31,8 +31,17 @@ class ApplyStep:
     undo_step: str = ""
 
 
+@dataclass(frozen=True)
+class Pause:
+    """The task has nothing to do before `until`, a time of `time.monotonic`."""
+
+    until: float
+
+
 # A yielded request is answered with its job's facts, or raises UserError inside the task.
-Steps = Generator[Request | Notice | ApplyStep, dict[str, str], T]
+# Cancelling raises Cancelled there. A task that catches it may still yield notices and apply what is
+# finished; a further request raises Cancelled again.
+Steps = Generator[Request | Notice | ApplyStep | Pause, dict[str, str], T]
 
 
 def chosen_python(machine: MachineSettings) -> str:
@@ -50,13 +59,13 @@ class Task(Generic[T]):
         self.notices: list[str] = []
         self.preview: Path | None = None
         self.listening: Listening | None = None
-        self.waiting_for: Request | ApplyStep | None = None
+        self.waiting_for: Request | ApplyStep | Pause | None = None
         self.job: Job | None = None
         self.error: UserError | None = None
         self.is_cancelled = False
         self.is_over = False
 
-    def resume(self, answer: dict[str, str] | UserError | None = None) -> None:
+    def resume(self, answer: dict[str, str] | UserError | Cancelled | None = None) -> None:
         """Run the task's own code up to its next wait."""
         # Set first, so that a bug in that code ends the task as well as raising.
         self.is_over, self.waiting_for = True, None
@@ -64,15 +73,23 @@ class Task(Generic[T]):
             if answer is None:
                 step = next(self.steps)
             else:
-                step = self.steps.throw(answer) if isinstance(answer, UserError) else self.steps.send(answer)
-            while isinstance(step, Notice):
-                self.notices.append(step.text)
-                step = next(self.steps)
+                step = self.steps.throw(answer) if isinstance(answer, Exception) else self.steps.send(answer)
+            while isinstance(step, Notice) or (self.is_cancelled and not isinstance(step, ApplyStep)):
+                if isinstance(step, Notice):
+                    self.notices.append(step.text)
+                    step = next(self.steps)
+                else:
+                    step = self.steps.throw(Cancelled())
             self.is_over, self.waiting_for = False, step
         except StopIteration as end:
             self.result = end.value
+        except Cancelled:
+            self.is_cancelled = True
         except UserError as error:
-            self.error = error
+            if self.is_cancelled:
+                self.notices.append(str(error))
+            else:
+                self.error = error
 
     def cancel(self) -> None:
         self.is_cancelled = True
@@ -80,8 +97,7 @@ class Task(Generic[T]):
             self.status.update(Progress("Cancelling"))
             self.job.cancel()
         else:
-            self.steps.close()
-            self.is_over, self.waiting_for = True, None
+            self.resume(Cancelled())
 
     def hear(self, event: Event) -> None:
         match event:
@@ -144,6 +160,8 @@ class Runner:
         for task in self.tasks:
             for event in task.job.poll() if task.job else ():
                 task.hear(event)
+            if isinstance(task.waiting_for, Pause) and time.monotonic() >= task.waiting_for.until:
+                task.resume()
             if isinstance(task.waiting_for, Request) and not task.job:
                 self._begin(task, task.waiting_for)
 
@@ -156,7 +174,8 @@ class Runner:
                 if isinstance(task.waiting_for, ApplyStep):
                     task.resume()
                 else:
-                    time.sleep(POLL_SECONDS if any(each.job for each in self.tasks) else 0)
+                    is_waiting = any(each.job or isinstance(each.waiting_for, Pause) for each in self.tasks)
+                    time.sleep(POLL_SECONDS if is_waiting else 0)
                     self.tick()
                 watch(task)
         finally:

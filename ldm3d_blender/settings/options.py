@@ -1,5 +1,6 @@
 """Declaring a setting once, so that its check, its flag, its panel control and its JSON all agree."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, Self, TypeVar
@@ -24,6 +25,12 @@ class Option:
     path: Literal["file", "folder"] | None = None
 
     def check(self, value: Any) -> None:
+        # Python reads each undecodable byte of an argument as a surrogate. A path may hold such bytes.
+        if isinstance(value, str) and not self.path and re.search("[\ud800-\udfff]", value):
+            raise UserError(
+                f"{self.label} is not UTF-8 text.",
+                "Set the terminal, or the script that passes it, to UTF-8.",
+            )
         if self.choices and value not in self.choices:
             allowed = ", ".join(map(str, self.choices))
             raise UserError(f"{self.label} cannot be {value!r}.", f"Use one of: {allowed}.")

@@ -6,11 +6,19 @@ import json
 import os
 import sys
 import traceback
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
-from ..errors import Cancelled, UserError, write_error
-from ..jobs.protocol import Ending, Failed, Finished, JobFolder, Stopped
+from ..errors import Cancelled, UserError, is_disk_full, write_error
+from ..files import staged
+from ..jobs.protocol import Ending, Failed, Finished, JobFolder, Stopped, UnknownRequest
+from ..jobs.requests import Edit
+from ..jobs.requests.generating import Generate
+from ..panorama import library
 
 
 def serve() -> None:
@@ -39,6 +47,12 @@ def _run(job: JobFolder) -> Ending:
         return Stopped()
     except UserError as error:
         return Failed(error.message, error.remedy)
+    except UnknownRequest as error:
+        return Failed(
+            f"The background process does not know the request {error}.",
+            "If LDM3D was just updated, restart Blender.",
+            is_fault=True,
+        )
     except MemoryError:
         return Failed(
             "Memory ran out.", "Close other programs or choose a smaller size, then try again.", True
@@ -49,8 +63,8 @@ def _run(job: JobFolder) -> Ending:
             "Install it there, or clear Use This Python and LDM3D_PYTHON and press Set Up.",
         )
     except Exception as error:  # noqa: BLE001 - the job boundary: the owner must hear of every failure
-        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-            advice = write_error(error, error.filename or "the temporary folder")
+        if isinstance(error, OSError) and (error.errno == errno.ENOSPC or is_disk_full(job.path)):
+            advice = write_error(error, error.filename or job.path)
             return Failed(advice.message, advice.remedy)
         traceback.print_exc()
         return Failed(
@@ -65,5 +79,11 @@ def _perform(job: JobFolder) -> dict[str, str]:
     from .reporter import JobReporter
 
     request, reporter = job.read_request(), JobReporter(job)
-    facts: dict[str, str] = import_module(f".{request.subject}", __package__).perform(request, reporter)
-    return facts
+    if not find_spec(f".{request.subject}", __package__):
+        raise UnknownRequest(f"{request.subject}.{type(request).__name__}")
+    perform: Callable[..., dict[str, str]] = import_module(f".{request.subject}", __package__).perform
+    if not isinstance(request, Generate | Edit):
+        return perform(request, reporter)
+    # These take minutes, in which the place for their panorama may be taken.
+    with staged(request.output, rescue=partial(library.keep, request.machine.data_path)) as output:
+        return perform(replace(request, output=output), reporter)

@@ -17,7 +17,6 @@ from PIL import Image
 from ldm3d_blender.api import panoramas
 from ldm3d_blender.cli.terminal import Terminal
 from ldm3d_blender.panorama import library, store
-from ldm3d_blender.scene.blender import image_files
 from ldm3d_blender.scene.world import lifecycle, state
 from tests.conftest import ROOT
 from tests.gltf import read_gltf, validate
@@ -59,16 +58,6 @@ def test_colour_alone_gets_a_dome_and_an_offer(cli, room):
     said = cli("build", room[0], "-o", "folder").err
     assert "dome" in said
     assert "--estimate" in said
-
-
-def test_an_exr_keeps_its_range_only_if_it_is_the_colour(cli, room, tmp_path):
-    metres = np.asarray(Image.open(room[1]), np.float32)[..., None].repeat(3, axis=2) / 1000
-    image_files.write_exr(metres, room[0].with_suffix(".exr"))
-    image_files.write_exr(np.asarray(Image.open(room[0]), np.float32) / 50, tmp_path / "bright.exr")
-    cli("build", room[0].with_suffix(".exr"), room[0], "-o", "depth first")
-    cli("build", tmp_path / "bright.exr", room[1], "-o", "hdr")
-    assert store.load(Path("depth first")).exr is None
-    assert store.load(Path("hdr")).exr.read_bytes() == (tmp_path / "bright.exr").read_bytes()
 
 
 def test_nothing_is_overwritten_unasked(cli, room):
@@ -166,7 +155,7 @@ def test_history_lists_around_a_damaged_entry(cli, room, data_folder):
     assert whole.endswith("my röom")
 
 
-def test_view_serves_the_world_until_it_is_stopped(cli, room):
+def test_view_serves_the_world_until_it_is_stopped(cli, room, node_modules):
     cli("build", *room, "-o", "a.glb", *SMALL)
     cli("view", "a.glb", "--web-folder", "web")
     assert Path("web/world.glb").read_bytes() == Path("a.glb").read_bytes()

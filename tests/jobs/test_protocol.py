@@ -22,7 +22,7 @@ HERE = Path.cwd()
             MachineSettings(),
             HERE / "a",
             HERE / "b",
-            RepaintSettings(prompt=ODD),
+            RepaintSettings(prompt=ODD[:-1]),
             Region(up=3.5),
             False,
         ),

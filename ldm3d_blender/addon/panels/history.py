@@ -5,6 +5,7 @@ from typing import Any
 
 from bpy.types import Context
 
+from ...errors import UserError
 from .. import lazy
 from ..properties import panel
 from ..widgets.basics import draw_picture, draw_text, width_of
@@ -21,7 +22,12 @@ class History(SubPanel):
         row = layout.split(factor=0.72, align=True)
         row.operator("ldm3d.vary")
         row.prop(panel(context).vary, "variations", text="")
-        chosen, width = lazy.gallery.chosen(), width_of(context)
+        width = width_of(context)
+        try:
+            chosen = lazy.gallery.chosen()
+        except UserError as error:
+            draw_text(layout, str(error), width, "ERROR")
+            return
         if not chosen:
             draw_text(layout, "Every panorama that you make appears here.", width)
             return

@@ -32,10 +32,7 @@ def view(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
 
 
 def history(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
-    try:
-        folders = library.folders(machine.data_path)
-    except OSError as error:
-        raise UserError(f"Cannot read {error.filename}: {error.strerror}.", "Check --data-folder.") from error
+    folders = library.folders(machine.data_path)
     for folder in folders:
         try:
             record = store.read_record(folder)

@@ -1,0 +1,50 @@
+"""What a task hears when it is cancelled, or when its job cannot be done."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from ldm3d_blender.errors import Cancelled, UserError
+from ldm3d_blender.jobs.protocol import JobFolder, Notice
+from ldm3d_blender.jobs.requests.preview import ForwardOverUsb
+from ldm3d_blender.jobs.runner import ApplyStep, Runner
+
+NEVER_RUN = ForwardOverUsb(0)
+
+
+def test_a_cancelled_task_may_apply_what_is_finished_but_start_nothing():
+    applied = []
+
+    def steps():
+        try:
+            yield NEVER_RUN
+        except Cancelled:
+            yield ApplyStep("Upscale")
+            applied.append("first")
+            yield Notice("Made the first.")
+        yield NEVER_RUN
+        applied.append("second")
+
+    task = Runner().start("", steps())
+    task.cancel()
+    assert (task.is_over, task.waiting_for) == (False, ApplyStep("Upscale"))
+    task.resume()
+    assert (task.is_over, task.is_cancelled, task.error) == (True, True, None)
+    assert (applied, task.notices) == (["first"], ["Made the first."])
+
+
+@pytest.mark.parametrize(
+    "written", [["new.Teleport", {}], ["preview.Teleport", {}], ["preview.ForwardOverUsb", {"cable": 1}]]
+)
+def test_a_request_from_other_code_is_refused_by_name(monkeypatch, written):
+    def write(folder, request):
+        Path(folder.path, "request.json").write_text(json.dumps(written))
+        Path(folder.path, "events.jsonl").touch()
+
+    def steps():
+        yield NEVER_RUN
+
+    monkeypatch.setattr(JobFolder, "write_request", write)
+    with pytest.raises(UserError, match=f"does not know the request {written[0]}.*restart"):
+        Runner().run(steps())
