@@ -16,14 +16,41 @@ class HubModel:
     download_bytes: int = 0
     licence: str = ""
     licence_url: str = ""
+    # Ends the folder's name in place of the revision.
+    folder_suffix: str = ""
 
     def folder(self, data_folder: Path) -> Path:
-        return data_folder / "models" / f"{self.repo.replace('/', '--')}-{self.revision[:8]}"
+        suffix = self.folder_suffix or self.revision[:8]
+        return data_folder / "models" / f"{self.repo.replace('/', '--')}-{suffix}"
 
     def is_downloaded(self, data_folder: Path) -> bool:
         # Path.is_file would raise in a data folder that belongs to someone else.
         return os.access(self.folder(data_folder) / COMPLETE_MARKER, os.R_OK)
 
+
+@dataclass(frozen=True)
+class FileModel:
+    """A model that is one file at its makers' address."""
+
+    url: str
+    sha256: str
+    title: str
+    download_bytes: int
+    licence: str
+    licence_url: str
+
+    @property
+    def file_name(self) -> str:
+        return self.url.rpartition("/")[2]
+
+    def folder(self, data_folder: Path) -> Path:
+        return data_folder / "models" / f"{Path(self.file_name).stem}-{self.sha256[:8]}"
+
+    def is_downloaded(self, data_folder: Path) -> bool:
+        return os.access(self.folder(data_folder) / self.file_name, os.R_OK)
+
+
+Published = HubModel | FileModel
 
 _OPEN_RAIL = "CreativeML OpenRAIL-M", "https://huggingface.co/spaces/CompVis/stable-diffusion-license"
 
@@ -35,10 +62,25 @@ SR = HubModel(
 )
 DEPTH = HubModel(
     "depth-anything/Depth-Anything-V2-Small-hf",
-    "main",
+    "5426e4f0f36572d16453bbda7a8389317b1bef99",
     "Depth Anything V2 Small",
     99_000_000,
     "Apache-2.0",
     "https://www.apache.org/licenses/LICENSE-2.0",
+    # Users already hold this commit under its branch's name.
+    folder_suffix="main",
 )
-MODELS = {"pano": PANO, "sr": SR, "depth": DEPTH}
+FAST = FileModel(
+    "https://github.com/xinntao/Real-ESRGAN/releases/download/v0.2.5.0/realesr-general-x4v3.pth",
+    "8dc7edb9ac80ccdc30c3a5dca6616509367f05fbc184ad95b731f05bece96292",
+    "Real-ESRGAN (Fast upscaler)",
+    4_885_111,
+    "BSD-3-Clause",
+    "https://github.com/xinntao/Real-ESRGAN/blob/master/LICENSE",
+)
+HUB_MODELS = {"pano": PANO, "sr": SR, "depth": DEPTH}
+MODELS: dict[str, Published] = {**HUB_MODELS, "fast": FAST}
+# What Set Up gets.
+DEFAULT_MODELS = "pano", "fast"
+# Worlds stay at 1K without these, so their absence stops nothing.
+OPTIONAL_MODELS = frozenset({"fast"})

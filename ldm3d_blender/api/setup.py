@@ -1,9 +1,12 @@
 """What is missing before a model can run, and getting it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
-from ..catalog import MODELS, HubModel
-from ..jobs.requests.setup import DescribeDevice, Download, InstallRuntime, RemoveDownloads, Verify
+from ..catalog import MODELS, OPTIONAL_MODELS, Published
+from ..errors import UserError
+from ..jobs.protocol import Notice
+from ..jobs.requests.setup import DescribeDevice, Download, InstallRuntime, Preload, RemoveDownloads, Verify
 from ..jobs.runner import Steps, chosen_python
 from ..runtime import venv
 from ..settings import MachineSettings
@@ -11,17 +14,21 @@ from ..settings import MachineSettings
 
 @dataclass(frozen=True)
 class Missing:
-    """`runtime` is what is wrong with it, if anything. `models` are named as in `catalog.MODELS`."""
+    """`runtime` is what is wrong with it, if anything. `models` are named as in `catalog.MODELS`.
+
+    An optional model is listed, but does not make this true.
+    """
 
     runtime: venv.State | None
-    models: dict[str, HubModel]
+    models: dict[str, Published]
 
     def __bool__(self) -> bool:
-        return bool(self.runtime or self.models)
+        return bool(self.runtime or self.models.keys() - OPTIONAL_MODELS)
 
     def needs_network(self, machine: MachineSettings) -> bool:
         """A broken runtime is repaired from its earlier downloads."""
-        return bool(self.models or (self.runtime in ("missing", "outdated") and not machine.wheels))
+        needs_packages = self.runtime in ("missing", "outdated") and not machine.wheels
+        return needs_packages or bool(self.models.keys() - OPTIONAL_MODELS)
 
 
 def missing(machine: MachineSettings, *models: str) -> Missing:
@@ -41,7 +48,19 @@ def set_up(machine: MachineSettings, *models: str) -> Steps[None]:
     if lacking.runtime:
         yield InstallRuntime(machine)
     for name in lacking.models:
-        yield Download(machine, name)
+        try:
+            yield Download(machine, name)
+        except UserError as error:
+            if name not in OPTIONAL_MODELS:
+                raise
+            yield Notice(f"{error} Until then, worlds are made at 1K.")
+
+
+def preload(machine: MachineSettings) -> Steps[None]:
+    """Load the model that generates ahead of time. Downloads nothing, and leaves any error to Generate."""
+    if not missing(machine, "pano"):
+        with suppress(UserError):
+            yield Preload(machine)
 
 
 def remove(machine: MachineSettings, models_too: bool) -> Steps[None]:

@@ -1,13 +1,15 @@
 """Installing the runtime, downloading models, and checking the device."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, assert_never
 
-from ..catalog import MODELS
+from ..catalog import HUB_MODELS, MODELS, PANO
 from ..errors import UserError
 from ..files import delete_folder
-from ..jobs.requests.setup import DescribeDevice, Download, InstallRuntime, RemoveDownloads, Verify
+from ..jobs.requests.setup import DescribeDevice, Download, InstallRuntime, Preload, RemoveDownloads, Verify
 from ..runtime import venv
+from ..settings import SamplingSettings
 from .reporter import JobReporter
 from .warm_engine import models_for
 
@@ -16,7 +18,8 @@ if TYPE_CHECKING:
 
 
 def perform(
-    request: InstallRuntime | RemoveDownloads | Download | DescribeDevice | Verify, reporter: JobReporter
+    request: InstallRuntime | RemoveDownloads | Download | DescribeDevice | Preload | Verify,
+    reporter: JobReporter,
 ) -> dict[str, str]:
     match request:
         case InstallRuntime(machine):
@@ -28,19 +31,32 @@ def perform(
             for model in MODELS.values() if models_too else ():
                 delete_folder(model.folder(machine.data_path))
         case Download(machine, name):
-            from ..engine.models.hub import fetch
+            from ..engine.models import fast_upscaler, hub
 
-            fetch(MODELS[name], machine, reporter)
+            if name in HUB_MODELS:
+                hub.fetch(HUB_MODELS[name], machine, reporter)
+            else:
+                fast_upscaler.fetch(machine, reporter)
         case DescribeDevice(machine):
             reporter.progress("Starting the engine")
             from ..engine.models import devices
 
             return devices.describe(machine)
+        case Preload():
+            _preload(request, reporter)
         case Verify():
             return _verify(request, models_for(request, reporter), reporter)
         case _:
             assert_never(request)
     return {}
+
+
+def _preload(request: Preload, reporter: JobReporter) -> None:
+    models = models_for(replace(request, machine=replace(request.machine, offline=True)), reporter)
+    # The pipeline's imports are part of the wait.
+    from ..engine.pipelines import text_to_panorama  # noqa: F401
+
+    models.run(PANO, SamplingSettings(), reporter, lambda model: None)
 
 
 def _verify(request: Verify, models: "ModelCache", reporter: JobReporter) -> dict[str, str]:

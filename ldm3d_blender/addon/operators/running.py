@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from bpy.props import BoolProperty, StringProperty
 from bpy.types import Context, Event
 
+from ...catalog import DEFAULT_MODELS
 from ...errors import UserError
 from .. import lazy
 from ..preferences import machine
@@ -16,11 +17,11 @@ if TYPE_CHECKING:
 
 
 class SetUp(TaskAction):
-    """Install or repair the AI runtime, and download the model that generates"""
+    """Install or repair the AI runtime, and download the models that generate and sharpen"""
 
     bl_idname = "ldm3d.set_up"
     bl_label = "Set Up"
-    models = ("pano",)
+    models = DEFAULT_MODELS
 
     def invoke(self, context: Context, event: Event) -> Outcome:
         # The panel shows the sizes and the licence right above its button; the preferences do not.

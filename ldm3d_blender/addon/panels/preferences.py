@@ -41,8 +41,8 @@ class Preferences(AddonPreferences):
         row.operator("ldm3d.set_up", icon="IMPORT")
         row.operator("ldm3d.remove_runtime", icon="TRASH")
         box = layout.box()
-        box.label(text="Model folders")
-        for name in ("pano_folder", "sr_folder", "depth_folder"):
+        box.label(text="Your own copies of the models")
+        for name in ("pano_folder", "sr_folder", "depth_folder", "fast_file"):
             box.prop(self, name, placeholder="Download it when first needed")
         draw_activity(layout, context)
 

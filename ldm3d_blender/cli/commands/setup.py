@@ -5,26 +5,24 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from ...api import setup
-from ...catalog import MODELS
+from ...catalog import DEFAULT_MODELS, MODELS
 from ...jobs.protocol import Notice
 from ...jobs.runner import Steps, chosen_python
 from ...progress import size_text
 from ...runtime import venv
-from ...settings import (
-    MachineSettings,
-)
+from ...settings import MachineSettings
 from ...settings.machine import expanded
 from ..flags import Command
 
 
 def _setup_flags(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--download", nargs="+", choices=list(MODELS), help="the models to get (default: pano)"
+        "--download", nargs="+", choices=list(MODELS), help="the models to get (default: pano fast)"
     )
 
 
 def set_up(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
-    yield from setup.set_up(machine, *(arguments.download or ["pano"]))
+    yield from setup.set_up(machine, *(arguments.download or DEFAULT_MODELS))
     yield Notice("Ready.")
 
 
@@ -59,7 +57,7 @@ def _model_state(machine: MachineSettings, name: str) -> str:
 
 def _print(facts: dict[str, str]) -> None:
     for label, text in facts.items():
-        print(f"{label + ':':<25}{text}")
+        print(f"{label + ':':<30}{text}")
     sys.stdout.flush()
 
 

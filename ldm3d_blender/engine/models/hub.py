@@ -2,24 +2,24 @@
 
 import json
 import os
-import shutil
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx2
-from huggingface_hub import HfApi, constants, get_hf_file_metadata, hf_hub_url
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError, OfflineModeIsEnabled
-from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+from huggingface_hub import HfApi, constants, get_hf_file_metadata, get_token, hf_hub_url
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+from huggingface_hub.file_download import repo_folder_name
+from huggingface_hub.utils import build_hf_headers, validate_repo_id  # type: ignore[attr-defined]
 
-from ...catalog import COMPLETE_MARKER, MODELS, HubModel
-from ...errors import UserError, write_error
-from ...files import locked, staged
-from ...progress import Reporter, size_text
+from ...catalog import COMPLETE_MARKER, HUB_MODELS, HubModel
+from ...errors import UserError
+from ...files import staged
+from ...progress import Reporter
 from ...settings import MachineSettings
 from ...settings.machine import expanded
-from .download import TIMEOUT_SECONDS, RemoteFile, bytes_kept, download
+from .connection import TIMEOUT_SECONDS, network_advice, with_backoff
+from .download import RemoteFile, announce, download, offline_error
 
 _PIPELINE_PARTS = "unet", "vae", "text_encoder"
 _PIPELINE_FILES = (
@@ -39,7 +39,6 @@ _WEIGHT_FILES = (
     "diffusion_pytorch_model.bin",
     "pytorch_model.bin",
 )
-_USE_A_FOLDER = "or choose a folder that holds the model"
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Source:
 
 def locate(published: HubModel, chosen: str, machine: MachineSettings, reporter: Reporter) -> Source:
     """`chosen`, a folder or hub name; or else the machine's own copy of `published`; or else its download."""
-    own_copies = (machine.model_folder(name) for name, model in MODELS.items() if model == published)
+    own_copies = (machine.model_folder(name) for name, model in HUB_MODELS.items() if model == published)
     chosen = chosen.strip() or next(own_copies, "")
     folder = expanded(chosen)
     if chosen and os.path.isdir(folder):  # noqa: PTH112 (Path's own raises on a name that is too long)
@@ -63,40 +62,26 @@ def locate(published: HubModel, chosen: str, machine: MachineSettings, reporter:
             f"There is no model folder at {chosen}.",
             "Choose the folder that holds the model, or give a hub name such as Intel/ldm3d-pano.",
         )
-    pinned = {model.repo: model for model in MODELS.values()}
+    pinned = {model.repo: model for model in HUB_MODELS.values()}
     model = pinned.get(chosen, HubModel(chosen, "main", chosen)) if chosen else published
     folder = fetch(model, machine, reporter)
     return Source(folder, model.repo, _fetched_revision(folder) or model.revision)
 
 
 def fetch(model: HubModel, machine: MachineSettings, reporter: Reporter) -> Path:
-    """The model's folder, downloaded first if need be. An interrupted download resumes."""
+    """The model's folder, filled first if need be: from the Hugging Face cache, then from the hub."""
     folder = model.folder(machine.data_path)
     if model.is_downloaded(machine.data_path):
         return folder
-    if machine.offline:
-        raise UserError(
-            f"{model.title} is not downloaded, and working offline.",
-            f"Allow online access, {_USE_A_FOLDER}.",
-        )
-    if model.licence:
-        reporter.notice(f"{model.title} is under the {model.licence} licence: {model.licence_url}")
-    stage = f"Downloading {model.title}"
-    reporter.progress(stage, unit="bytes")
-    with _advice(model, folder):
-        revision, files = _listing(model, reporter)
-        # Two Blenders appending to one partial file would ruin it.
-        with locked(
-            folder / ".lock", lambda: reporter.progress("Waiting for another download of this model")
-        ):
-            _require_disk(folder, sum(file.size - bytes_kept(file, folder) for file in files))
-            done, total = 0, sum(file.size for file in files)
-            for file in files:
-                for received in download(file, folder):
-                    reporter.progress(stage, done + received, total, "bytes")
-                done += file.size
-            with staged(folder / COMPLETE_MARKER) as marker:
-                marker.write_text(json.dumps({"repo": model.repo, "revision": revision}), encoding="utf-8")
+    cached = _whole_snapshot(model) if machine.offline or constants.HF_HUB_OFFLINE else []
+    if machine.offline and not cached:
+        raise offline_error(model)
+    announce(model, reporter)
+    with network_advice(model.title, "the hub", folder):
+        revision, files = (model.revision, cached) if cached else _public_or_private_listing(model, reporter)
+        download(model, files, folder, reporter)
+        with staged(folder / COMPLETE_MARKER) as marker:
+            marker.write_text(json.dumps({"repo": model.repo, "revision": revision}), encoding="utf-8")
     return folder
 
 
@@ -121,65 +106,68 @@ def _fetched_revision(folder: Path) -> str:
         return ""
 
 
-def _needed(model: HubModel, names: Collection[str]) -> list[str]:
-    parts, small = (_PIPELINE_PARTS, _PIPELINE_FILES) if "model_index.json" in names else (("",), _FLAT_FILES)
+def _layout(names: Collection[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The folders that hold weights, and the small files."""
+    return (_PIPELINE_PARTS, _PIPELINE_FILES) if "model_index.json" in names else (("",), _FLAT_FILES)
+
+
+def _needed(names: Collection[str]) -> list[str]:
+    """Which of a repository's files to take; none if a part has no weights."""
+    parts, small = _layout(names)
     weights = [name for part in parts if (name := weight_file(part, names))]
-    if len(weights) < len(parts):
-        raise UserError(
-            f"{model.repo} on the hub has no weights that can be used here.", "Check the model's name."
-        )
-    return [name for name in small if name in names] + weights
+    return [name for name in small if name in names] + weights if len(weights) == len(parts) else []
 
 
-def _listing(model: HubModel, reporter: Reporter) -> tuple[str, list[RemoteFile]]:
-    """The commit that the model's revision stands for, and the files to take from it."""
+def _cache_folder(model: HubModel) -> Path:
+    return Path(constants.HF_HUB_CACHE, repo_folder_name(repo_id=model.repo, repo_type="model"))
+
+
+def _whole_snapshot(model: HubModel) -> list[RemoteFile]:
+    """The files of the pinned revision, if the Hugging Face cache has all that are needed."""
+    snapshot = _cache_folder(model) / "snapshots" / model.revision
+    if not os.access(snapshot, os.R_OK):
+        return []
+    found = {each.relative_to(snapshot).as_posix(): each for each in snapshot.rglob("*") if each.is_file()}
+    # Older repositories have no tokenizer.json.
+    if set(_layout(found)[1]) - {"tokenizer/tokenizer.json", *found}:
+        return []
+    return [
+        RemoteFile(name, "", found[name].stat().st_size, "", copies=[found[name]]) for name in _needed(found)
+    ]
+
+
+def _public_or_private_listing(model: HubModel, reporter: Reporter) -> tuple[str, list[RemoteFile]]:
+    """With the user's token, or else without: the hub refuses a stale one even for a public model."""
+    try:
+        return with_backoff(lambda: _listing(model, None, reporter), reporter)
+    except HfHubHTTPError as error:
+        if error.response.status_code != httpx2.codes.UNAUTHORIZED or not get_token():
+            raise
+    return with_backoff(lambda: _listing(model, False, reporter), reporter)
+
+
+def _listing(model: HubModel, token: bool | None, reporter: Reporter) -> tuple[str, list[RemoteFile]]:
+    """The commit that the model's revision stands for, and the files to take from it.
+
+    `token` is the hub client's: None sends the user's, if any, and False none.
+    """
     constants.HF_HUB_DISABLE_TELEMETRY = True
-    api = HfApi(endpoint=os.environ.get("HF_ENDPOINT", "").rstrip("/") or None)
+    api = HfApi(endpoint=os.environ.get("HF_ENDPOINT", "").rstrip("/") or None, token=token)
     info = api.model_info(model.repo, revision=model.revision, files_metadata=True, timeout=TIMEOUT_SECONDS)
     revision = info.sha or model.revision
     listed = {each.rfilename: each for each in info.siblings or ()}
-    files = []
-    for name in _needed(model, listed):
+    if not (needed := _needed(listed)):
+        raise UserError(
+            f"{model.repo} on the hub has no weights that can be used here.", "Check the model's name."
+        )
+    files, cache = [], _cache_folder(model)
+    for name in needed:
         reporter.check_cancelled()
         url, entry = hf_hub_url(model.repo, name, revision=revision, endpoint=api.endpoint), listed[name]
         # Mirrors may list names only.
-        size = entry.size or get_hf_file_metadata(url, endpoint=api.endpoint).size or 0
-        files.append(RemoteFile(name, url, size, entry.lfs.sha256 if entry.lfs else ""))
+        size = entry.size or get_hf_file_metadata(url, token=token, endpoint=api.endpoint).size or 0
+        sha256 = entry.lfs.sha256 if entry.lfs else ""
+        # The cache names a large file by its checksum, whichever revision brought it.
+        copies = [cache / "snapshots" / revision / name, *([cache / "blobs" / sha256] if sha256 else [])]
+        files.append(RemoteFile(name, url, size, sha256, build_hf_headers(token=token), copies))
     return revision, files
-
-
-def _require_disk(folder: Path, needed: int) -> None:
-    if (free := shutil.disk_usage(folder).free) < needed:
-        raise UserError(
-            f"The download needs {size_text(needed)}, and only {size_text(free)} is free at {folder}.",
-            "Free some space, or choose a data folder on another drive.",
-        )
-
-
-@contextmanager
-def _advice(model: HubModel, folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except HfHubHTTPError as error:
-        status = error.response.status_code
-        if status in (401, 403, 404):
-            raise UserError(
-                f"The hub refused {model.repo}, or has no such model (HTTP {status}).",
-                f"Check the name and any proxy, set HF_TOKEN if the model is private, {_USE_A_FOLDER}.",
-            ) from error
-        raise UserError(
-            f"The hub could not send {model.repo} (HTTP {status}).",
-            "Try again later; what has arrived is kept.",
-        ) from error
-    except OfflineModeIsEnabled as error:
-        raise UserError(
-            f"{model.title} is not downloaded, and HF_HUB_OFFLINE is set.", f"Unset it, {_USE_A_FOLDER}."
-        ) from error
-    # A Wi-Fi sign-in page answers in place of the hub, and is not JSON.
-    except (httpx2.HTTPError, json.JSONDecodeError) as error:
-        raise UserError(
-            f"Cannot reach the hub to download {model.title}.",
-            f"Check the connection and try again (what has arrived is kept), {_USE_A_FOLDER}.",
-        ) from error
-    except OSError as error:
-        raise write_error(error, folder) from error

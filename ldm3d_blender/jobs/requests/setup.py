@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...settings import (
-    MachineSettings,
-)
+from ...settings import MachineSettings
 from . import EngineRequest, Request
 
 
@@ -27,6 +25,11 @@ class Download(EngineRequest):
 @dataclass(frozen=True)
 class DescribeDevice(EngineRequest):
     pass
+
+
+@dataclass(frozen=True)
+class Preload(EngineRequest):
+    """Load the model that generates, from what is on this computer."""
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,20 @@ COMMIT = "c0ffee" * 6 + "c0ff"
 
 
 class Hub(ThreadingHTTPServer):
-    """`sent` has each download's name and first byte. `faults` maps a name to what goes wrong, once."""
+    """`sent` has each download's name and first byte. `faults` maps a name to what goes wrong, once.
 
-    def __init__(self):
+    `busy` maps "api" or "cdn" to the (status, headers) of its next answers. Only `valid_token` is accepted.
+    """
+
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.repos, self.sent, self.agents, self.faults = {}, [], set(), {}
         self.status, self.honours_ranges, self.lists_sizes = 200, True, True
         self.closing = threading.Event()
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.busy, self.tokens, self.valid_token, self.private = {}, set(), "hf_valid", set()
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -26,7 +32,14 @@ class _Handler(BaseHTTPRequestHandler):
         hub, parts = self.server, unquote(urlsplit(self.path).path).strip("/").split("/")
         hub.agents.add(self.headers["User-Agent"])
         repo = "/".join(parts[2:4] if parts[0] == "api" else parts[1:3] if parts[0] == "cdn" else parts[:2])
-        if hub.status != 200 or repo not in hub.repos:
+        token = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        hub.tokens.add(token)
+        if token != hub.valid_token and (token or repo in hub.private):
+            self._begin(401, 0)
+        elif hub.busy.get(parts[0]):
+            status, headers = hub.busy[parts[0]].pop(0)
+            self._begin(status, 0, **headers)
+        elif hub.status != 200 or repo not in hub.repos:
             self._begin(hub.status if hub.status != 200 else 404, 0)
         elif parts[0] == "api":
             self._list(repo, parts[-1])
@@ -81,8 +94,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving():
-    with Hub() as hub:
+def serving(tls=None):
+    with Hub(tls) as hub:
         threading.Thread(target=hub.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield hub

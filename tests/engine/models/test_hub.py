@@ -16,7 +16,7 @@ from ldm3d_blender.errors import Cancelled, UserError
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.settings import MachineSettings, SamplingSettings
 from tests.engine.checkpoints import tiny_pano, tiny_sr
-from tests.engine.models.hub_server import COMMIT, serving
+from tests.engine.models.hub_server import COMMIT
 from tests.engine.rig import Listener
 
 UNET = "unet/diffusion_pytorch_model.safetensors"
@@ -54,15 +54,10 @@ def wanted(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def hub(wanted, monkeypatch):
-    with serving() as server:
-        for model, files in wanted.items():
-            server.repos[model.repo] = (
-                dict.fromkeys(UNWANTED.get(model, []) + ALWAYS_UNWANTED, b"junk") | files
-            )
-        monkeypatch.setenv("HF_ENDPOINT", server.url)
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        yield server
+def hub(wanted, server):
+    for model, files in wanted.items():
+        server.repos[model.repo] = dict.fromkeys(UNWANTED.get(model, []) + ALWAYS_UNWANTED, b"junk") | files
+    return server
 
 
 @pytest.mark.parametrize("model", [PANO, SR, DEPTH], ids=lambda model: model.title)

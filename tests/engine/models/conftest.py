@@ -1,0 +1,23 @@
+import os
+
+import pytest
+from huggingface_hub import close_session, constants
+
+from ldm3d_blender.engine.models import connection
+from tests.engine.models.hub_server import serving
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """An empty hub on loopback, and a client with none of the user's own token, cache or proxy."""
+    for name in [name for name in os.environ if name.upper().endswith(("_PROXY", "HF_TOKEN", "HUB_TOKEN"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "no token"))
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hf cache"))
+    monkeypatch.setattr(connection, "WAITS_SECONDS", (0.001,) * len(connection.WAITS_SECONDS))
+    close_session()
+    with serving() as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        yield hub
+    close_session()
