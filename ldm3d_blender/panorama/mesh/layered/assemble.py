@@ -20,9 +20,6 @@ from .grid import pixel_at
 from .stack import Stack
 from .surface import SAME_SURFACE
 
-# The picture blends a depth edge's two sides, so lips take their colour from this many pixels further in.
-NEAR_INSET, FAR_INSET = 0.5, 1.5
-
 
 @dataclass(frozen=True, eq=False)
 class _Points:
@@ -59,12 +56,11 @@ def assemble(grid_triangles: Ints, stack: Stack, fill: Bytes, distances: Shape) 
         triangles[is_over_fill], points, stack, back, int(front_layer.vertex.max()) + 1
     )
 
-    shows_fill = is_over_fill | stack.fringe.take(points.pixels)[triangles].any(axis=1)
     layers = back_layer, front_layer, middle_layer
     back_uv, front_uv, middle_uv = (each.uv[each.triangles] for each in layers)
-    back_uv[shows_fill, :, 1] = (1 + back_uv[shows_fill, :, 1]) / 2
+    back_uv[is_over_fill, :, 1] = (1 + back_uv[is_over_fill, :, 1]) / 2
     middle_uv[..., 1] = (1 - middle_uv[..., 1]) / 2
-    is_fill = np.concatenate([shows_fill, np.zeros(len(front_uv), bool), np.ones(len(middle_uv), bool)])
+    is_fill = np.concatenate([is_over_fill, np.zeros(len(front_uv), bool), np.ones(len(middle_uv), bool)])
 
     directions, disparity, corners = _vertices(layers)
     return WorldMesh(
@@ -118,17 +114,13 @@ def _front_layer(pieces: Pieces, points: _Points, stack: Stack, back: Floats) ->
     lips, count, front = pieces.lips, len(points.rows), _at(stack.front, points)
     is_covered = back < front
     lip_disparity = np.maximum(lips.disparity, _along(back, lips) * np.float32(CLEARANCE**0.5))
-    length = np.maximum(*(abs(each[lips.own] - each[lips.other]) for each in (points.rows, points.columns)))
-    inset = np.where(front[lips.own] > front[lips.other], NEAR_INSET, FAR_INSET) / length
-    height, width = stack.front.shape
-    nudge = stack.nudge.reshape(-1, 2)[points.pixels] * is_covered[:, None] / (width, -height)
-    lip_uv = _lip_uv(points, lips, np.maximum(lips.share - inset, 0)) + nudge[lips.own]
     return _Layer(
-        pieces.triangles[is_covered[pieces.owners].any(axis=1)],
+        # Far pieces too: from the eye, the panorama then hides all of the fill.
+        pieces.triangles[is_covered[pieces.sources].any(axis=1)],
         np.concatenate([points.same + count * is_covered, 2 * count + np.arange(len(lips.own))]),
         np.concatenate([points.directions, _lip_directions(points, lips)]),
         np.concatenate([front, lip_disparity]),
-        np.concatenate([points.uv + nudge, lip_uv], dtype=np.float32),
+        np.concatenate([points.uv, _lip_uv(points, lips, lips.share)]),
     )
 
 

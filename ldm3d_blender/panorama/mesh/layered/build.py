@@ -3,6 +3,7 @@
 import numpy as np
 
 from ....imaging.arrays import Bytes, Floats
+from ....imaging.filters import dilate
 from ....progress import Reporter
 from ....settings import MeshSettings
 from ...shape.distances import Shape
@@ -12,6 +13,7 @@ from .depth_edges import find_depth_edges
 from .disocclusion import disocclusion_fill
 from .fill_texture import fill_picture
 from .grid import grid_width, resized_picture
+from .matte import fringe_width, with_fringes
 from .refine import priorities, triangulate
 from .sharpen import sharpened
 from .stack import Stack, stack_layers
@@ -37,9 +39,11 @@ def layered_mesh(color: Bytes, distances: Shape, settings: MeshSettings, reporte
     reporter.progress(STAGE, 1, _STEPS)
     depth = sharpened((1 / np.minimum(distances.distance, distances.far)).astype(np.float32), color)
     reporter.progress(STAGE, 2, _STEPS)
-    disparity, depth_edges = find_depth_edges(
-        depth.disparity, depth.may_cut, LEAST_PARALLAX * 2 * np.pi / width / travel
-    )
+    least_jump = LEAST_PARALLAX * 2 * np.pi / width / travel
+    disparity, depth_edges = find_depth_edges(depth.disparity, depth.may_cut, least_jump)
+    disparity = with_fringes(disparity, depth_edges, color, depth.uncertainty)
+    may_cut = dilate(depth_edges.mask(disparity.shape, 0), fringe_width(depth.uncertainty))
+    disparity, depth_edges = find_depth_edges(disparity, may_cut, least_jump)
 
     reporter.progress(STAGE, 3, _STEPS)
     middle, back = disocclusion_fill(disparity, color, depth_edges, travel, depth.uncertainty)

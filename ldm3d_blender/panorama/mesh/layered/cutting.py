@@ -8,6 +8,10 @@ from ....imaging.arrays import Floats, Ints, Mask
 from .depth_edges import STRONG_STEP
 from .grid import pixel_at
 
+# Pixels past the centre of a near side's last one. Texture filtering spreads that pixel's colour up to the
+# next centre, and what the cut leaves of it on the far side stays behind as a ghost.
+CUT_PAST = 0.9
+
 # How a triangle falls apart. 0, 1 and 2 are its corners; 3 + 2e and 4 + 2e are the two lips of the cut in
 # the edge that leaves corner e. The cuts are in edge 0; in edges 0 and 2; in all three, where the centre
 # goes to corner 0 by way of 9, a lip of that corner's surface in the opposite edge.
@@ -16,8 +20,6 @@ _PIECES = {
     2: [(0, 3, 8), (4, 1, 2), (4, 2, 7)],
     3: [(0, 3, 8), (1, 5, 4), (2, 7, 6), (3, 9, 8)],
 }
-# The corners whose surface each of those pieces is part of.
-_OWNERS = {1: [(0, 2), (1, 2)], 2: [(0, 0), (1, 2), (1, 2)], 3: [(0, 0), (1, 1), (2, 2), (0, 0)]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +42,10 @@ class Lips:
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
-    """`triangles` index the points and then the lips. `owners`, (triangles, 3), are points only."""
+    """`triangles` index the points and then the lips. `sources` are the triangles of points they came from."""
 
     triangles: Ints
-    owners: Ints
+    sources: Ints
     lips: Lips
 
 
@@ -95,7 +97,7 @@ def _find_lips(
     )
     top = upper[np.where(before, firsts, deepest)]
     foot = lower[np.where(after, firsts + lengths - 1, deepest)]
-    share = ((steps[deepest] + 0.5) / lengths).astype(np.float32)
+    share = ((steps[deepest] + CUT_PAST) / lengths).astype(np.float32)
     is_cut = drop[deepest] > 0
     halves = (near, far), (far, near), (share, 1 - share), (top, foot)
     return is_cut, Lips(*(np.concatenate([one[is_cut], other[is_cut]]) for one, other in halves))
@@ -103,7 +105,7 @@ def _find_lips(
 
 def _pieces(triangles: Ints, edge_lips: Ints, is_cut: Mask, at_points: Floats, lips: Lips) -> Pieces:
     cuts, count = is_cut.sum(axis=1), len(at_points)
-    pieces, owners = [triangles[cuts == 0]], [triangles[cuts == 0]]
+    pieces, sources = [triangles[cuts == 0]], [triangles[cuts == 0]]
     for number, table in _PIECES.items():
         chosen = np.flatnonzero(cuts == number)
         first = {
@@ -115,7 +117,7 @@ def _pieces(triangles: Ints, edge_lips: Ints, is_cut: Mask, at_points: Floats, l
         spare = count + len(lips.own) + np.arange(len(chosen))
         slots = np.column_stack([triangles[turned], edge_lips[turned].reshape(-1, 6), spare])
         pieces += [slots[:, corners] for corners in table]
-        owners += [slots[:, (one, two, two)] for one, two in _OWNERS[number]]
+        sources += [triangles[chosen]] * len(table)
         if number == 3:
             lips = lips.with_copies(place=slots[:, 5] - count, depth=slots[:, 3] - count)
-    return Pieces(np.concatenate(pieces), np.concatenate(owners), lips)
+    return Pieces(np.concatenate(pieces), np.concatenate(sources), lips)

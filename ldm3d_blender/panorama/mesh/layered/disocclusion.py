@@ -13,6 +13,7 @@ from ....imaging.arrays import Bytes, Floats, Ints, Mask
 from ....imaging.filters import dilate, erode
 from ...sphere import latitudes
 from .depth_edges import DepthEdges
+from .matte import fringe_width
 from .surface import SAME_SURFACE, STRIDE, Surface
 
 # A surface is hidden by one that is nearer by this factor.
@@ -47,11 +48,6 @@ class _Guesses:
         return _Guesses(
             self.pixel[at], self.disparity[at], self.travelled[at], self.source[at], self.donor[at]
         )
-
-
-def fringe_width(uncertainty: int) -> int:
-    """Pixels on a depth edge's far side that the near side may have tinted."""
-    return 2 + uncertainty // 4
 
 
 def disocclusion_fill(

@@ -21,9 +21,7 @@ def fill_picture(color: Bytes, stack: Stack, middle: Surface, back: Surface) -> 
     grain = _grain(color) * ~dilate(stack.rim, GRAIN_SIZE - 2)
     back_color = np.where(back.disparity[..., None] > 0, back.color, color[::STRIDE, ::STRIDE])
     middle_color = np.where(middle.disparity[..., None] > 0, middle.color, back_color)
-    is_guessed = repeat_pixels(back.disparity > 0, STRIDE) & (
-        (stack.back < stack.front) | stack.fringe | stack.rim
-    )
+    is_guessed = repeat_pixels(back.disparity > 0, STRIDE) & ((stack.back < stack.front) | stack.rim)
     upper = np.where(is_guessed[..., None], _with_grain(back_color, back, grain), color)
     return np.concatenate([upper, _with_grain(middle_color, middle, grain)[::-1]])
 

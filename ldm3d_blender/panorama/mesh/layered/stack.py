@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ....imaging.arrays import Floats, Mask
 from ....imaging.filters import dilate
 from ....imaging.resample import repeat_pixels
 from .depth_edges import DepthEdges
-from .disocclusion import CLEARANCE, fringe_width
+from .disocclusion import CLEARANCE
+from .matte import fringe_width
 from .surface import SAME_SURFACE, STRIDE, Surface
 
 # The back layer keeps this many times the head's travel away, so that the head is always inside it.
@@ -20,16 +20,13 @@ HEADROOM = 1.15
 class Stack:
     """Disparity maps of one size. `middle` is 0 where absent; `back` equals `front` where it hides nothing.
 
-    `rim` marks the pixels at or beside the near side of a depth edge, and `fringe` those along its far side.
-    `nudge`, (height, width, 2), leads right and down from a fringe pixel to one that is not tinted.
+    `rim` marks the pixels at or beside the near side of a depth edge.
     """
 
     front: Floats
     middle: Floats
     back: Floats
     rim: Mask
-    fringe: Mask
-    nudge: NDArray[np.int8]
 
 
 def stack_layers(
@@ -41,8 +38,7 @@ def stack_layers(
     uncertainty: int,
 ) -> Stack:
     guess = repeat_pixels(back.disparity, STRIDE)
-    has_guess = guess > 0
-    guess = np.minimum(np.where(has_guess, guess, front), np.float32(1 / (HEADROOM * head_travel)))
+    guess = np.minimum(np.where(guess > 0, guess, front), np.float32(1 / (HEADROOM * head_travel)))
     # A far side is the source of its own guess, and must not break into scraps afloat just above it.
     is_far_side = depth_edges.mask(
         front.shape, *range(-4 - fringe_width(uncertainty), 1)
@@ -52,16 +48,5 @@ def stack_layers(
     between = np.minimum(repeat_pixels(middle.disparity, STRIDE), front)
     between /= CLEARANCE
     between *= between > CLEARANCE * behind
-    fringe = depth_edges.mask(front.shape, *range(1 - fringe_width(uncertainty), 1)) & has_guess
     rim = dilate(depth_edges.mask(front.shape, 1), 1)
-    return Stack(front, between, behind, rim, fringe, _nudges(front, depth_edges, fringe_width(uncertainty)))
-
-
-def _nudges(front: Floats, depth_edges: DepthEdges, fringe: int) -> NDArray[np.int8]:
-    edge, clean = (front.take(depth_edges.pixels(front.shape, steps)) for steps in (0, -fringe))
-    wide = depth_edges[abs(clean - edge) < SAME_SURFACE * edge]
-    nudge = np.zeros((front.size, 2), np.int8)
-    for steps in range(1 - fringe, 1):
-        pixels = wide.pixels(front.shape, steps)
-        nudge[pixels, abs(wide.down)] = -(wide.down + wide.right) * (fringe + steps)
-    return nudge.reshape(*front.shape, 2)
+    return Stack(front, between, behind, rim)

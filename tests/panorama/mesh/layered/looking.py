@@ -63,11 +63,14 @@ class Viewer:
         distance, face = np.array([next(self.hits(head, ray), (np.inf, -1)) for ray in rays]).T
         return Sight(distance, face.astype(int), head + rays * distance[:, None])
 
-    def colors(self, sight, panorama):
-        """sRGB of what was seen, from the nearest texel."""
+    def uv(self, sight):
         corners = self.vertices[self.faces[sight.face]].astype(float)
         weights = np.linalg.solve(corners.transpose(0, 2, 1), sight.point[..., None])
-        u, v = (self.mesh.uv.reshape(-1, 3, 2)[sight.face] * weights).sum(axis=1).T
+        return (self.mesh.uv.reshape(-1, 3, 2)[sight.face] * weights).sum(axis=1)
+
+    def colors(self, sight, panorama):
+        """sRGB of what was seen, from the nearest texel."""
+        u, v = self.uv(sight).T
 
         def sample(picture):
             height, width = picture.shape[:2]

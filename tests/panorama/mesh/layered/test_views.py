@@ -5,7 +5,7 @@ import pytest
 
 from ldm3d_blender.imaging.filters import blur
 from ldm3d_blender.panorama.mesh.uv_sphere import uv_sphere
-from ldm3d_blender.panorama.sphere import EYE_HEIGHT
+from ldm3d_blender.panorama.sphere import EYE_HEIGHT, direction_uv
 from tests.panorama.mesh.layered.looking import Viewer, build, misplaced, random_rays, unit
 from tests.panorama.rooms import Ball, Block, Place, distance_map, park, room
 
@@ -46,9 +46,26 @@ def test_a_soft_edge_moves_onto_the_colours_outline():
     color, distance = place.render(1024)
     viewer = Viewer(build(color, np.roll(softened(distance), 1, axis=1)))
     rays = unit(np.linspace((-0.6, 2, 0), (0.6, 2, 0), 950))
-    wrong = abs(viewer.look((0, 0, 0), rays).distance / place.trace(EYE, rays)[1] - 1) > 0.1
+    # A cut keeps with the block the 0.4 pixel, or 5 mm, over which filtering spreads its colour.
+    with_rim = Place((*BARE, Block((-0.405, 2, 0), (0.405, 2.1, 3))))
+    wrong = abs(viewer.look((0, 0, 0), rays).distance / with_rim.trace(EYE, rays)[1] - 1) > 0.1
     # Ten rays to a pixel, and two outlines.
     assert wrong.sum() <= 12
+
+
+@pytest.mark.parametrize("soften", [np.asarray, softened], ids=["exact", "soft"])
+@pytest.mark.parametrize("place", [room(3), park(3)], ids=["room", "park"])
+def test_from_the_eye_the_panorama_is_unchanged(place, soften):
+    color, distance = place.render(1024)
+    color = blur(color.astype(np.float32), 1).round().astype(np.uint8)
+    viewer = Viewer(build(color, soften(distance_map(distance).distance)))
+    assert viewer.mesh.is_fill.sum() > 1000
+    # Through the faces that lie over the fill, which are the ones that could differ.
+    rays = unit(viewer.vertices[viewer.faces[viewer.mesh.is_fill]].mean(axis=1)[::3])
+    sight = viewer.look((0, 0, 0), rays)
+    assert viewer.mesh.is_fill[sight.face].mean() < 0.002
+    slip = (viewer.uv(sight) - direction_uv(rays) + 0.5) % 1 - 0.5
+    assert np.percentile(np.hypot(*(slip * (1024, 512)).T), 99) < 0.5
 
 
 def test_depth_that_belongs_to_another_picture_is_not_cut():
@@ -92,7 +109,8 @@ def test_nothing_of_the_foregrounds_colour_is_left_behind(head, is_soft):
 def test_the_floor_goes_on_under_furniture():
     place = Place((*BARE, Block((-0.5, 1.5, 0), (0.5, 2, 0.8))))
     viewer = Viewer(build(*place.render(1024)))
-    sight, _ = uncovered(viewer, place, np.array([0.35, 0, 0.35]), (-1, 2, 0), (1, 4, 0.1))
+    with_rim = Place((*BARE, Block((-0.51, 1.5, 0), (0.51, 2.01, 0.81))))
+    sight, _ = uncovered(viewer, with_rim, np.array([0.35, 0, 0.35]), (-1, 2, 0), (1, 4, 0.1))
     assert abs(sight.point[:, 2] + EYE_HEIGHT).max() < 0.08
 
 
