@@ -1,33 +1,12 @@
-"""Reading the exported GLB, and noticing when it is replaced."""
+"""Noticing when the exported GLB is replaced."""
 
-import struct
 import threading
-from contextlib import suppress
 from pathlib import Path
 
 from ..errors import UserError
+from .tour import Tour, read_tour
 
-LARGEST = 2**30
-HEADER = struct.Struct("<4sII")
-REMEDY = "Export the world as a .glb file, and choose that."
-
-
-def read_glb(path: Path) -> bytes:
-    """The bytes of a whole binary glTF 2 file of at most 1 GiB."""
-    try:
-        with path.open("rb") as file:
-            header = file.read(HEADER.size)
-            magic, version, length = HEADER.unpack(header.ljust(HEADER.size, b"\0"))
-            if (magic, version) != (b"glTF", 2) or length <= HEADER.size:
-                raise UserError(f"{path} is not a GLB file.", REMEDY)
-            if length > LARGEST:
-                raise UserError(f"{path} is over 1 GiB, too large for a browser.", "Export a lighter scene.")
-            content = header + file.read(length - HEADER.size)
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror or error}.", REMEDY) from error
-    if len(content) < length:
-        raise UserError(f"{path} is cut short.", "Export it again.")
-    return content
+OUT_OF_DATE = "What you see is out of date. Export again."
 
 
 class WatchedExport:
@@ -36,19 +15,29 @@ class WatchedExport:
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
         self._lock = threading.Lock()
-        self._version, self._content = self._stamp(), read_glb(path)
+        self._problem: str | None = None
+        self._read_at, self._tour = self._stamp(), read_tour(path)
 
-    def current(self) -> tuple[str, bytes]:
-        """A word that changes with the file, and its bytes. A missing or half-written file is no change."""
+    def current(self) -> tuple[Tour, str | None]:
+        """The last tour that could be read and, if the file now holds none, what to tell the visitor."""
         with self._lock:
-            if (stamp := self._stamp()) != self._version:
-                with suppress(UserError):
-                    self._version, self._content = stamp, read_glb(self._path)
-            return self._version, self._content
+            stamp = self._stamp()
+            if stamp is None:
+                return self._tour, f"{self._path.name} has been deleted or moved. {OUT_OF_DATE}"
+            if stamp != self._read_at:
+                try:
+                    self._tour, self._problem = read_tour(self._path), None
+                except UserError as error:
+                    # The folder's name is not the visitor's business.
+                    self._problem = f"{error.message.replace(str(self._path), self._path.name)} {OUT_OF_DATE}"
+                    # Windows refuses to read a file while it is written, and its stamp may not change after.
+                    stamp = None if isinstance(error.__cause__, OSError) else stamp
+                self._read_at = stamp
+            return self._tour, self._problem
 
-    def _stamp(self) -> str:
+    def _stamp(self) -> tuple[int, ...] | None:
         try:
             status = self._path.stat()
         except OSError:
-            return ""
-        return f"{status.st_mtime_ns:x}-{status.st_size:x}-{status.st_ino:x}"
+            return None
+        return status.st_mtime_ns, status.st_size, status.st_ino

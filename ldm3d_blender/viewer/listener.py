@@ -8,8 +8,6 @@ import socket
 import socketserver
 import ssl
 import sys
-import threading
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -18,17 +16,19 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from .access import Gate
+from .connections import Connections
 from .export import WatchedExport
-from .page import INDEX, WORLD
+from .page import INDEX
+from .tour import TOUR_INDEX
 
 PATIENCE_SECONDS = 20
-CONNECTIONS_PER_DEVICE = 32
 TLS_HELLO = b"\x16"
 # Not the mimetypes module: on Windows it asks the registry, which often calls JavaScript plain text.
 TYPES = {
     ".html": "text/html; charset=utf-8",
     ".css": "text/css; charset=utf-8",
     ".js": "text/javascript; charset=utf-8",
+    ".json": "application/json",
     ".glb": "model/gltf-binary",
     "": "text/plain; charset=utf-8",
 }
@@ -50,8 +50,8 @@ class Site:
     """All that is ever served. No part of a request is used as a path on the disk."""
 
     token: str
-    files: dict[str, bytes]
     export: WatchedExport
+    files: dict[str, bytes]
 
 
 class Listener(socketserver.ThreadingTCPServer):
@@ -71,23 +71,17 @@ class Listener(socketserver.ThreadingTCPServer):
         self.url = f"{self.origin}/{site.token}/"
         # A client that hangs up before it is accepted must not leave accept() waiting.
         self.socket.setblocking(False)
-        self._connections: Counter[str] = Counter()
-        self._lock = threading.Lock()
+        self.connections = Connections()
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         """Runs in the connection's own thread, so a handshake that stalls holds up nobody else."""
-        device = client_address[0]
-        with self._lock:
-            if self._connections[device] >= CONNECTIONS_PER_DEVICE:
-                return
-            self._connections[device] += 1
-        try:
-            # Browsers hang up whenever they like, and always at first sight of the certificate.
-            with suppress(OSError), self._secured(request) as connection:
-                _Handler(connection, client_address, self)
-        finally:
-            with self._lock:
-                self._connections[device] -= 1
+        # Browsers hang up whenever they like, and always at first sight of the certificate.
+        with (
+            suppress(OSError),
+            self.connections.admitted(client_address, request),
+            self._secured(request) as connection,
+        ):
+            _Handler(connection, client_address, self)
 
     def _secured(self, connection: socket.socket) -> socket.socket:
         connection.settimeout(PATIENCE_SECONDS)
@@ -123,14 +117,16 @@ class _Handler(BaseHTTPRequestHandler):
         return "ldm3d-blender"
 
     def _send_file(self, name: str) -> None:
+        self.server.connections.mark_busy(self.client_address)
         site = self.server.site
-        if name == WORLD:
-            version, content = site.export.current()
-            self._send(HTTPStatus.OK, content, name, ETag=f'"{version}"')
-        elif name in site.files:
-            self._send(HTTPStatus.OK, site.files[name], name)
-        else:
+        content = site.files.get(name)
+        if content is None:
+            tour, problem = site.export.current()
+            content = tour.index_bytes(problem) if name == TOUR_INDEX else tour.glbs.get(name)
+        if content is None:
             self._refuse(HTTPStatus.NOT_FOUND)
+        else:
+            self._send(HTTPStatus.OK, content, name)
 
     def _refuse(self, status: HTTPStatus) -> None:
         self._send(status, REFUSALS[status])

@@ -13,7 +13,8 @@ from .access import new_token
 from .export import WatchedExport
 from .listener import Listener, Site
 from .network import lan_address, tls_context
-from .page import VENDOR, page_files
+from .page import page_files
+from .three import VENDOR
 
 LOOPBACK = "127.0.0.1"
 
@@ -37,7 +38,7 @@ class PreviewServer:
         address: str | None = None,
         vendor: Path = VENDOR,
     ) -> None:
-        site = Site(new_token(), page_files(vendor, live=True), WatchedExport(export))
+        site = Site(new_token(), WatchedExport(export), page_files(vendor, live=True))
         places: list[tuple[str, ssl.SSLContext | None]] = [(LOOPBACK, None)]
         if settings.network:
             address = address or lan_address()

@@ -24,18 +24,35 @@ class Browser:
     def open(self, url, width=480, height=320, **options):
         """Returns the state that the page settles in."""
         self("open", url=url, width=width, height=height, **options)
+        return self.settle()
+
+    def settle(self):
         self("wait", selector="body:not([data-state=loading])")
-        return self("evaluate", script="document.body.dataset.state")
+        return self.js("document.body.dataset.state")
+
+    def js(self, script):
+        """`probe` is described in probe.js."""
+        return self("evaluate", script=script)
+
+    def until(self, script):
+        self("until", script=script)
+
+    def arrive(self, stop):
+        self("wait", selector=f"body[data-stop='{stop}'][data-state=ready]")
+
+    def is_shown(self, selector):
+        return self.js(f"document.querySelector({json.dumps(selector)}).checkVisibility()")
 
     def enter_vr(self):
         self("click", selector="#enter")
         self("wait", selector="#enter:text('Leave VR')")
+        self("frames")
 
     def text(self, selector):
         return self("evaluate", script=f"document.querySelector({json.dumps(selector)}).textContent")
 
     def hide_words(self):
-        words = "document.querySelectorAll('header, footer, #status')"
+        words = "document.querySelectorAll('header, footer, #notice, #links')"
         self("evaluate", script=f"{words}.forEach((each) => each.style.visibility = 'hidden')")
 
     def screenshot(self):

@@ -10,12 +10,12 @@ import bpy
 import numpy as np
 
 from ldm3d_blender.panorama import store
-from ldm3d_blender.panorama.geometry import SKY_DISTANCE, DistanceMap
+from ldm3d_blender.panorama.mesh.uv_sphere import uv_sphere
 from ldm3d_blender.panorama.rgbd import Origin, Rgbd
+from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE, Shape
 from ldm3d_blender.panorama.sphere import EYE_HEIGHT, pixel_directions
-from ldm3d_blender.panorama.uv_sphere import uv_sphere
-from ldm3d_blender.scene.export import export
-from ldm3d_blender.scene.world import add_world
+from ldm3d_blender.scene.export.writer import export
+from ldm3d_blender.scene.world.lifecycle import add_world
 from ldm3d_blender.settings import ExportSettings, MeshSettings
 
 GREY = 70
@@ -57,7 +57,7 @@ def export_chart(path, title, prompt="", turn=0, ball=True):
     scene, folder = bpy.context.scene, path.with_suffix("")
     color, distance = _paint()
     store.save(Rgbd(color, 1 / distance, origin=Origin(title=title, prompt=prompt)), folder)
-    world = add_world(scene, folder, uv_sphere(DistanceMap(distance), 12_000), MeshSettings(mesh="sphere"))
+    world = add_world(scene, folder, uv_sphere(Shape(distance), 12_000), MeshSettings(mesh="sphere"))
     world.rotation_euler.z = math.radians(turn)
     if ball:
         _add_ball()

@@ -1,7 +1,11 @@
+import shutil
+
 import pytest
 
+from ldm3d_blender.viewer import three
 from ldm3d_blender.viewer.page import vendor_three
-from tests.viewer.serving import ROOT, small_glb
+from tests.viewer.browser import launch
+from tests.viewer.serving import ROOT, small_glb, write_empty_vendor
 
 
 @pytest.fixture
@@ -24,3 +28,23 @@ def vendor(node_modules, tmp_path_factory):
     folder = tmp_path_factory.mktemp("vendor")
     vendor_three(node_modules, folder)
     return folder
+
+
+@pytest.fixture
+def empty_vendor(tmp_path_factory):
+    return write_empty_vendor(tmp_path_factory.mktemp("empty vendor"))
+
+
+@pytest.fixture(autouse=True)
+def no_cdn(monkeypatch):
+    monkeypatch.setattr(three, "CDN", "unreachable:")
+
+
+@pytest.fixture(scope="package")
+def browser(node_modules):
+    node = shutil.which("node")
+    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not (node and chromium):
+        pytest.skip("needs node and Chromium on the PATH")
+    with launch(node, chromium, node_modules) as launched:
+        yield launched

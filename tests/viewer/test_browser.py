@@ -1,36 +1,21 @@
 """The page in a real browser, with an emulated headset."""
 
 import shutil
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler
-from socketserver import ThreadingTCPServer
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from ldm3d_blender.scene import environment
-from ldm3d_blender.viewer.page import CDN, page_files, write_web_folder
+from ldm3d_blender.scene.lighting import environment_light
+from ldm3d_blender.viewer.page import page_files, write_web_folder
 from tests.viewer import chart
-from tests.viewer.browser import launch
-from tests.viewer.serving import serving, small_glb
+from tests.viewer.serving import hosting, serving, small_glb
 
 # Each eye sees a square 90° wide.
 SIDE, EYE_GAP = 400, 0.063
 STANDING, CROUCHED = (0, 0, 1.6), (0.25, 0, 1.1)
 HTML = """</p></script><img src=x onerror="window.ran = 1"><script>window.ran = 1</script> &amp; $live ünï"""
-
-
-@pytest.fixture(scope="module")
-def browser(node_modules):
-    node = shutil.which("node")
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not (node and chromium):
-        pytest.skip("needs node and Chromium on the PATH")
-    with launch(node, chromium, node_modules) as launched:
-        yield launched
 
 
 @pytest.fixture(scope="module")
@@ -131,9 +116,9 @@ def test_objects_are_lit_from_the_panoramas_own_directions(vr):
 
 
 def test_highlights_are_expanded_with_blenders_own_figures(vendor):
-    script = page_files(vendor, live=False)["lighting.js"].decode()
+    script = page_files(vendor, live=False)["view/lighting.js"].decode()
     for name in ("KNEE", "MOST_GAIN", "MOST_ADDED"):
-        assert f"const {name} = {getattr(environment, f'_{name}'):g};" in script
+        assert f"const {name} = {getattr(environment_light, f'_{name}'):g};" in script
 
 
 def test_a_new_export_arrives_in_vr_with_its_light_and_keeps_the_wearers_place(vr):
@@ -160,7 +145,6 @@ def test_a_prompt_full_of_html_stays_text(browser, bare, vendor):
 def test_a_desktop_drags_to_look_and_walks_with_keys(browser, bare, vendor):
     with serving(bare, vendor=vendor) as server:
         browser.open(server.url)
-        browser("wait", selector="#hint:has-text('No headset')")
         browser.hide_words()
         start = browser.screenshot()
         browser("drag", start=(200, 150), end=(260, 170))
@@ -194,19 +178,8 @@ def test_a_glb_from_elsewhere_is_found_and_lit(browser, vendor, tmp_path):
 
 def test_the_web_folder_works_under_a_sub_path(browser, bare, vendor, tmp_path):
     write_web_folder(bare, tmp_path / "my worlds" / "chärt", vendor)
-    with ThreadingTCPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as host:
-        threading.Thread(target=host.serve_forever, daemon=True).start()
-        assert browser.open(f"http://127.0.0.1:{host.server_address[1]}/my worlds/chärt/") == "ready"
+    with hosting(tmp_path) as host:
+        assert browser.open(f"{host.url}my worlds/chärt/") == "ready"
         browser.hide_words()
         assert is_near(browser.screenshot(), chart.INK).any()
-        browser("close")
-        host.shutdown()
-
-
-def test_without_its_own_three_the_page_takes_only_the_pinned_files_from_the_cdn(browser, bare):
-    with serving(bare) as server:
-        assert browser.open(server.url, cdn=CDN) == "ready"
-        outside = [each for each in browser("log")["requests"] if each["url"].startswith(CDN)]
-        assert outside and not any(each.get("referer") for each in outside)
-        assert browser.open(server.url, cdn=CDN, tamper="// changed") == "error"
-        assert "three.js could not be loaded" in browser.text("#status")
+        assert all(each["url"].startswith((host.url, "blob:")) for each in browser("log")["requests"])

@@ -1,19 +1,23 @@
 import http.client
+import json
 import os
 import re
+import select
 import socket
 import ssl
 import stat
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from datetime import timedelta
 from urllib.parse import urlsplit
 
 import pytest
 
 from ldm3d_blender.errors import UserError
-from ldm3d_blender.viewer import listener, network
+from ldm3d_blender.viewer import connections, listener, network
 from ldm3d_blender.viewer.access import GUESSES_PER_MINUTE, Gate, new_token
+from ldm3d_blender.viewer.connections import PER_DEVICE
 from tests.viewer.serving import serving, small_glb
+from tests.waiting import wait_until
 
 
 def fetch(url, path=None, method="GET", headers=None, trust=None):
@@ -121,17 +125,23 @@ def test_a_taken_port_gives_way_to_a_free_one(export):
     socket.create_server(("127.0.0.1", taken)).close()
 
 
-def test_follows_the_export_and_outlasts_a_broken_one(export):
+def test_follows_the_export_and_says_when_it_is_gone_or_broken(export):
     with serving(export) as server:
-        url = server.url + "world.glb"
-        first = fetch(url, method="HEAD").getheader("ETag")
+
+        def index():
+            return json.loads(fetch(server.url + "tour.json").body)
+
+        first = index()
+        assert first["problem"] is None
         export.unlink()
-        assert fetch(url).body == small_glb()
+        assert index()["problem"].startswith("my wörld.glb has been deleted")
         export.write_bytes(small_glb("second")[:30])
-        assert (fetch(url).body, fetch(url).getheader("ETag")) == (small_glb(), first)
+        assert index()["problem"].startswith("my wörld.glb is cut short")
+        assert (fetch(server.url + "world.glb").body, index()["version"]) == (small_glb(), first["version"])
         export.write_bytes(small_glb("second"))
-        assert fetch(url, method="HEAD").getheader("ETag") != first
-        assert fetch(url).body == small_glb("second")
+        assert index()["version"] != first["version"]
+        assert index()["problem"] is None
+        assert fetch(server.url + index()["stops"][0]["file"].partition("?")[0]).body == small_glb("second")
 
 
 @pytest.mark.parametrize(
@@ -141,6 +151,7 @@ def test_follows_the_export_and_outlasts_a_broken_one(export):
         (b"", "not a GLB"),
         (b'{"asset": {"version": "2.0"}}', "not a GLB"),
         (small_glb()[:-4], "cut short"),
+        (small_glb().replace(b"{", b"?"), "damaged"),
         (b"glTF\2\0\0\0\xff\xff\xff\xff", "over 1 GiB"),
     ],
 )
@@ -184,11 +195,36 @@ def test_stalled_clients_hold_up_nobody(export):
         assert fetch(server.url, trust=certificate(export)).status == 200
 
 
-@pytest.mark.parametrize(("limit", "value"), [("PATIENCE_SECONDS", 0.05), ("CONNECTIONS_PER_DEVICE", 0)])
-def test_silent_and_surplus_connections_are_dropped(export, monkeypatch, limit, value):
-    monkeypatch.setattr(listener, limit, value)
+def test_a_silent_connection_is_dropped(export, monkeypatch):
+    monkeypatch.setattr(listener, "PATIENCE_SECONDS", 0.05)
     with serving(export) as server, socket.create_connection(("127.0.0.1", server.port), 10) as silent:
         assert silent.recv(1) == b""
+
+
+@pytest.mark.parametrize("opening", [b"", b"\x16\x03\x01", b"GET /"])
+def test_idle_connections_give_way_to_a_visitor(export, opening):
+    with serving(export, network=True) as server, ExitStack() as stack:
+        place = ("127.0.0.1", urlsplit(server.url).port)
+        idle = [stack.enter_context(socket.create_connection(place, 10)) for _ in range(PER_DEVICE + 8)]
+        for connection in idle:
+            with suppress(ConnectionError):
+                connection.sendall(opening)
+        # The limit still holds: the server hangs up on the surplus.
+        wait_until(lambda: len(select.select(idle, [], [], 0)[0]) >= 8)
+        assert fetch(server.url, trust=certificate(export)).status == 200
+
+
+def test_a_download_outlasts_idle_connections(monkeypatch):
+    monkeypatch.setattr(connections, "PER_DEVICE", 2)
+    limit = connections.Connections()
+    with ExitStack() as stack:
+        far_ends = []
+        for port, device in enumerate(["headset", "headset", "phone", "headset"]):
+            near, far = map(stack.enter_context, socket.socketpair())
+            stack.enter_context(limit.admitted((device, port), near))
+            limit.mark_busy(("headset", 0))
+            far_ends.append(far)
+        assert select.select(far_ends, [], [], 5)[0] == [far_ends[1]]
 
 
 class Probe(ExitStack):

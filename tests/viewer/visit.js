@@ -4,6 +4,7 @@ import { readFile } from "node:fs/promises";
 import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
 
+const TIMEOUT = Number(process.env.BROWSER_TIMEOUT ?? 240_000);
 const [executablePath, nodeModules] = process.argv.slice(2);
 const browser = await chromium.launch({
   executablePath,
@@ -14,36 +15,68 @@ const browser = await chromium.launch({
     "--enable-unsafe-swiftshader",
   ],
 });
-let page, requests, errors;
+let page, devtools, requests, errors;
 
 const commands = {
-  /** Requests that begin with `cdn` are answered from node_modules, with `tamper` added. */
-  async open({ url, width, height, headset, cdn, tamper = "" }) {
+  /** `before` is a script that runs ahead of the page's own. Other options are those of Playwright's context. */
+  async open({ url, width, height, headset, before = "", ...options }) {
     await page?.context().close();
-    const context = await browser.newContext({ viewport: { width, height }, ignoreHTTPSErrors: true });
-    context.setDefaultTimeout(240_000);
+    const context = await browser.newContext({ viewport: { width, height }, ignoreHTTPSErrors: true, ...options });
+    context.setDefaultTimeout(TIMEOUT);
     page = await context.newPage();
     [requests, errors] = [[], []];
     page.on("request", (request) => requests.push({ url: request.url(), referer: request.headers().referer }));
     page.on("pageerror", (error) => errors.push(error.message));
     page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
-    if (cdn) await page.route(`${cdn}**`, (route) => answerForCdn(route, cdn, tamper));
-    if (headset) await page.addInitScript(await emulator());
+    const probe = await readFile(new URL("probe.js", import.meta.url));
+    await page.addInitScript(`${probe};${headset ? await emulator() : ""};${before}`);
+    devtools = await context.newCDPSession(page);
     await page.goto(url);
   },
   close: () => page.context().close(),
   evaluate: ({ script }) => page.evaluate(script),
   wait: ({ selector }) => page.waitForSelector(selector, { state: "attached" }).then(() => null),
+  // Not waitForFunction, which the page's security policy forbids.
+  async until({ script }) {
+    const deadline = Date.now() + TIMEOUT;
+    while (!(await page.evaluate(`Boolean(${script})`))) {
+      if (Date.now() > deadline) throw new Error(`gave up waiting for ${script}`);
+      await frames(1);
+    }
+  },
+  frames: ({ count = 3 }) => frames(count),
   click: ({ selector }) => page.click(selector),
+  clickAt: ({ place }) => page.mouse.click(...place),
+  tap: ({ selector }) => page.tap(selector),
+  tapAt: ({ place }) => page.touchscreen.tap(...place),
+  /** Each step lists the places of the fingers that are down, by their number. The steps claim to be `seconds` apart. */
+  async touch({ steps, seconds = 0.2 }) {
+    let [down, timestamp] = [[], Date.now() / 1000];
+    for (const fingers of [...steps, {}]) {
+      const points = Object.entries(fingers).map(([id, [x, y]]) => ({ id: Number(id), x, y }));
+      const lifted = down.filter(({ id }) => !(id in fingers));
+      const type = lifted.length ? "touchEnd" : points.length > down.length ? "touchStart" : "touchMove";
+      const touchPoints = lifted.length ? lifted : points;
+      await devtools.send("Input.dispatchTouchEvent", { type, touchPoints, timestamp: (timestamp += seconds) });
+      await frames(1);
+      down = points;
+    }
+  },
   async drag({ start, end }) {
     await page.mouse.move(...start);
     await page.mouse.down();
     await page.mouse.move(...end);
     await page.mouse.up();
   },
-  async hold({ key }) {
+  /** For as long as it takes the page to see `seconds` pass, as it counts a slow frame for 0.1 at most. */
+  async hold({ key, seconds = 0.3 }) {
     await page.keyboard.down(key);
-    await frames(12);
+    await page.evaluate(async (left) => {
+      for (let last = await new Promise(requestAnimationFrame), now; left > 0; last = now) {
+        now = await new Promise(requestAnimationFrame);
+        left -= Math.min((now - last) / 1000, 0.1);
+      }
+    }, seconds);
     await page.keyboard.up(key);
   },
   async screenshot() {
@@ -63,12 +96,6 @@ async function emulator() {
   return `${await readFile(`${nodeModules}/iwer/build/iwer.min.js`)};
     window.headset = new IWER.XRDevice(IWER.metaQuest3, { stereoEnabled: true });
     headset.installRuntime({ forceInstall: true });`;
-}
-
-async function answerForCdn(route, cdn, tamper) {
-  const source = await readFile(`${nodeModules}/three/${route.request().url().slice(cdn.length)}`);
-  const headers = { "Access-Control-Allow-Origin": "*", "Content-Type": "text/javascript" };
-  await route.fulfill({ headers, body: source + tamper });
 }
 
 for await (const line of createInterface({ input: process.stdin })) {

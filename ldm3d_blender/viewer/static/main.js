@@ -1,14 +1,19 @@
-// Starts the page. The rest is imported late, so that a failure to fetch three.js can be explained.
+// Starts the page. The rest is imported late, so that a failure to fetch it can be explained.
 
-import { showStatus } from "./overlay.js";
+import { Problem, notice } from "./notice.js";
 
 async function start() {
-  showStatus("loading", "Loading…");
-  const modules = await Promise.all([import("./stage.js"), import("./source.js")]).catch(() => null);
-  if (!modules) throw new Error("three.js could not be loaded. Check the connection, and reload the page.");
-  const [{ Stage }, { followWorld }] = modules;
-  const stage = new Stage(document.querySelector("canvas"));
-  await followWorld(stage, document.body.dataset.live === "true");
+  const modules = [import("./view/stage.js"), import("./tour/tour.js")];
+  const [{ Stage }, { Tour }] = await Promise.all(modules).catch(() => {
+    throw new Problem("Part of this page did not load. Check your connection, and try again.");
+  });
+  await new Tour(new Stage(document.querySelector("canvas"))).start();
 }
 
-start().catch((error) => showStatus("error", error.message));
+function giveUp(error) {
+  notice.fail("page", error, () => location.reload());
+}
+
+document.querySelector("#stuck").remove();
+addEventListener("error", ({ error, filename }) => filename.startsWith(location.origin) && giveUp(error));
+start().catch(giveUp);

@@ -12,26 +12,30 @@ import {
   SRGBColorSpace,
 } from "three";
 
-// Highlights are expanded as in the World that scene/environment.py makes, so objects look as in Blender.
+// Highlights are expanded as in the World that scene/lighting makes, so objects look as in Blender.
 const KNEE = 0.6;
 const MOST_GAIN = 40;
 const MOST_ADDED = 0.6;
 const LUMINANCE = [0.2126, 0.7152, 0.0722];
 
+// Kept, as its shaders are slow to compile.
+let generator;
+
 /** Photographs the world from its eye, so that light and picture agree however the world was turned. */
-export function captureLight(renderer, world, near, far) {
-  const gain = world.panorama ? highlightGain(world.panorama) : 0;
-  const meshes = world.shell.length ? world.shell.map((mesh) => glowing(mesh, gain)) : [softbox(world.eye)];
+export function captureLight(renderer, stop, near, far) {
+  generator ??= new PMREMGenerator(renderer);
+  const gain = stop.panorama ? highlightGain(stop.panorama) : 0;
+  const { worldMeshes } = stop;
+  const meshes = worldMeshes.length ? worldMeshes.map((mesh) => glowing(mesh, gain)) : [softbox(stop.eye)];
   const surroundings = new Scene().add(...meshes);
   surroundings.background = new Color(0.35, 0.35, 0.35);
 
-  const generator = new PMREMGenerator(renderer);
   // Otherwise each pass of the capture would be drawn through the headset's two eyes.
   renderer.xr.enabled = false;
-  const light = generator.fromScene(surroundings, 0, near, far, { position: world.eye });
+  const light = generator.fromScene(surroundings, 0, near, far, { position: stop.eye });
   renderer.xr.enabled = true;
-  generator.dispose();
   meshes.forEach((mesh) => mesh.material.dispose());
+  if (!worldMeshes.length) meshes[0].geometry.dispose();
   return light;
 }
 
