@@ -6,8 +6,13 @@ from . import lazy
 
 
 def active_world(context: Context) -> Object | None:
-    """The active object if it is a world; else the scene's only visible world."""
+    """The active object if it is a world; else the scene's only visible world, or that of the active stop."""
     assert context.scene and context.view_layer
     shown = lazy.arrival.shown_worlds(context.scene)
     active = context.view_layer.objects.active
-    return active if active in shown else shown[0] if len(shown) == 1 else None
+    if active in shown or len(shown) <= 1:
+        return active if active in shown else next(iter(shown), None)
+    from ..scene.tour import stops
+
+    stop = stops.stop_of(context.scene, active) if active else None
+    return next((world for world in shown if stop and stops.world_of(stop) == world), None)

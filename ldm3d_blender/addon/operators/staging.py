@@ -6,6 +6,7 @@ from bpy.types import Context
 
 from ...errors import UserError
 from .. import lazy
+from ..lengths import Lengths
 from .base import Action, NeedsWorld
 
 
@@ -90,6 +91,7 @@ class AddVrLandmark(NeedsWorld, SceneAction):
 
 
 CLASSES = (
+    Lengths,
     LookFromEye,
     UseTrueColors,
     LightFromWorld,

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from bpy.types import Object, Scene
 
 
-def export(path: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[Report]:
+def export(path: Path, settings: ExportSettings, mesh: MeshSettings | None) -> Steps[Report]:
     """Write the current scene as .glb or .usdz, with each unedited world rebuilt for the target.
 
     The target decides the triangles; `mesh` gives the form and the head travel.
@@ -34,7 +34,7 @@ def export(path: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[Re
     # The artist may change the scene while a mesh is built, so look again until nothing is lacking.
     while True:
         scene = scene_called(scene_name)
-        wanted = _wanted_meshes(scene, settings, mesh)
+        wanted = _wanted_meshes(scene, settings, mesh) if mesh else {}
         lacking = next(((obj, key) for obj, key in wanted.items() if key not in built), None)
         if not lacking:
             return exporter.export(scene, path, settings, {obj: built[key] for obj, key in wanted.items()})

@@ -58,6 +58,17 @@ def applied_transform(points: Floats, directions: Floats, distances: Floats, eye
     return np.asarray(np.linalg.inv(undo), np.float64)
 
 
+def is_affine_image(points: Floats, offsets: Floats) -> bool:
+    """Whether one affine map takes all the (n, 3) `offsets` from the eye to `points`, within rounding."""
+    lengths = np.linalg.norm(offsets, axis=1, keepdims=True).astype(np.float64)
+    if len(points) != len(offsets) or not len(points) or not (lengths > 0).all():
+        return False
+    # Divided by its distance, each point counts alike, and its error is a share of that distance.
+    given, wanted = np.column_stack([offsets, np.ones(len(offsets))]) / lengths, points / lengths
+    fit = np.linalg.lstsq(given.T @ given, given.T @ wanted, rcond=None)[0]
+    return bool(np.abs(given @ fit - wanted).max() < _UNMOVED * np.linalg.norm(fit[:3], 2))
+
+
 def _fit(points: Doubles, rays: Doubles) -> Doubles:
     """The (..., 3, 4) matrices that best send homogeneous (..., n, 4) points along their (..., n, 3) rays."""
     across = np.eye(3) - rays[..., :, None] * rays[..., None, :]

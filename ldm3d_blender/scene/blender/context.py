@@ -27,6 +27,12 @@ def view_layer(scene: Scene) -> ViewLayer:
     return layer
 
 
+def metres_per_unit(scene: Scene) -> float:
+    """The scene's Unit Scale, which Blender ignores while the unit system is None."""
+    units: Any = scene.unit_settings
+    return 1.0 if units.system == "NONE" else float(f"{units.scale_length:.6g}")
+
+
 def link(scene: Scene, obj: Object) -> None:
     assert scene.collection is not None
     scene.collection.objects.link(obj)

@@ -10,6 +10,7 @@ from mathutils import Matrix
 from ...imaging.arrays import Floats
 from ...imaging.color import to_linear
 from ...panorama.sphere import latitudes
+from ..blender.context import metres_per_unit, scene_of
 from ..blender.nodes import Graph, tree_of
 from ..world import embedded, mesh_object
 from ..world.material import never_sample_as_lamp
@@ -52,7 +53,7 @@ def catcher_material(world: Object) -> Material:
     material: Any = bpy.data.materials.new("Shadow Catcher")
     material[SOURCE] = {"object": world}
     graph = Graph(tree_of(material))
-    shade = graph.add("ShaderNodeBsdfTransparent", {"Color": _openness(graph, samples=16)})
+    shade = graph.add("ShaderNodeBsdfTransparent", {"Color": _openness(graph, world, samples=16)})
     graph.add("ShaderNodeOutputMaterial", {"Surface": shade.outputs[0]}, target="EEVEE")
     frame = DrivenFrame(graph, world)
     spot = frame.point(graph.add("ShaderNodeNewGeometry").outputs["Position"])
@@ -63,7 +64,7 @@ def catcher_material(world: Object) -> Material:
     # under objects.
     rest = graph.vector("SUBTRACT", color, graph.vector("MULTIPLY", albedo, light))
     is_indirect = graph.math("SUBTRACT", 1, graph.add("ShaderNodeLightPath").outputs["Is Camera Ray"])
-    strength = graph.math("MULTIPLY", is_indirect, graph.math("POWER", _openness(graph, samples=2), 2))
+    strength = graph.math("MULTIPLY", is_indirect, graph.math("POWER", _openness(graph, world, samples=2), 2))
     glow = graph.add("ShaderNodeEmission", {"Color": rest, "Strength": strength}).outputs[0]
     matte = graph.add("ShaderNodeBsdfDiffuse", {"Color": albedo}).outputs[0]
     floor = graph.add("ShaderNodeAddShader", {0: matte, 1: glow}).outputs[0]
@@ -167,8 +168,9 @@ def _via_floor(graph: Graph, frame: DrivenFrame, direction: Any, is_camera: Any)
     return graph.vector("ADD", direction, graph.scale(from_eye, graph.math("MULTIPLY", disparity, is_camera)))
 
 
-def _openness(graph: Graph, samples: int) -> Any:
-    occlusion = graph.add("ShaderNodeAmbientOcclusion", {"Distance": _CONTACT_DISTANCE}, samples=samples)
+def _openness(graph: Graph, world: Object, samples: int) -> Any:
+    distance = _CONTACT_DISTANCE / metres_per_unit(scene_of(world))
+    occlusion = graph.add("ShaderNodeAmbientOcclusion", {"Distance": distance}, samples=samples)
     return occlusion.outputs["AO"]
 
 

@@ -12,9 +12,10 @@ from ...errors import UserError
 from ...files import staged
 from ...imaging.color import to_linear
 from ..blender import image_files, pixels
-from ..blender.context import link
+from ..blender.context import link, metres_per_unit
 from ..viewport import first_look
 from ..world import embedded, placement
+from ..world.linked import refuse_linked
 from . import environment_light
 
 _PREVIOUS, _CATCHER = "ldm3d_previous_world", "ldm3d_catcher"
@@ -28,6 +29,7 @@ def light_from_world(scene: Scene, world: Object) -> None:
     if is_lit_by(scene, world):
         environment_light.follow(world)
         return
+    refuse_linked(world)
     lighting = environment_light.new(world)
     restore_world(scene)
     if (previous := scene.get(_PREVIOUS)) and previous.get("world"):
@@ -69,7 +71,8 @@ def add_shadow_catcher(scene: Scene, world: Object) -> Object:
     mesh.materials.append(environment_light.catcher_material(world))
     catcher = bpy.data.objects.new(mesh.name, mesh)
     catcher[_CATCHER], catcher.parent = True, world
-    link(scene, catcher)
+    # Beside its world, so that it is shown and hidden with that stop.
+    world.users_collection[0].objects.link(catcher)
     catcher.matrix_parent_inverse = placement.local_frame(world)
     catcher.matrix_basis = Matrix.Translation((0, 0, _CATCHER_LIFT)) @ Matrix.Scale(_CATCHER_RADIUS, 4)
     catcher.is_shadow_catcher = True
@@ -115,4 +118,5 @@ def add_vr_landmark(scene: Any, world: Object) -> None:
     landmark.type = "CUSTOM"
     landmark.base_pose_location = placement.floor_frame(world).translation
     landmark.base_pose_angle = np.arctan2(-ahead.x, ahead.y)
+    landmark.base_scale = 1 / metres_per_unit(scene)
     scene.vr_landmarks_selected = scene.vr_landmarks_active = index

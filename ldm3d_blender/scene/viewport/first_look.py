@@ -7,7 +7,8 @@ import numpy as np
 from bpy.types import Object, Scene, SpaceView3D
 from mathutils import Vector
 
-from ..blender.context import view_layer
+from ..blender.context import metres_per_unit, scene_of, view_layer
+from ..lighting import environment_light
 from ..world import mesh_object, placement
 
 LENS = 20.0
@@ -15,6 +16,8 @@ LENS = 20.0
 _CLIP_MARGIN = 10.0
 # The viewport orbits a point this far ahead of the eye, which feels like turning the head.
 _ORBIT_RADIUS = 0.01
+# Metres. The frame of a camera at the eye is drawn this small, and nothing nearer than the clip is drawn.
+_CAMERA_SIZE, _NEAR_CLIP = 0.01, 0.05
 _STARTUP_PLACES = {"MESH": (0, 0, 0), "LIGHT": (4.0762, 1.0055, 5.9039), "CAMERA": (7.3589, -6.9258, 4.9583)}
 
 
@@ -80,26 +83,47 @@ def look_from_eye(space: SpaceView3D, world: Object) -> None:
     """Look ahead from the eye, in the panorama's own colours. Orbiting then looks around."""
     pose, view = placement.looking_ahead(world), space.region_3d
     assert view is not None
+    scene = scene_of(world)
+    unit = metres_per_unit(scene)
     view.view_perspective = "PERSP"
     view.view_rotation = pose.to_quaternion()
-    view.view_distance = _ORBIT_RADIUS
-    view.view_location = pose @ Vector((0, 0, -_ORBIT_RADIUS))
+    view.view_distance = _ORBIT_RADIUS / unit
+    view.view_location = pose @ Vector((0, 0, -view.view_distance))
     # A viewport's sensor is twice as wide as a camera's.
     space.lens = 2 * LENS
     space.clip_end = max(space.clip_end, 2 * placement.reach(world))
-    shading: Any = space.shading
-    if shading.type in ("WIREFRAME", "SOLID"):
-        shading.type, shading.light, shading.color_type = "SOLID", "FLAT", "TEXTURE"
+    space.clip_start = _NEAR_CLIP / unit
+    if any(_frames_the_eye(obj, pose.translation, space.clip_start) for obj in scene.objects):
+        space.show_object_viewport_camera = False
+    _shade(space.shading, scene)
     # The grid lies exactly on the floor and flickers through it.
     overlay: Any = space.overlay
-    overlay.show_floor = overlay.show_axis_x = overlay.show_axis_y = False
+    overlay.show_floor = overlay.show_axis_x = overlay.show_axis_y = overlay.show_relationship_lines = False
+
+
+def _shade(shading: Any, scene: Scene) -> None:
+    """Material Preview alone shows an unlit world around lit props, but it obeys the view transform."""
+    shading.light, shading.color_type = "FLAT", "TEXTURE"
+    if shading.type in ("WIREFRAME", "SOLID"):
+        shading.type = "SOLID"
+        shading.show_cavity, shading.cavity_type, shading.show_object_outline = True, "SCREEN", True
+        if has_true_colors(scene):
+            shading.type = "MATERIAL"
+    if environment_light.source(scene.world):
+        shading.use_scene_world = True
+
+
+def _frames_the_eye(obj: Object, eye: Vector, near_clip: float) -> bool:
+    """Whether `obj` is a camera at the eye whose wireframe reaches past the clip."""
+    lens: Any = obj.data
+    distance = (obj.matrix_world.translation - eye).length
+    return obj.type == "CAMERA" and distance < lens.display_size > near_clip / 2
 
 
 def place_camera(camera: Object, world: Object) -> None:
     lens: Any = camera.data
     camera.matrix_world = placement.looking_ahead(world)
-    # Any larger, its frame would be drawn across the view from the eye.
-    lens.lens, lens.display_size = LENS, 0.01
+    lens.lens, lens.display_size = LENS, _CAMERA_SIZE / metres_per_unit(scene_of(world))
     lens.clip_end = max(1000.0, _CLIP_MARGIN * placement.reach(world))
 
 

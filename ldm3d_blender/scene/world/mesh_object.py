@@ -15,7 +15,7 @@ from mathutils import Matrix, Vector
 from numpy.typing import NDArray
 
 from ...imaging.arrays import Floats
-from ...panorama.mesh.resection import applied_transform
+from ...panorama.mesh.resection import applied_transform, is_affine_image
 from ...panorama.mesh.world_mesh import WorldMesh
 from ...panorama.shape.dome import dome_distances
 from ...settings import MeshSettings
@@ -112,8 +112,7 @@ def follow_eye(mesh: Mesh, applied: Matrix) -> None:
 
 def frame_of(mesh: Mesh) -> Matrix:
     """`applied_frame`, for a mesh that is not in Edit Mode."""
-    directions = attributes.read(mesh, _DIRECTION, "vector", 3)
-    rest = attributes.read(mesh, REST, "value", 1)[:, 0]
+    directions, rest = _rays(mesh)
     if len(directions) != len(rest):
         return Matrix.Identity(4)
     return Matrix(applied_transform(positions(mesh), directions, rest, eye_height(mesh)).tolist())
@@ -142,7 +141,26 @@ def _has_changed(mesh: Mesh) -> bool:
     uv_maps = [each for each in mesh.uv_layers if each.name != PAINT_MAP]
     if mesh.shape_keys or mesh.color_attributes or len(uv_maps) != 1:
         return True
-    return bool(_fingerprint(mesh) != facts(mesh).get("fingerprint"))
+    built, now = facts(mesh).get("fingerprint", ""), _fingerprint(mesh)
+    if now == built:
+        return False
+    # Apply Transform and Set Origin move every vertex alike, and a rebuild repeats that.
+    directions, rest = _rays(mesh)
+    if len(directions) != len(rest) or not is_affine_image(positions(mesh), directions * rest[:, None]):
+        return True
+    faces = built.partition("-")[2]
+    if now.partition("-")[2] == faces:
+        return False
+    # Applying a mirror may also turn the faces round.
+    with scratch_data():
+        flipped = cast(Mesh, mesh.copy())
+        flipped.flip_normals()
+        return bool(_fingerprint(flipped).partition("-")[2] != faces)
+
+
+def _rays(mesh: Mesh) -> tuple[Floats, Floats]:
+    """Each vertex's direction and resting distance from the eye, as the mesh was built."""
+    return attributes.read(mesh, _DIRECTION, "vector", 3), attributes.read(mesh, REST, "value", 1)[:, 0]
 
 
 def positions(mesh: Mesh) -> Floats:

@@ -67,3 +67,15 @@ def test_obstacles_are_named_and_left_alone(startup, tmp_path):
         True
     ] * 3
     assert (startup.view_settings.view_transform, len(startup.objects)) == ("AgX", 4)
+
+
+def test_no_camera_frame_crosses_the_view_and_props_are_lit(startup, tmp_path):
+    world = stage.add_place(startup, tmp_path / "room")
+    first_look.prepare(startup, world)
+    (space,) = (area.spaces.active for area in bpy.data.screens["Layout"].areas if area.type == "VIEW_3D")
+    frame = np.linalg.norm(startup.camera.data.view_frame(scene=startup), axis=1).max()
+    assert frame * startup.camera.data.display_size + 2 * space.region_3d.view_distance < space.clip_start
+    assert space.show_object_viewport_camera and space.shading.type == "MATERIAL"
+    startup.camera.data.display_size = 1
+    first_look.look_from_eye(space, world)
+    assert not space.show_object_viewport_camera

@@ -1,0 +1,55 @@
+"""Hiding objects and collections from viewports and renders at once, so that one click undoes both.
+
+Blender's eye icon does not reach renders. What is hidden here is marked, and renders again once it is seen.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bpy.types import Collection, LayerCollection, Object, Scene
+
+from .context import view_layer
+
+_FOLLOWS_EYE = "ldm3d_render_follows_eye"
+
+
+def set_hidden(scene: Scene, item: Object | Collection, hidden: bool) -> None:
+    if isinstance(item, Object):
+        item.hide_set(hidden, view_layer=view_layer(scene))
+    for layer in layers_of(scene, item):
+        layer.hide_viewport = hidden
+    if not hidden:
+        _render_again(item)
+    elif not (item.hide_render or item.library):
+        item[_FOLLOWS_EYE] = item.hide_render = True
+
+
+def is_render_disabled(item: Object | Collection) -> bool:
+    """By the artist's own choice."""
+    return item.hide_render and _FOLLOWS_EYE not in item
+
+
+def render_what_is_unhidden(scene: Scene) -> None:
+    for obj in scene.objects:
+        if obj.hide_render and _FOLLOWS_EYE in obj and obj.visible_get(view_layer=view_layer(scene)):
+            _render_again(obj)
+    for layer in _layers(view_layer(scene).layer_collection):
+        if not layer.hide_viewport:
+            _render_again(layer.collection)
+
+
+def layers_of(scene: Scene, item: Object | Collection) -> list[LayerCollection]:
+    """The places of a collection in the scene's view layer."""
+    return [layer for layer in _layers(view_layer(scene).layer_collection) if layer.collection == item]
+
+
+def _render_again(item: Object | Collection) -> None:
+    if _FOLLOWS_EYE in item and not item.library:
+        del item[_FOLLOWS_EYE]
+        item.hide_render = False
+
+
+def _layers(layer: Any) -> Iterator[Any]:
+    for child in layer.children:
+        yield child
+        yield from _layers(child)

@@ -1,0 +1,1 @@
+"""Tours as ordinary Blender data: collections, empties and speakers. See docs/tours.md."""

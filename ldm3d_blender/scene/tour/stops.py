@@ -1,0 +1,106 @@
+"""Stops: a marked collection that holds a world and its props. Functions take a stop by its world."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+from bpy.types import Collection, Object, Scene
+
+from ...errors import UserError
+from ..blender import hiding
+from ..blender.context import view_layer
+from ..lighting import environment_light, staging
+from ..world.state import is_world, worlds
+
+STOP, _START = "ldm3d_stop", "ldm3d_start"
+
+
+def collections(scene: Scene) -> list[Collection]:
+    """The scene's stops, in the Outliner's order."""
+    root: Any = scene.collection
+    return list(dict.fromkeys(each for each in root.children_recursive if STOP in each))
+
+
+def stop_of(scene: Scene, obj: Object) -> Collection | None:
+    """The innermost stop that holds `obj`."""
+    return next((each for each in reversed(collections(scene)) if obj in each.all_objects[:]), None)
+
+
+def world_of(stop: Collection) -> Object | None:
+    return next(filter(is_world, stop.all_objects), None)
+
+
+def name_holder(stop: Collection | None, world: Object) -> Collection | Object:
+    """A stop goes by its world's name, until its collection is renamed."""
+    return stop if stop and stop.name != stop[STOP] else world
+
+
+def make_stop(scene: Scene, world: Object, props: Iterable[Object] = ()) -> Collection:
+    """The stop of `world`, made if need be. The world, `props` and their children move into it."""
+    stop, root = stop_of(scene, world), scene.collection
+    assert root
+    if stop is None or world_of(stop) != world:
+        was_hidden = not world.visible_get(view_layer=view_layer(scene))
+        stop = bpy.data.collections.new(world.name)
+        stop[STOP] = stop.name
+        root.children.link(stop)
+        _move(scene, [world], stop)
+        # A hidden world is left out of the tour, but a hidden stop is not.
+        hiding.set_hidden(scene, world, False)
+        world.hide_render = False
+        hiding.set_hidden(scene, stop, was_hidden)
+    _move(scene, [obj for obj in props if not is_world(obj)], stop)
+    return stop
+
+
+def set_start(scene: Scene, world: Object) -> None:
+    scene[_START] = make_stop(scene, world)
+
+
+def start(scene: Scene) -> Collection | None:
+    """The stop that the artist chose, else the first."""
+    found = collections(scene)
+    return scene[_START] if scene.get(_START) in found else next(iter(found), None)
+
+
+def show_alone(scene: Scene, world: Object) -> None:
+    """Hide the other stops, light the scene from this one if it was lit by another, and add objects here."""
+    layer = view_layer(scene)
+    for other in worlds(scene):
+        if other.visible_get(view_layer=layer) and not stop_of(scene, other):
+            make_stop(scene, other)
+    stop = make_stop(scene, world)
+    for each in collections(scene):
+        hiding.set_hidden(scene, each, each != stop and stop not in each.children_recursive)
+    hiding.set_hidden(scene, world, False)
+    layer.active_layer_collection = hiding.layers_of(scene, stop)[0]
+    if environment_light.source(scene.world) and not world.library:
+        staging.light_from_world(scene, world)
+
+
+def show_all(scene: Scene) -> None:
+    for each in collections(scene):
+        hiding.set_hidden(scene, each, False)
+
+
+def refuse_linked(stop: Collection) -> None:
+    if stop.library or stop.override_library:
+        raise UserError(
+            f"The stop {stop.name} is linked from another file, so changes to it would not be saved.",
+            "Change it in that file, or append it instead.",
+        )
+
+
+def _move(scene: Scene, objects: list[Object], stop: Collection) -> None:
+    children = [child for obj in objects for child in obj.children_recursive if not is_world(child)]
+    root: Any = scene.collection
+    homes = {root, *root.children_recursive} - {stop}
+    layer = view_layer(scene)
+    for obj in dict.fromkeys([*objects, *children]):
+        refuse_linked(stop)
+        if obj not in stop.objects[:]:
+            stop.objects.link(obj)
+        for home in homes.intersection(obj.users_collection):
+            if not (home.library or home.override_library):
+                home.objects.unlink(obj)
+    layer.update()

@@ -1,0 +1,65 @@
+import bpy
+import pytest
+from mathutils import Vector
+
+from ldm3d_blender.errors import UserError
+from ldm3d_blender.scene.blender import hiding
+from ldm3d_blender.scene.lighting import staging
+from ldm3d_blender.scene.tour import links, stops
+from ldm3d_blender.scene.world import arrival, placement
+from tests.scene import stage
+
+
+@pytest.fixture
+def park(scene, world, tmp_path):
+    """A second world, which has hidden the first."""
+    made = stage.add_place(scene, tmp_path / "park", "park")
+    made.name = "Park"
+    arrival.make_way(scene, made)
+    return made
+
+
+def test_one_stop_is_shown_lit_and_added_to_and_all_outlive_the_session(scene, world, park, tmp_path):
+    staging.add_shadow_catcher(scene, park)
+    stops.show_alone(scene, world)
+    bpy.ops.mesh.primitive_cube_add()
+    stops.set_start(scene, world)
+    stage.reopen(tmp_path / "tour.blend")
+    scene, world = bpy.context.scene, bpy.data.objects["Café"]
+    assert {obj.name for obj in scene.objects if obj.visible_get()} == {"Café", "Cube"}
+    assert [(each.name, each.hide_render) for each in stops.collections(scene)] == [
+        ("Park", True),
+        ("Café", False),
+    ]
+    assert set(stops.start(scene).objects.keys()) == {"Café", "Cube"}
+    assert staging.is_lit_by(scene, world) and not world.hide_render
+    stops.show_all(scene)
+    assert all(obj.visible_get() for obj in scene.objects)
+    assert not any(each.hide_render for each in stops.collections(scene))
+
+
+def test_a_new_world_hides_a_whole_stop_that_stands_in_its_place(scene, world, park, tmp_path):
+    stop = stops.make_stop(scene, park)
+    arrival.make_way(scene, stage.add_place(scene, tmp_path / "third"))
+    assert not park.visible_get() and not park.hide_get()
+    assert stop.hide_render and not hiding.is_render_disabled(stop)
+
+
+def test_a_link_stands_before_the_wall_and_moves_with_its_world(scene, world, park):
+    world.location = (3, 0, 0)
+    link = links.add_link(scene, world, park)
+    bpy.context.view_layer.update()
+    offset = link.matrix_world.translation - placement.eye(world)
+    wall = world.ray_cast(Vector((0, 0, 1.6)), offset.normalized())[1] - Vector((0, 0, 1.6))
+    assert offset.y < 0 and offset.length == pytest.approx(min(wall.length - 0.2, 5), abs=0.01)
+    assert links.are_linked(scene, world, park) and not links.are_linked(scene, park, world)
+    world.location.x = 9
+    bpy.context.view_layer.update()
+    assert (link.matrix_world.translation - placement.eye(world))[:] == pytest.approx(offset[:], abs=1e-5)
+    with pytest.raises(UserError, match="another stop"):
+        links.add_link(scene, world, world)
+
+
+def test_a_glide_is_marked_toward_the_other_eye(scene, world, park):
+    world.location = (2, 0, 0)
+    assert links.add_link(scene, park, world, glide=True).location[:] == pytest.approx((2, 0, 1.1), abs=1e-4)
