@@ -4,12 +4,13 @@ from typing import Any
 
 from bpy.types import Object, Scene
 
-from ..scene.blender import hiding
 from . import lazy
 
 
 def keep_worlds_aligned(scene: Scene, depsgraph: Any) -> None:
     if depsgraph.id_type_updated("SCENE"):
+        from ..scene.blender import hiding
+
         hiding.render_what_is_unhidden(scene)
     for update in depsgraph.updates:
         obj = update.id.original

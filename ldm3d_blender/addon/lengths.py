@@ -6,7 +6,6 @@ import bpy
 from bpy.props import FloatProperty, PointerProperty
 from bpy.types import Context, PropertyGroup
 
-from ..scene.blender.context import metres_per_unit
 from ..settings import MeshSettings
 from . import lazy
 from .properties import panel
@@ -14,6 +13,8 @@ from .selection import active_world
 
 
 def _unit() -> float:
+    from ..scene.blender.context import metres_per_unit
+
     assert bpy.context.scene
     return metres_per_unit(bpy.context.scene)
 
