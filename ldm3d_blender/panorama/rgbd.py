@@ -20,12 +20,15 @@ class DepthMeaning:
     metres   the distance at v = 1, where the scale is true: distance is v * metres if linear,
              metres / v if disparity
     zero     what exactly 0 stands for
+    far_end  what a wide area at the far end of the range is: sky unless it lies under a ceiling, or always
+             a surface
     """
 
     kind: Literal["estimated", "disparity", "linear"] = "estimated"
     near_is: Literal["bright", "dark"] = "bright"
     metres: float | None = None
     zero: Literal["value", "sky", "missing"] = "value"
+    far_end: Literal["auto", "surface"] = "auto"
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Origin:
 class Rgbd:
     """`color` is sRGB, (height, width, 3), or 4 for a flat picture with alpha. `depth` is in [0, 1] and
     may have another size. Row 0 is the top. `exr` is a file with the colour's full range, if it was HDR.
+    `second_depth` is a second opinion for the solve: disparity in [0, 1], of any size, with 0 for the sky.
     """
 
     color: Bytes
@@ -53,3 +57,4 @@ class Rgbd:
     origin: Origin = field(default_factory=Origin)
     projection: Literal["equirectangular", "flat"] = "equirectangular"
     exr: Path | None = None
+    second_depth: Floats | None = None

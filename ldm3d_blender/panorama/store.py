@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,11 +14,14 @@ from PIL import Image
 
 from ..errors import UserError
 from ..files import staged
+from ..imaging.arrays import Floats
 from ..imaging.color import quantise
 from .rgbd import DepthMeaning, Origin, Rgbd
+from .shape.stored import StoredShape
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 COLOR, DEPTH, EXR, RECORD, THUMBNAIL = "color.png", "depth.png", "color.exr", "panorama.json", "thumbnail.jpg"
+SHAPE, SECOND_DEPTH = "shape.png", "second_depth.png"
 THUMBNAIL_SIDE = 256
 WHITE = 65535
 
@@ -33,7 +38,7 @@ class Record:
     created: str
 
 
-def save(rgbd: Rgbd, folder: Path) -> None:
+def save(rgbd: Rgbd, folder: Path, shape: StoredShape | None = None) -> None:
     """Write a new folder; one that holds anything is never replaced."""
     height, width = rgbd.color.shape[:2]
     created = datetime.now(UTC).isoformat(timespec="seconds")
@@ -43,13 +48,25 @@ def save(rgbd: Rgbd, folder: Path) -> None:
         color = Image.fromarray(rgbd.color)
         # Higher levels take three times as long on an 8K picture, for a tenth of its size.
         color.save(partial / COLOR, compress_level=1)
-        Image.fromarray(quantise(rgbd.depth, np.uint16)).save(partial / DEPTH, compress_level=1)
+        for name, depth in ((DEPTH, rgbd.depth), (SECOND_DEPTH, rgbd.second_depth)):
+            if depth is not None:
+                Image.fromarray(quantise(depth, np.uint16)).save(partial / name, compress_level=1)
+        if shape:
+            (partial / SHAPE).write_bytes(shape.to_png())
         color.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
         color.convert("RGB").save(partial / THUMBNAIL, quality=85)
         if rgbd.exr:
             shutil.copyfile(rgbd.exr, partial / EXR)
-        text = json.dumps({"format": FORMAT_VERSION} | asdict(record), indent=2, ensure_ascii=False)
-        (partial / RECORD).write_text(text + "\n", encoding="utf-8", errors="replace")
+        (partial / RECORD).write_bytes(record_file(record))
+
+
+def record_file(record: Record) -> bytes:
+    """The bytes of panorama.json. It gets shared, so it has the model's name and never its path."""
+    values = {"format": FORMAT_VERSION} | asdict(record)
+    settings = values["origin"]["settings"]
+    if settings.get("model"):
+        settings["model"] = record.origin.model
+    return (json.dumps(values, indent=2, ensure_ascii=False) + "\n").encode(errors="replace")
 
 
 def read_record(folder: Path) -> Record:
@@ -63,6 +80,9 @@ def read_panorama_record(folder: Path) -> Record:
     record = read_record(folder)
     if record.projection != "equirectangular":
         raise UserError(f"{folder} holds a flat picture.", "Choose a 360° panorama, twice as wide as tall.")
+    for name in (COLOR, DEPTH):
+        if not (folder / name).is_file():
+            raise _damaged(folder, name)
     return record
 
 
@@ -97,20 +117,57 @@ def _fits(value: object, annotation: Any) -> bool:
 
 def load(folder: Path) -> Rgbd:
     record = read_record(folder)
-    color, levels = (_read_picture(folder, name) for name in (COLOR, DEPTH))
-    if color.ndim != 3 or color.dtype != np.uint8:
-        raise _damaged(folder, COLOR)
-    if levels.ndim != 2 or levels.dtype != np.uint16:
-        raise _damaged(folder, DEPTH)
+    with _opened(folder, COLOR) as picture:
+        if picture.mode.startswith("I"):
+            raise _damaged(folder, COLOR)
+        # Image editors add alpha or a palette as they save.
+        mode = "RGBA" if record.projection == "flat" and picture.has_transparency_data else "RGB"
+        color = np.asarray(picture if picture.mode == mode else picture.convert(mode))
     exr = folder / EXR if (folder / EXR).is_file() else None
-    return Rgbd(color, levels / np.float32(WHITE), record.meaning, record.origin, record.projection, exr)
+    second = _read_depth(folder, SECOND_DEPTH) if (folder / SECOND_DEPTH).is_file() else None
+    depth = _read_depth(folder, DEPTH)
+    return Rgbd(color, depth, record.meaning, record.origin, record.projection, exr, second)
 
 
-def _read_picture(folder: Path, name: str) -> np.ndarray:
+def load_shape(folder: Path) -> StoredShape | None:
+    """None if the folder has yet to be solved."""
+    if not (folder / SHAPE).is_file():
+        return None
+    with _opened(folder, SHAPE) as picture:
+        return StoredShape.from_png(picture)
+
+
+def copy(source: Path, target: Path, shape: Path | None = None) -> None:
+    """A new folder like a whole `source`, with the file `shape` in place of its own."""
+    record = read_record(source)
+    for name in (COLOR, DEPTH):
+        with _opened(source, name) as picture:
+            picture.verify()
+    with staged(target) as partial:
+        # Not copytree: the example's folder may be read-only, and its copy must not be.
+        partial.mkdir()
+        for file in filter(Path.is_file, source.iterdir()):
+            shutil.copyfile(file, partial / file.name)
+        (partial / RECORD).write_bytes(record_file(record))
+        if shape:
+            shutil.copyfile(shape, partial / SHAPE)
+
+
+def _read_depth(folder: Path, name: str) -> Floats:
+    with _opened(folder, name) as picture:
+        levels = np.asarray(picture)
+    if levels.ndim != 2 or levels.dtype != np.uint16:
+        raise _damaged(folder, name)
+    return np.asarray(levels / np.float32(WHITE))
+
+
+@contextmanager
+def _opened(folder: Path, name: str) -> Iterator[Image.Image]:
     try:
         with Image.open(folder / name) as picture:
-            return np.asarray(picture)
-    except (OSError, Image.DecompressionBombError) as error:
+            yield picture
+    # Pillow reports a wrong checksum as a SyntaxError.
+    except (OSError, SyntaxError, ValueError, KeyError, TypeError, Image.DecompressionBombError) as error:
         raise _damaged(folder, name) from error
 
 

@@ -11,6 +11,20 @@ class EstimateSettings(Settings):
 
 
 @dataclass(frozen=True)
+class ShapeSettings(Settings):
+    place: str = option(
+        "auto",
+        "Place",
+        "Whether the panorama has a ceiling or a sky",
+        choices={
+            "auto": ("Auto", "Tell a ceiling from the sky by the colour and the depth"),
+            "indoor": ("Indoor", "There is a ceiling overhead"),
+            "outdoor": ("Outdoor", "There is sky overhead"),
+        },
+    )
+
+
+@dataclass(frozen=True)
 class MeshSettings(Settings):
     mesh: str = option(
         "layered",

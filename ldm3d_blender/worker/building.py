@@ -1,34 +1,33 @@
 """Giving a panorama its depth, its shape and its mesh."""
 
-from typing import TYPE_CHECKING, assert_never
+import shutil
+from dataclasses import replace
+from typing import assert_never
 
 from PIL import Image
 
-from ..jobs.requests.building import BuildMesh, EstimateDepth
+from ..jobs.requests.building import BuildMesh, EstimateDepth, SolveShape
 from ..panorama import store
 from ..panorama.mesh.layered.build import layered_mesh
 from ..panorama.mesh.uv_sphere import uv_sphere
 from ..panorama.shape.depth_view import depth_picture
-from ..panorama.shape.solve import solve_shape
+from ..panorama.shape.updating import solved, up_to_date
 from .reporter import JobReporter
-from .results import save_edit
-
-if TYPE_CHECKING:
-    pass
+from .results import SOLVING, save_edit
 
 DEPTH_VIEW_WIDTH = 512
 
 
-def perform(request: BuildMesh | EstimateDepth, reporter: JobReporter) -> dict[str, str]:
+def perform(request: BuildMesh | SolveShape | EstimateDepth, reporter: JobReporter) -> dict[str, str]:
     match request:
         case BuildMesh():
             _build_mesh(request, reporter)
+        case SolveShape():
+            reporter.progress(SOLVING)
+            stored = solved(store.load(request.source), request.settings.place)
+            request.shape_output.write_bytes(stored.to_png())
         case EstimateDepth():
-            reporter.progress("Starting the engine")
-            from ..engine.pipelines.depth_estimation import estimate_depth
-
-            made = estimate_depth(store.load(request.source), request.settings, request.machine, reporter)
-            save_edit(request, made, reporter)
+            _estimate_depth(request, reporter)
         case _:
             assert_never(request)
     return {}
@@ -37,11 +36,29 @@ def perform(request: BuildMesh | EstimateDepth, reporter: JobReporter) -> dict[s
 def _build_mesh(request: BuildMesh, reporter: JobReporter) -> None:
     reporter.progress("Measuring the place")
     rgbd = store.load(request.source)
-    distances = solve_shape(rgbd)
+    before = None if request.solve else store.load_shape(request.source)
+    stored = solved(rgbd, request.solve.place) if request.solve else up_to_date(before, rgbd)
+    if stored is before:
+        shutil.copyfile(request.source / store.SHAPE, request.shape_output)
+    else:
+        request.shape_output.write_bytes(stored.to_png())
+    shape = stored.shape
     reporter.progress("Building the mesh")
     if request.settings.mesh == "layered":
-        mesh = layered_mesh(rgbd.color, distances, request.settings, reporter)
+        mesh = layered_mesh(rgbd.color, shape, request.settings, reporter)
     else:
-        mesh = uv_sphere(distances, request.settings.triangles)
+        mesh = uv_sphere(shape, request.settings.triangles)
     mesh.save(request.mesh_output)
-    Image.fromarray(depth_picture(distances, DEPTH_VIEW_WIDTH)).save(request.depth_view_output)
+    Image.fromarray(depth_picture(shape, DEPTH_VIEW_WIDTH)).save(request.depth_view_output)
+
+
+def _estimate_depth(request: EstimateDepth, reporter: JobReporter) -> None:
+    reporter.progress("Starting the engine")
+    from ..engine.pipelines.depth_estimation import estimate_depth
+
+    source = store.load(request.source)
+    made = estimate_depth(source, request.settings, request.machine, reporter)
+    if source.meaning.kind == "estimated":
+        # LDM3D's own depth was drawn together with the colour, so the solve weighs both.
+        made = replace(source, origin=made.origin, second_depth=made.depth)
+    save_edit(request, made, reporter)

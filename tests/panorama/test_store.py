@@ -1,5 +1,6 @@
 import errno
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +17,11 @@ def noise(seed=0):
     height, channels = rng.integers(1, 40), rng.integers(3, 5)
     color = rng.integers(0, 256, (height, 2 * height, channels), np.uint8)
     origin = Origin("remix", "tïtle", "a <b> 世界\n", {"seed": seed}, "model", "revision", "parent")
-    return Rgbd(color, rng.random((7, 14), np.float32), DepthMeaning("linear", "dark", 65.535, "sky"), origin)
+    meaning, projection = (
+        DepthMeaning("linear", "dark", 65.535, "sky"),
+        "flat" if channels == 4 else "equirectangular",
+    )
+    return Rgbd(color, rng.random((7, 14), np.float32), meaning, origin, projection)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -54,6 +59,35 @@ def test_a_damaged_file_is_named(tmp_path, name, kept):
     (tmp_path / "p" / name).write_bytes((tmp_path / "p" / name).read_bytes()[:kept])
     with pytest.raises(UserError, match=name):
         store.load(tmp_path / "p")
+    with pytest.raises(UserError, match=name):
+        store.copy(tmp_path / "p", tmp_path / "copy")
+    assert not (tmp_path / "copy").exists()
+
+
+@pytest.mark.parametrize("name", [store.COLOR, store.DEPTH])
+def test_a_missing_file_is_named_before_any_work(tmp_path, name):
+    store.save(replace(noise(), projection="equirectangular"), tmp_path / "p")
+    (tmp_path / "p" / name).unlink()
+    with pytest.raises(UserError, match=name):
+        store.read_panorama_record(tmp_path / "p")
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "P", "L"])
+def test_a_panorama_saved_again_by_an_image_editor_is_rgb(tmp_path, mode):
+    store.save(replace(noise(), projection="equirectangular"), tmp_path / "p")
+    Image.new("RGB", (8, 4), (51, 51, 51)).convert(mode).save(tmp_path / "p" / store.COLOR)
+    assert np.array_equal(store.load(tmp_path / "p").color, np.full((4, 8, 3), 51))
+
+
+@pytest.mark.parametrize(
+    ("given", "name"),
+    [("/home/ann/secret/pano", "pano"), ("D:\\secret\\pano", "pano"), ("Intel/ldm3d", "Intel/ldm3d")],
+)
+def test_a_record_names_the_model_without_its_path(tmp_path, given, name):
+    store.save(
+        replace(noise(), origin=Origin("generate", settings={"model": given}, model=name)), tmp_path / "p"
+    )
+    assert store.read_record(tmp_path / "p").origin.settings == {"model": name}
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,10 @@ from ldm3d_blender.panorama import store
 from ldm3d_blender.panorama.mesh.layered.build import layered_mesh
 from ldm3d_blender.panorama.mesh.uv_sphere import uv_sphere
 from ldm3d_blender.panorama.rgbd import Origin
+from ldm3d_blender.panorama.shape.stored import StoredShape
 from ldm3d_blender.progress import SILENT
-from ldm3d_blender.scene.blender import image_files
+from ldm3d_blender.scene.blender import pixels
+from ldm3d_blender.scene.blender.context import scratch_data
 from ldm3d_blender.scene.blender.nodes import Graph, tree_of
 from ldm3d_blender.scene.world import mesh_object
 from ldm3d_blender.scene.world.lifecycle import add_world
@@ -40,7 +42,8 @@ def layered(kind="room", seed=0):
 
 def save_place(folder, kind="room", seed=0, **changes):
     rgbd = rooms.metric_rgbd(*place(kind, seed))
-    store.save(replace(rgbd, **{"origin": Origin("generate", "Café", PROMPT)} | changes), folder)
+    shape = StoredShape.of(rooms.distance_map(place(kind, seed)[1]), rgbd.depth)
+    store.save(replace(rgbd, **{"origin": Origin("generate", "Café", PROMPT)} | changes), folder, shape)
     return folder
 
 
@@ -87,8 +90,8 @@ def render(scene, folder, size=(64, 64), samples=1):
     scene.render.image_settings.file_format = "OPEN_EXR"
     scene.render.filepath = str(folder / "render.exr")
     bpy.ops.render.render(write_still=True)
-    image_files.decode(folder / "render.exr", folder / "render.npy")
-    return np.load(folder / "render.npy")[..., :3]
+    with scratch_data():
+        return pixels.raw(bpy.data.images.load(str(folder / "render.exr")))[..., :3]
 
 
 def see_all_round(camera):

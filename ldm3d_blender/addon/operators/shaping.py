@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from bpy.types import Context, Object
 
-from ...settings import EstimateSettings, MeshSettings
+from ...settings.building import EstimateSettings, MeshSettings, ShapeSettings
 from .. import lazy
 from ..preferences import machine
 from ..properties import panel, with_settings
@@ -35,9 +35,32 @@ class Rebuild(NeedsWorld, TaskAction):
         return lazy.worlds.rebuild(world, settings)
 
 
+@with_settings(ShapeSettings, as_arguments=True)
+class SolveShape(NeedsWorld, TaskAction):
+    """Solve the world's shape again from its colour and depth. Walls may move; your corrections are kept"""
+
+    bl_idname = "ldm3d.solve_shape"
+    bl_label = "Solve Again"
+
+    @classmethod
+    def description(cls, context: Context, properties: Any) -> str:
+        places = dict(ShapeSettings.options())["place"].choices or {}
+        return (
+            f"{places[properties.place][1]}. Solves the shape again"
+            if properties.is_property_set("place")
+            else ""
+        )
+
+    def task_steps(self, context: Context) -> "Steps[None]":
+        world, settings = self.world(context), self.settings(ShapeSettings)
+        if not self.properties.is_property_set("place"):
+            settings = ShapeSettings(lazy.embedded.place(world))
+        return lazy.worlds.rebuild(world, lazy.lifecycle.mesh_settings(world), settings)
+
+
 @with_settings(EstimateSettings, as_arguments=True)
 class EstimateDepth(NeedsWorld, TaskAction):
-    """Replace the world's depth with one estimated from its colour, by Depth Anything"""
+    """Estimate depth from the colour with Depth Anything. A generated world combines it with its own"""
 
     bl_idname = "ldm3d.estimate_depth"
     bl_label = "Estimate Depth"
@@ -50,5 +73,6 @@ class EstimateDepth(NeedsWorld, TaskAction):
 
 CLASSES = (
     Rebuild,
+    SolveShape,
     EstimateDepth,
 )

@@ -37,10 +37,14 @@ class World(WorldPanel):
         draw_properties(layout, panel(context).mesh, "triangles", "head_travel")
         layout.operator("ldm3d.rebuild", icon="FILE_REFRESH")
         header, body = layout.panel("LDM3D_depth_view", default_closed=True)
-        header.label(text="Depth")
+        header.label(text="Shape")
         if body:
             if depth := lazy.embedded.depth_view(world):
                 draw_picture(body, lazy.icons.icon_of(depth), width_of(context))
+            row, place = body.row(align=True), lazy.embedded.place(world)
+            for each in ("auto", "indoor", "outdoor"):
+                row.operator("ldm3d.solve_shape", text=each.title(), depress=each == place).place = each
+            body.operator("ldm3d.solve_shape", icon="FILE_REFRESH")
             body.operator("ldm3d.estimate_depth")
 
 

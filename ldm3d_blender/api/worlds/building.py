@@ -16,9 +16,8 @@ from ...panorama.mesh.world_mesh import WorldMesh
 from ...scene.viewport import first_look
 from ...scene.world import embedded, lifecycle
 from ...scene.world.arrival import WorldRef, current_scene, make_way
-from ...settings import (
-    MeshSettings,
-)
+from ...scene.world.lifecycle import BuiltFrom
+from ...settings.building import MeshSettings, ShapeSettings
 
 if TYPE_CHECKING:
     from bpy.types import Object
@@ -28,13 +27,20 @@ SPHERE = MeshSettings(mesh="sphere")
 
 
 def add(
-    folder: Path, settings: MeshSettings = SPHERE, undo_step: str = "Add World", prepare: bool = True
+    folder: Path,
+    settings: MeshSettings = SPHERE,
+    undo_step: str = "Add World",
+    prepare: bool = True,
+    solve: ShapeSettings | None = None,
 ) -> Steps[Object]:
-    """Build the panorama in `folder` as a new world. With `prepare`, a fresh file is set up around it."""
+    """Build the panorama in `folder` as a new world. With `prepare`, a fresh file is set up around it.
+
+    With `solve`, the folder's stored shape is set aside for a new one.
+    """
     with scratch_folder() as scratch:
-        mesh, depth_view = yield from build_mesh(folder, settings, scratch)
+        mesh, built = yield from build_mesh(folder, settings, scratch, solve)
         yield ApplyStep(undo_step)
-        return (yield from _place(folder, mesh, settings, depth_view, prepare))
+        return (yield from _place(folder, mesh, settings, built, prepare))
 
 
 def swap(obj: Object, folder: Path) -> Steps[Object]:
@@ -50,42 +56,59 @@ def edit(obj: Object, make: Callable[[Path], Steps[Path]], undo_step: str) -> St
     return (yield from _swap(ref, settings, folder, undo_step))
 
 
-def rebuild(obj: Object, settings: MeshSettings) -> Steps[None]:
-    """Give a world another mesh. An edited mesh stays in the file, and returns when switched back to."""
+def rebuild(obj: Object, settings: MeshSettings, solve: ShapeSettings | None = None) -> Steps[None]:
+    """Give a world another mesh. An edited mesh stays in the file, and returns when switched back to.
+
+    The world keeps its shape, unless `solve` asks for a new one.
+    """
     ref = WorldRef.to(obj)
     with scratch_folder() as scratch:
-        mesh, depth_view = yield from build_mesh(unpack(obj, scratch), settings, scratch)
-        yield ApplyStep("Rebuild World")
+        mesh, built = yield from build_mesh(unpack(obj, scratch), settings, scratch, solve)
+        yield ApplyStep("Solve Shape" if solve else "Rebuild World")
         found = ref.find()
         if not found or embedded.panorama_name(found) != ref.panorama:
             raise UserError(f"{ref.name} changed while its mesh was being built.", "Rebuild it again.")
         is_switch = lifecycle.mesh_settings(found).mesh != settings.mesh
         if not (is_switch and lifecycle.restore_edited(found)):
-            lifecycle.replace_mesh(found, mesh, settings, depth_view)
+            lifecycle.replace_mesh(found, mesh, settings, built)
 
 
 def _swap(ref: WorldRef, settings: MeshSettings, folder: Path, undo_step: str) -> Steps[Object]:
     with scratch_folder() as scratch:
-        mesh, depth_view = yield from build_mesh(folder, settings, scratch)
+        mesh, built = yield from build_mesh(folder, settings, scratch)
         yield ApplyStep(undo_step)
         if not (obj := ref.find()):
             yield Notice(f"{ref.name} is not in this file, so the result was added as a new world.")
-            return (yield from _place(folder, mesh, settings, depth_view))
+            return (yield from _place(folder, mesh, settings, built))
         if embedded.panorama_name(obj) != ref.panorama:
             yield Notice(f"{obj.name} was given another panorama meanwhile. The result is in History.")
         elif lifecycle.mesh_settings(obj) != settings:
             return (yield from _swap(ref, lifecycle.mesh_settings(obj), folder, undo_step))
         else:
-            for note in lifecycle.replace_panorama(obj, folder, mesh, depth_view):
+            for note in lifecycle.replace_panorama(obj, folder, mesh, built):
                 yield Notice(note)
         return obj
 
 
-def build_mesh(folder: Path, settings: MeshSettings, scratch: Path) -> Steps[tuple[WorldMesh, Path]]:
+def build_mesh(
+    folder: Path, settings: MeshSettings, scratch: Path, solve: ShapeSettings | None = None
+) -> Steps[tuple[WorldMesh, BuiltFrom]]:
     store.read_panorama_record(folder)
-    request = BuildMesh(folder, settings, scratch / "mesh.npz", scratch / "depth view.png")
-    yield request
-    return WorldMesh.load(request.mesh_output), request.depth_view_output
+    mesh, shape, view = (scratch / name for name in ("mesh.npz", store.SHAPE, "depth view.png"))
+    yield BuildMesh(folder, settings, mesh, shape, view, solve)
+    return WorldMesh.load(mesh), BuiltFrom(shape.read_bytes(), view.read_bytes())
+
+
+def mesh_for(obj: Object, settings: MeshSettings) -> Steps[WorldMesh]:
+    """Another mesh of a world as it is now, which is left unchanged."""
+    with scratch_folder() as scratch:
+        mesh, _ = yield from build_mesh(unpack(obj, scratch), settings, scratch)
+    return mesh
+
+
+def fingerprint(obj: Object) -> str:
+    """Changes whenever `mesh_for` would give another mesh for the same settings."""
+    return f"{embedded.panorama_name(obj)} {embedded.checksum(obj)}"
 
 
 def unpack(obj: Object, scratch: Path) -> Path:
@@ -96,11 +119,11 @@ def unpack(obj: Object, scratch: Path) -> Path:
 
 
 def _place(
-    folder: Path, mesh: WorldMesh, settings: MeshSettings, depth_view: Path, prepare: bool = True
+    folder: Path, mesh: WorldMesh, settings: MeshSettings, built: BuiltFrom, prepare: bool = True
 ) -> Steps[Object]:
     scene = current_scene()
     is_fresh = prepare and first_look.is_fresh(scene)
-    obj = lifecycle.add_world(scene, folder, mesh, settings, depth_view)
+    obj = lifecycle.add_world(scene, folder, mesh, settings, built)
     if is_fresh and (changes := first_look.prepare(scene, obj)):
         yield Notice(f"For a true first look: {', '.join(changes)}.")
     for change in make_way(scene, obj):

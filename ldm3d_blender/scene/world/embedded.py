@@ -1,9 +1,8 @@
 """The panorama folder that a world carries inside the .blend."""
 
 import base64
-import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +12,18 @@ from bpy.types import Image, Material, Object
 
 from ...errors import UserError
 from ...files import staged
+from ...imaging.arrays import Floats
 from ...imaging.color import quantise
 from ...panorama import store
 from ...panorama.rgbd import Origin
+from ...panorama.shape import stored
 from ..blender import pixels
 from ..blender.context import remove_if_unused
-from . import material
+from . import material, migration
 from .state import FORMAT_VERSION, KEY, state
 
-_IMAGES = {"color": store.COLOR, "depth": store.DEPTH, "exr": store.EXR}
-_DEPTH_VIEW, _FILL_CRC = "depth_view", "ldm3d_fill_crc"
+_IMAGES = {"color": store.COLOR, "depth": store.DEPTH, "exr": store.EXR, "second_depth": store.SECOND_DEPTH}
+_SHAPE, _DEPTH_VIEW, _FILL_CRC = "shape", "depth_view", "ldm3d_fill_crc"
 # Blender cuts names at 63 bytes.
 _NAME_BYTES = 40
 
@@ -39,10 +40,9 @@ class Panorama:
     @classmethod
     def read(cls, folder: Path) -> "Panorama":
         found = store.read_panorama_record(folder)
-        optional = [name for name in (store.EXR, store.THUMBNAIL) if (folder / name).is_file()]
-        files = {
-            name: read_file(folder / name) for name in (store.RECORD, store.COLOR, store.DEPTH, *optional)
-        }
+        names = (*_IMAGES.values(), store.SHAPE, store.THUMBNAIL)
+        files = {name: read_file(folder / name) for name in names if (folder / name).is_file()}
+        files[store.RECORD] = store.record_file(found)
         title = " ".join((found.origin.title or found.origin.prompt).split()).encode()[:_NAME_BYTES]
         return cls(folder.name, title.decode(errors="ignore").strip() or "LDM3D World", found.origin, files)
 
@@ -69,9 +69,47 @@ def embed(world: Object, panorama: Panorama) -> Image:
     for key, file in _IMAGES.items():
         held.pop(key, None)
         if file in files:
-            held[key] = pixels.pack(f"{panorama.title} {key}", files[file], Path(file).suffix, key == "depth")
+            held[key] = pixels.pack(f"{panorama.title} {key}", files[file], Path(file).suffix, "depth" in key)
+    set_shape(world, files.get(store.SHAPE))
     color: Image = held["color"]
     return color
+
+
+def set_shape(world: Object, png: bytes | None) -> None:
+    """`png` is a stored shape's file. Without one, the shape is what the mesh holds."""
+    held = state(world)
+    if png and png == shape_file(world):
+        return
+    # The dot keeps it out of Blender's lists of images to paint on.
+    _replace_image(world, _SHAPE, f".{world.name} shape", png)
+    held["format"], held["place"] = (
+        FORMAT_VERSION,
+        stored.place_of(pixels.open_picture(png)) if png else "auto",
+    )
+
+
+def shape_file(world: Object) -> bytes | None:
+    image = state(world).get(_SHAPE)
+    return pixels.file_bytes(image) if image else None
+
+
+def place(world: Object) -> str:
+    """The Place setting that the shape was solved with."""
+    return str(state(world).get("place", "auto"))
+
+
+def drop_model_path(world: Object) -> None:
+    """Format 1 recorded where the model lay on the artist's computer."""
+    if state(world)["record"] != (clean := store.record_file(record(world))):
+        state(world)["record"], state(world)["format"] = clean, FORMAT_VERSION
+
+
+def checksum(world: Object) -> str:
+    """Changes with the panorama, its shape, and any paint on its colour or depth."""
+    images = [color_image(world), *filter(None, map(state(world).get, ("depth", _SHAPE)))]
+    return "-".join(
+        _crc((not each.is_dirty and pixels.file_bytes(each)) or pixels.raw(each).tobytes()) for each in images
+    )
 
 
 def record(world: Object) -> store.Record:
@@ -118,10 +156,7 @@ def painted_depth(world: Object) -> Image | None:
     if image is None or image.is_dirty:
         return image
     data = pixels.file_bytes(image)
-    is_as_stored = not data or (
-        data.startswith(pixels.PNG_START) and pixels.open_picture(data).mode == "I;16"
-    )
-    return None if is_as_stored else image
+    return None if not data or _is_stored_depth(data) else image
 
 
 def exr_image(world: Object) -> Image | None:
@@ -142,17 +177,26 @@ def depth_view(world: Object) -> Image | None:
 
 
 def set_depth_view(world: Object, png: bytes | None) -> None:
-    old = depth_view(world)
-    state(world).pop(_DEPTH_VIEW, None)
+    _replace_image(world, _DEPTH_VIEW, f"{world.name} depth view", png)
+
+
+def _replace_image(world: Object, key: str, name: str, png: bytes | None) -> None:
+    old = state(world).get(key)
+    state(world).pop(key, None)
     remove_if_unused(old)
     if png:
-        state(world)[_DEPTH_VIEW] = pixels.pack(f"{world.name} depth view", png, ".png")
+        state(world)[key] = pixels.pack(name, png, ".png")
 
 
 def write_panorama(world: Object, folder: Path) -> None:
     """Write a new panorama folder: the one that went in, or with the artist's changes to its pictures."""
     held = state(world)
-    files = {store.RECORD: held["record"], store.DEPTH: _depth_file(world)}
+    files: dict[str, bytes | None] = {
+        store.RECORD: store.record_file(record(world)),
+        store.DEPTH: _depth_file(world),
+        store.SHAPE: shape_file(world) or _recovered_shape_file(world),
+        store.SECOND_DEPTH: _file(world, "second_depth") if held.get("second_depth") else None,
+    }
     if is_repainted(world):
         files |= _repainted_files(world)
     else:
@@ -168,19 +212,36 @@ def write_panorama(world: Object, folder: Path) -> None:
 def _repainted_files(world: Object) -> dict[str, bytes]:
     """There is no EXR among them, as it would show the old colour."""
     color = pixels.picture(color_image(world))
-    values = json.loads(state(world)["record"]) | {"width": color.width, "height": color.height}
     return {
         store.COLOR: pixels.encode(color, "PNG", compress_level=1),
         store.THUMBNAIL: pixels.encode(_shrunk(color), "JPEG", quality=85),
-        store.RECORD: json.dumps(values, indent=2, ensure_ascii=False).encode(),
+        store.RECORD: store.record_file(replace(record(world), width=color.width, height=color.height)),
     }
 
 
 def _depth_file(world: Object) -> bytes:
     if image := painted_depth(world):
-        levels = quantise(pixels.raw(image)[..., :3].mean(axis=-1), np.uint16)
-        return pixels.encode(PIL.Image.fromarray(levels), "PNG", compress_level=1)
+        return pixels.encode(PIL.Image.fromarray(quantise(_grey(image), np.uint16)), "PNG", compress_level=1)
     return _file(world, "depth")
+
+
+def _grey(image: Image) -> Floats:
+    return np.asarray(pixels.raw(image)[..., :3].mean(axis=-1))
+
+
+def _recovered_shape_file(world: Object) -> bytes | None:
+    """The mesh is taken to show the depth's file, and not yet any unsaved paint over it."""
+    data = _file(world, "depth")
+    if _is_stored_depth(data):
+        depth = np.asarray(pixels.open_picture(data)) / np.float32(store.WHITE)
+    else:
+        depth = _grey(state(world)["depth"])
+    shape = migration.shape_from_mesh(world, depth)
+    return shape.to_png() if shape else None
+
+
+def _is_stored_depth(data: bytes) -> bool:
+    return data.startswith(pixels.PNG_START) and pixels.open_picture(data).mode == "I;16"
 
 
 def _thumbnail_file(world: Object) -> bytes:

@@ -4,6 +4,7 @@ Meshes, materials and images may be shared with copies of the world, so none is 
 object uses it.
 """
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -25,14 +26,25 @@ from .refit import refit
 from .state import KEY, is_world, state
 
 
+@dataclass(frozen=True)
+class BuiltFrom:
+    """What a job returns beside a mesh, as PNGs: the stored shape, and a picture of the mesh's distances."""
+
+    shape: bytes | None = None
+    depth_view: bytes | None = None
+
+
+UNKNOWN = BuiltFrom()
+
+
 def add_world(
-    scene: Scene, folder: Path, mesh: WorldMesh, settings: MeshSettings, depth_view: Path | None = None
+    scene: Scene, folder: Path, mesh: WorldMesh, settings: MeshSettings, built: BuiltFrom = UNKNOWN
 ) -> Object:
     """Add the panorama in `folder` at the origin. The selection and the artist's mode stay as they are."""
-    panorama, view = Panorama.read(folder), _read_view(depth_view)
+    panorama = Panorama.read(folder)
     world = bpy.data.objects.new(panorama.title, mesh_object.build(panorama.title, mesh, settings))
     color = embedded.embed(world, panorama)
-    embedded.set_depth_view(world, view)
+    _note(world, built)
     state(world)["far"] = float(mesh.far)
     mesh_object.mesh_of(world).materials.append(material.unlit(world.name, color))
     _add_fill(world, mesh, None)
@@ -49,31 +61,25 @@ def mesh_settings(world: Object) -> MeshSettings:
     return mesh_object.settings_of(mesh_object.mesh_of(world))
 
 
-def replace_mesh(
-    world: Object, mesh: WorldMesh, settings: MeshSettings, depth_view: Path | None = None
-) -> None:
+def replace_mesh(world: Object, mesh: WorldMesh, settings: MeshSettings, built: BuiltFrom = UNKNOWN) -> None:
     """Give the world another mesh of the same panorama.
 
     An edited mesh that this displaces stays in the file. An edited sphere, current or kept from before a
     switch, is fitted to a new sphere's distances and used in its place.
     """
-    view = _read_view(depth_view)
     with object_mode(world):
         _take_mesh(world, mesh, settings)
-    if view:
-        embedded.set_depth_view(world, view)
+    _note(world, built)
     environment_light.follow(world)
 
 
-def replace_panorama(
-    world: Object, folder: Path, mesh: WorldMesh, depth_view: Path | None = None
-) -> list[str]:
+def replace_panorama(world: Object, folder: Path, mesh: WorldMesh, built: BuiltFrom = UNKNOWN) -> list[str]:
     """Give the world new colour and depth; `mesh` was built from `folder` with the world's mesh settings.
 
     An edited sphere takes the new distances. An edited layered mesh cannot, as its cuts are fixed: it stays
     on while the panorama shows the same place. Returns what the artist should be told.
     """
-    panorama, view, settings = Panorama.read(folder), _read_view(depth_view), mesh_settings(world)
+    panorama, settings = Panorama.read(folder), mesh_settings(world)
     origin, old, notes = panorama.origin, mesh_object.mesh_of(world), []
     is_child = origin.parent == library.safe_name(panorama_name(world))
     with object_mode(world):
@@ -88,7 +94,7 @@ def replace_panorama(
             if is_fixed:
                 notes.append(f"The edited mesh does not fit the new panorama. It is kept as {old.name}.")
         _show(world, color)
-    embedded.set_depth_view(world, view)
+    _note(world, built)
     environment_light.follow(world)
     return notes
 
@@ -221,8 +227,11 @@ def _follow_far(world: Object, far: float) -> None:
     held["far"] = float(far)
 
 
-def _read_view(path: Path | None) -> bytes | None:
-    return embedded.read_file(path) if path else None
+def _note(world: Object, built: BuiltFrom) -> None:
+    if built.shape:
+        embedded.set_shape(world, built.shape)
+    if built.depth_view:
+        embedded.set_depth_view(world, built.depth_view)
 
 
 def _panorama_id(world: Object) -> str:

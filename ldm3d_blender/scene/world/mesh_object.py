@@ -26,7 +26,7 @@ from .state import KEY
 # Per vertex, in metres from the eye: the panorama's surface, the resting vertex, and the plain dome.
 DISTANCE, REST, DOME = "ldm3d_distance", "ldm3d_rest", "ldm3d_dome"
 # Per vertex: the eye in the mesh's own space, and the direction from it as the mesh was built.
-EYE, _DIRECTION = "ldm3d_eye", "ldm3d_direction"
+EYE, DIRECTION = "ldm3d_eye", "ldm3d_direction"
 UV_MAP, PAINT_MAP = "UVMap", "LDM3D Mask"
 # Everything beyond this share of Far Distance is squeezed into the rest of it.
 FAR_KNEE = 0.95
@@ -97,7 +97,7 @@ def applied_frame(world: Object) -> Matrix:
     They differ once the artist has applied the object's transform or the modifier, or moved the origin.
     Blender keeps no record of that, so it is read from the vertices.
     """
-    with _readable(world) as mesh:
+    with readable(world) as mesh:
         return frame_of(mesh)
 
 
@@ -122,12 +122,12 @@ def is_edited(world: Object) -> bool:
     """Whether a rebuild would lose the artist's work on the mesh. Reads all of it: too slow for a panel."""
     if world.vertex_groups:
         return True
-    with _readable(world) as mesh:
+    with readable(world) as mesh:
         return _has_changed(mesh)
 
 
 @contextmanager
-def _readable(world: Object) -> Iterator[Mesh]:
+def readable(world: Object) -> Iterator[Mesh]:
     """In Edit Mode a mesh's attributes read as empty; a copy's do not."""
     if not mesh_of(world).is_editmode:
         yield mesh_of(world)
@@ -160,7 +160,7 @@ def _has_changed(mesh: Mesh) -> bool:
 
 def _rays(mesh: Mesh) -> tuple[Floats, Floats]:
     """Each vertex's direction and resting distance from the eye, as the mesh was built."""
-    return attributes.read(mesh, _DIRECTION, "vector", 3), attributes.read(mesh, REST, "value", 1)[:, 0]
+    return attributes.read(mesh, DIRECTION, "vector", 3), attributes.read(mesh, REST, "value", 1)[:, 0]
 
 
 def positions(mesh: Mesh) -> Floats:
@@ -189,7 +189,7 @@ def write_depth(
         REST: rest,
         DOME: dome_distances(directions[:, 2], source.eye_height, max(radius, source.eye_height)),
         EYE: np.tile(np.array(applied @ Vector((0, 0, source.eye_height))), (len(rest), 1)),
-        _DIRECTION: directions,
+        DIRECTION: directions,
     }
     for name, value in values.items():
         if name not in mesh.attributes:

@@ -291,9 +291,11 @@ def test_the_depth_view_is_packed_and_replaced(world, tmp_path):
     assert embedded.depth_view(world) is None
     for width in (8, 16):
         Image.new("RGB", (width, 4)).save(tmp_path / "view.png")
-        worlds.replace_mesh(world, sphere(), SPHERE, depth_view=tmp_path / "view.png")
+        worlds.replace_mesh(
+            world, sphere(), SPHERE, worlds.BuiltFrom(depth_view=(tmp_path / "view.png").read_bytes())
+        )
     assert embedded.depth_view(world).size[0] == 16
-    assert len(bpy.data.images) == 3
+    assert len(bpy.data.images) == 4
 
 
 def test_blenders_own_export_of_a_world_is_unlit(world, tmp_path):

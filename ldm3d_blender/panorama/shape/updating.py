@@ -1,0 +1,53 @@
+"""Solving a shape once, and afterwards only where its depth changes."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ...imaging.arrays import PANORAMA, Floats, Mask
+from ...imaging.fill import push_pull
+from ...imaging.filters import closing, dilate
+from ..rgbd import Rgbd
+from .distances import SKY_DISTANCE
+from .solve import solve_shape
+from .stored import NEAREST, StoredShape, on_grid
+
+# Pixels. Inside a repainted region, specks of 8-bit depth come out as they were by chance.
+_SPECK = 2
+# Around a region, two solves that differ by more than this factor beyond the usual see different things.
+_MOST_MISMATCH = np.log(1.5)
+
+
+def solved(rgbd: Rgbd, place: str = "auto") -> StoredShape:
+    return StoredShape.of(solve_shape(rgbd, place, rgbd.second_depth), rgbd.depth, place)
+
+
+def up_to_date(stored: StoredShape | None, rgbd: Rgbd) -> StoredShape:
+    """`stored` itself if it belongs to this depth. Otherwise it changes only where the depth has."""
+    if stored is None:
+        return solved(rgbd)
+    if not (outdated := stored.outdated(rgbd.depth)).any():
+        return stored
+    region, fresh = closing(outdated, _SPECK), solved(rgbd, stored.place)
+    if region.all():
+        return fresh
+    old = stored.shape.distance
+    distance = joined(old, on_grid(fresh.shape.distance, len(old)), region)
+    return StoredShape.of(replace(stored.shape, distance=distance), rgbd.depth, stored.place)
+
+
+def joined(old: Floats, new: Floats, region: Mask) -> Floats:
+    """Metres: `old`, with `new` inside the region, scaled smoothly so that the two meet at its rim.
+
+    This is Poisson cloning of log distance, with the membrane found by push-pull.
+    """
+    is_surface = (old < SKY_DISTANCE) & (new < SKY_DISTANCE) & ~region
+    ratio = np.log(np.where(is_surface, old / new, 1), dtype=np.float32)
+    if (rim := dilate(region, 3) & is_surface).any():
+        usual = np.median(ratio[rim])
+        ratio = np.where(is_surface, ratio, usual).clip(usual - _MOST_MISMATCH, usual + _MOST_MISMATCH)
+        # Two solves may put a depth edge a pixel apart.
+        ratio = np.asarray(cv2.medianBlur(push_pull(ratio, is_surface, PANORAMA), 5))
+    scaled = new * np.exp(push_pull(ratio, is_surface, PANORAMA, relax=8))
+    return np.where(region, np.where(new < SKY_DISTANCE, scaled.clip(NEAREST, SKY_DISTANCE), new), old)
