@@ -7,7 +7,6 @@ from mathutils import Vector
 
 from ldm3d_blender.imaging.color import quantise, to_srgb
 from ldm3d_blender.panorama.sphere import pixel_directions
-from ldm3d_blender.scene.export.writer import export
 from ldm3d_blender.scene.lighting import staging
 from ldm3d_blender.scene.viewport import paint_map
 from ldm3d_blender.scene.world import lifecycle as worlds
@@ -15,6 +14,7 @@ from ldm3d_blender.scene.world import mesh_object, modifier, placement
 from ldm3d_blender.settings import ExportSettings
 from tests.gltf import read_gltf, validate
 from tests.scene import stage
+from tests.scene.export.exporting import export
 from tests.scene.stage import LAYERED, layered, sphere
 
 WAYS = {
@@ -139,11 +139,10 @@ def test_a_new_catcher_lies_under_the_eye(scene, world, apply):
 
 @pytest.mark.parametrize("is_rebuilt", [False, True])
 def test_a_visitor_to_the_export_starts_under_the_eye(scene, world, apply, tmp_path, is_rebuilt):
-    eye = placement.eye(world)
+    eye, points = placement.eye(world), placed(np.array(placement.floor_frame(world)), layered())
     apply()
     if is_rebuilt:
         worlds.replace_mesh(world, layered(), LAYERED)
-    points = in_the_scene(world)
     export(scene, tmp_path / "world.glb", ExportSettings(collision=True), {world: layered()})
     validate(tmp_path / "world.glb")
     bpy.ops.wm.read_homefile(use_empty=True)
