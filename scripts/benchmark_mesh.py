@@ -23,7 +23,6 @@ from ldm3d_blender.imaging.filters import blur
 from ldm3d_blender.jobs.runner import ApplyStep, Runner, Steps
 from ldm3d_blender.panorama import store
 from ldm3d_blender.panorama.mesh.layered.build import layered_mesh
-from ldm3d_blender.panorama.reading.decoding import Source
 from ldm3d_blender.panorama.reading.readers import read_panorama
 from ldm3d_blender.panorama.shape.solve import solve_shape
 from ldm3d_blender.progress import SILENT
@@ -45,7 +44,7 @@ def write_pair(folder: Path, width: int, is_soft: bool) -> tuple[Path, Path]:
 
 
 def time_mesh(color: Path, depth: Path) -> float:
-    rgbd = read_panorama(Source(color), Source(depth), ImportSettings()).rgbd
+    rgbd = read_panorama(color, depth, ImportSettings()).rgbd
     distances, start = solve_shape(rgbd), time.process_time()
     layered_mesh(rgbd.color, distances, MeshSettings(), SILENT)
     return time.process_time() - start

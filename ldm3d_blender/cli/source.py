@@ -8,38 +8,39 @@ from ..api import panoramas
 from ..errors import UserError
 from ..jobs.runner import Steps
 from ..panorama import store
-from ..settings import (
-    ImportSettings,
-    MachineSettings,
-)
+from ..settings import ImportSettings, MachineSettings
 from .flags import add_flags, read
 
 
 def source_flags(parser: ArgumentParser) -> None:
     parser.add_argument("color", type=Path, metavar="COLOR", help="a picture, or a panorama folder")
-    parser.add_argument("depth", type=Path, metavar="DEPTH", nargs="?", help="its depth map")
+    parser.add_argument(
+        "depth", type=Path, metavar="DEPTH", nargs="*", help="its depth map, or five more cube faces"
+    )
     add_flags(parser, "reading the pictures", ImportSettings)
 
 
 def read_source(
-    machine: MachineSettings, arguments: Namespace, scratch: Path, allow_flat: bool = False
+    machine: MachineSettings,
+    arguments: Namespace,
+    scratch: Path,
+    allow_flat: bool = False,
+    as_flat: bool = False,
 ) -> Steps[Path]:
-    """COLOR [DEPTH] as a panorama folder."""
+    """COLOR [DEPTH] as a panorama folder. See `import_pictures`."""
     color: Path = arguments.color
     settings = read(ImportSettings, arguments)
     if not is_folder(color):
-        folder = scratch / "imported"
+        files, folder = [color, *arguments.depth], scratch / "imported"
         return (
-            yield from panoramas.import_pictures(
-                machine, color, arguments.depth, settings, folder, allow_flat
-            )
+            yield from panoramas.import_pictures(machine, files, None, settings, folder, allow_flat, as_flat)
         )
     if arguments.depth or settings != ImportSettings():
         raise UserError(
             f"{color} is a folder, which brings its own depth and says what it means.",
             "Give it alone, or give its color.png and depth.png as files.",
         )
-    (store.read_record if allow_flat else store.read_panorama_record)(color)
+    (store.read_record if allow_flat or as_flat else store.read_panorama_record)(color)
     return color.resolve()
 
 

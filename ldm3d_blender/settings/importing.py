@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from ..errors import UserError
 from .options import Settings, option
 
+CUBE_FACES = 6
 _DETECT = {"auto": ("Automatic", "Work it out from the file")}
 
 
@@ -60,16 +62,24 @@ class ImportSettings(Settings):
             "none": ("None", "The picture is colour only"),
             "color-top": ("Colour over Depth", "Colour in the top half"),
             "depth-top": ("Depth over Colour", "Depth in the top half"),
+            "color-left": ("Colour, then Depth", "Colour in the left half"),
+            "depth-left": ("Depth, then Colour", "Depth in the left half"),
         },
     )
     holes: str = option(
         "auto",
         "Zero Means",
-        "What a depth of 0 stands for",
+        "What a depth of 0, or a blank area at the end of the range, stands for",
         choices=_DETECT
         | {
             "value": ("A Value", "An ordinary depth"),
             "sky": ("Sky", "Far away"),
             "missing": ("No Data", "Fill it in from its surroundings"),
         },
+    )
+
+
+def wrong_file_count(count: int) -> UserError:
+    return UserError(
+        f"{count} files were chosen.", "Choose one picture, a picture and its depth, or six cube faces."
     )

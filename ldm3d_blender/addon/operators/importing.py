@@ -7,8 +7,7 @@ import bpy
 from bpy.props import BoolProperty, CollectionProperty, StringProperty
 from bpy.types import Context, Event, FileHandler, OperatorFileListElement
 
-from ...errors import UserError
-from ...settings import ImportSettings
+from ...settings.importing import CUBE_FACES, ImportSettings, wrong_file_count
 from .. import lazy
 from ..preferences import machine
 from ..properties import PATH_ARGUMENT, with_settings
@@ -17,13 +16,13 @@ from .base import Outcome, TaskAction
 if TYPE_CHECKING:
     from ...jobs.runner import Steps
 
-SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".exr", ".hdr", ".npy")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff", ".exr", ".hdr", ".npy", ".npz")
 _UNSEEN = {"HIDDEN", "SKIP_SAVE"}
 
 
 @with_settings(ImportSettings, as_arguments=True)
 class ImportPanorama(TaskAction):
-    """Build a world from a 360° picture and its depth map. Select both, in any order, or the picture alone"""
+    """Build a world from a 360° picture. Select it alone, or with its depth map, or select six cube faces"""
 
     bl_idname = "ldm3d.import_panorama"
     bl_label = "Import Panorama"
@@ -79,11 +78,14 @@ class ImportPanorama(TaskAction):
         chosen = [str(Path(self.directory, each.name)) for each in self.files if each.name]
         names = [*(chosen or [self.filepath or self.directory]), self.depth_filepath]
         paths = [Path(bpy.path.abspath(name)) for name in names if name]
+        settings = self.settings(ImportSettings)
+        if len(paths) == CUBE_FACES:
+            # Colour alone leaves nothing to adjust.
+            ImportPanorama.last = {}
+            return lazy.worlds.import_world(machine(), paths, None, settings)
         if not 1 <= len(paths) <= 2:
-            raise UserError(
-                f"{len(paths)} files were chosen.", "Choose one picture, or a picture and its depth."
-            )
-        settings, depth = self.settings(ImportSettings), paths[1] if len(paths) == 2 else None
+            raise wrong_file_count(len(paths))
+        depth = paths[1] if len(paths) == 2 else None
         ImportPanorama.last = {
             "filepath": str(paths[0]),
             "depth_filepath": str(depth or ""),

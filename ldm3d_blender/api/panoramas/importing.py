@@ -1,16 +1,14 @@
 """Tasks that make a panorama of a user's pictures."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from ...files import scratch_folder
 from ...jobs.protocol import Notice
-from ...jobs.requests.importing import Import, InputFile
+from ...jobs.requests.importing import Import
 from ...jobs.runner import Steps
-from ...panorama.reading.headers import check_size, needs_blender
-from ...settings import (
-    ImportSettings,
-    MachineSettings,
-)
+from ...panorama.reading.headers import check_size, title
+from ...settings import MachineSettings
+from ...settings.importing import CUBE_FACES, ImportSettings, wrong_file_count
 from .destinations import destination
 
 EXAMPLE = Path(__file__).parents[2] / "example"
@@ -18,34 +16,28 @@ EXAMPLE = Path(__file__).parents[2] / "example"
 
 def import_pictures(
     machine: MachineSettings,
-    color: Path,
+    color: Path | Sequence[Path],
     depth: Path | None,
     settings: ImportSettings,
     output: Path | None = None,
     allow_flat: bool = False,
+    as_flat: bool = False,
 ) -> Steps[Path]:
-    """The files may come in either order. Colour alone gets a level floor and a dome."""
-    output = destination(machine, color.stem, output)
-    for path in filter(None, (color, depth)):
+    """One picture, a picture and its depth in either order, or six cube faces as `color`.
+
+    Colour alone gets a level floor and a dome. With `allow_flat`, a picture that is not 2:1 or has
+    transparency stays flat; with `as_flat`, any picture does.
+    """
+    paths = [*([color] if isinstance(color, Path) else color), *filter(None, [depth])]
+    if len(paths) not in (1, 2, CUBE_FACES):
+        raise wrong_file_count(len(paths))
+    output = destination(machine, title(paths[0]), output)
+    for path in paths:
         check_size(path)
-    with scratch_folder() as scratch:
-        first = _input_file(color, scratch / "first")
-        second = _input_file(depth, scratch / "second") if depth else None
-        facts = yield Import(first, second, settings, allow_flat, output)
-    yield Notice(facts["summary"])
+    files = [str(path.absolute()) for path in paths]
+    facts = yield Import(
+        files, settings, "always" if as_flat else "allowed" if allow_flat else "never", output
+    )
+    for text in (facts["summary"], *facts["doubts"].splitlines()):
+        yield Notice(text)
     return output
-
-
-def _input_file(path: Path, stem: Path) -> InputFile:
-    if not needs_blender(path):
-        return InputFile(path)
-    from ...scene.blender import image_files
-
-    pixels, exr = stem.with_suffix(".npy"), None
-    image_files.decode(path, pixels)
-    if path.suffix.lower() == ".exr":
-        exr = path
-    elif path.suffix.lower() == ".hdr":
-        exr = stem.with_suffix(".exr")
-        image_files.save_exr(pixels, exr)
-    return InputFile(path, pixels, exr)

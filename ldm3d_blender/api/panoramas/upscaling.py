@@ -25,7 +25,9 @@ def upscale(
 
 def check_upscalable(picture: Path, settings: UpscaleSettings) -> None:
     """Refuse, from its header, a colour picture whose result would be past the limit."""
-    width, height = check_size(picture)
+    if not (size := check_size(picture)):
+        return
+    width, height = size
     # It may hold colour over depth, and then only half of its height counts.
     if max(width, height // 2) * settings.scale > settings.max_size:
         settings.output_size(width, height)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,11 +10,7 @@ from typing import TYPE_CHECKING
 from ...jobs.protocol import Notice
 from ...jobs.runner import Steps
 from ...panorama import store
-from ...settings import (
-    EstimateSettings,
-    ImportSettings,
-    MachineSettings,
-)
+from ...settings import EstimateSettings, ImportSettings, MachineSettings
 from .. import panoramas
 from .building import add, edit
 
@@ -22,10 +19,10 @@ if TYPE_CHECKING:
 
 
 def import_world(
-    machine: MachineSettings, color: Path, depth: Path | None, settings: ImportSettings
+    machine: MachineSettings, color: Path | Sequence[Path], depth: Path | None, settings: ImportSettings
 ) -> Steps[Object]:
-    """A new world from pictures, or from a panorama folder or its panorama.json."""
-    if color.is_dir() or color.name == store.RECORD:
+    """A new world from what `import_pictures` takes, or from a panorama folder or its panorama.json."""
+    if isinstance(color, Path) and (color.is_dir() or color.name == store.RECORD):
         return (yield from add(color if color.is_dir() else color.parent, undo_step="Import Panorama"))
     folder = yield from panoramas.import_pictures(machine, color, depth, settings)
     obj = yield from add(folder, undo_step="Import Panorama")

@@ -2,26 +2,18 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
-from ...settings import (
-    ImportSettings,
-)
+from ...settings import ImportSettings
 from . import Request
 
 
 @dataclass(frozen=True)
-class InputFile:
-    """For formats that Pillow cannot read, Blender has decoded `pixels`, an .npy, and supplies an `exr`."""
-
-    path: Path
-    pixels: Path | None = None
-    exr: Path | None = None
-
-
-@dataclass(frozen=True)
 class Import(Request):
-    color: InputFile
-    depth: InputFile | None
+    """`files` are absolute paths: one picture, a picture and its depth, or six cube faces.
+    `flat` says when the result is a flat picture and not a panorama."""
+
+    files: list[str]
     settings: ImportSettings
-    allow_flat: bool
+    flat: Literal["never", "allowed", "always"]
     output: Path

@@ -1,159 +1,116 @@
-"""From a file to an upright array of its own values, and from that to sRGB bytes."""
+"""From a file of any format to an upright picture of its own values."""
 
-import io
-from dataclasses import dataclass, replace
+import math
+import re
+from dataclasses import replace
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
-import OpenImageIO as oiio
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageOps
 
 from ...errors import UserError
-from ...imaging.arrays import Bytes
-from ...imaging.color import quantise, to_srgb
-from ...imaging.resample import subsample
-from .headers import NPY, check_size, needs_blender, open_array, open_picture, refusing_damage, signature
+from . import openimageio
+from .headers import NPY, NPZ, check_limit, open_picture, refusing_damage, signature
+from .picture import Picture, in_srgb
 
-# Highlights above this linear level are eased toward white, not clipped.
-SHOULDER = 0.8
-# Large pictures are converted this many rows at a time, to spare memory.
-STRIP = 256
-
-
-@dataclass(frozen=True)
-class Source:
-    """A file to read. Where `needs_blender(path)`, `pixels` is what Blender decoded from it:
-    a float32 .npy, (height, width, channels), linear, with row 0 at the top."""
-
-    path: Path
-    pixels: Path | None = None
+# A PNG's gamma within this of 1/2.2 stands for sRGB.
+SRGB_GAMMA, GAMMA_ROUNDING = 1 / 2.2, 0.02
+# XMP writes a property as an attribute or as an element.
+_GPANO = re.compile(rb"GPano:(\w+)Pixels\s*[=>]\s*[\"']?(-?\d{1,9})")
+_DEPTH_NAME = re.compile("depth|disp|distance", re.IGNORECASE)
 
 
-@dataclass(frozen=True, eq=False)
-class Picture:
-    """A file's own values, (height, width, channels): grey or RGB, then alpha if it has any."""
-
-    name: str
-    values: np.ndarray
-    is_linear: bool = False
-    icc_profile: bytes | None = None
-
-    @property
-    def size(self) -> str:
-        return f"{self.values.shape[1]}×{self.values.shape[0]}"
-
-    @property
-    def aspect(self) -> float:
-        return float(self.values.shape[1] / self.values.shape[0])
-
-    @property
-    def channels(self) -> np.ndarray:
-        """The grey or RGB values, without alpha."""
-        return self.values[..., : 3 if self.values.shape[2] >= 3 else 1]
-
-    @property
-    def alpha(self) -> np.ndarray | None:
-        return self.values[..., -1] if self.values.shape[2] in (2, 4) else None
-
-    def with_values(self, values: np.ndarray) -> "Picture":
-        return replace(self, values=values)
-
-
-def decode(source: Source) -> Picture:
-    path = source.path
-    if source.pixels:
-        return Picture(path.name, open_array(source.pixels), is_linear=True)
-    check_size(path)
-    if needs_blender(path):
-        raise UserError(f"Only Blender can decode {path.name}.", "Import it in Blender, or save it as a PNG.")
+def decode(path: Path) -> Picture:
     with refusing_damage(path):
+        if image := open_picture(path):
+            with image:
+                check_limit(path, *image.size)
+                return _from_pillow(path, image)
         if signature(path).startswith(NPY):
-            return Picture(path.name, np.array(open_array(path)))
-        with open_picture(path) as image:
-            profile = image.info.get("icc_profile")
-            # Of 16-bit colour, Pillow keeps only the high bytes.
-            if image.mode in ("RGB", "RGBA") and ";16" in str(image.tile):
-                return Picture(path.name, _sixteen_bits(path), icc_profile=profile)
-            ImageOps.exif_transpose(image, in_place=True)
-            if image.mode == "CMYK":
-                return Picture(path.name, np.asarray(_in_srgb(image, profile)))
-            values = np.atleast_3d(np.asarray(_plain(image)))
-    return Picture(path.name, values.astype(values.dtype.newbyteorder("="), copy=False), icc_profile=profile)
+            return _from_array(path, np.load(path, mmap_mode="r"))
+        if signature(path).startswith(NPZ):
+            return _from_archive(path)
+        return openimageio.read(path)
 
 
-def _sixteen_bits(path: Path) -> np.ndarray:
-    as_stored = oiio.ImageSpec()
-    as_stored.attribute("oiio:UnassociatedAlpha", 1)
-    stored = oiio.ImageBuf(str(path), 0, 0, as_stored)
-    if not stored.read(force=True):
-        raise OSError(stored.geterror())
-    return np.asarray(oiio.ImageBufAlgo.reorient(stored).get_pixels(oiio.UINT16))
+def _from_pillow(path: Path, image: Image.Image) -> Picture:
+    profile, gamma = image.info.get("icc_profile"), image.info.get("gamma")
+    if profile or "srgb" in image.info or not gamma or abs(gamma - SRGB_GAMMA) < GAMMA_ROUNDING:
+        gamma = None
+    # Of 16-bit colour, Pillow keeps only the high bytes.
+    if image.mode in ("RGB", "RGBA") and ";16" in str(getattr(image, "tile", "")):
+        return replace(openimageio.read(path), icc_profile=profile, gamma=gamma)
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode == "CMYK":
+        return Picture(path.name, np.asarray(in_srgb(image, profile)))
+    covered = _covered(image)
+    if not (image.mode in ("L", "LA", "RGB", "RGBA", "I", "F") or image.mode.startswith("I;16")):
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    values = _native(np.atleast_3d(np.asarray(image)))
+    return Picture(path.name, values, icc_profile=profile, gamma=gamma, covered=covered)
 
 
-def srgb(picture: Picture, keep_alpha: bool = False) -> Bytes:
-    """The picture as it is meant to look, (height, width, 3), or 4 if alpha is kept and there is any."""
-    color = _light_to_bytes(picture.channels) if picture.is_linear else to_bytes(picture.channels)
-    if picture.icc_profile:
-        image = Image.fromarray(color[..., 0] if color.shape[2] == 1 else color)
-        color = np.asarray(_in_srgb(image, picture.icc_profile))
-    if color.shape[2] == 1:
-        color = color.repeat(3, axis=2)
-    if keep_alpha and picture.alpha is not None and (alpha := to_bytes(picture.alpha)).min() < 255:
-        return np.dstack([color, alpha])
-    return np.ascontiguousarray(color)
-
-
-def to_bytes(values: np.ndarray) -> Bytes:
-    """Levels of any type scaled to 8 bits. Types with no natural white run to 1, 255 or 65535."""
-    if values.dtype == np.uint8:
-        return values
-    white = 65535
-    if values.dtype != np.uint16:
-        brightest = np.percentile(np.nan_to_num(subsample(values), posinf=0), 99)
-        white = 1 if brightest < 2 else 255 if brightest < 256 else 65535
-    return np.vstack([quantise(np.nan_to_num(strip) / np.float32(white)) for strip in _strips(values)])
-
-
-def _strips(values: np.ndarray) -> list[np.ndarray]:
-    return [values[top : top + STRIP] for top in range(0, len(values), STRIP)]
-
-
-def _light_to_bytes(light: np.ndarray) -> Bytes:
-    """Linear light as Blender's Standard view shows it, with highlights eased if any pass white."""
-    sample = np.nan_to_num(subsample(light), posinf=0)
-    is_hdr = sample.max() > 1
-    # Some HDR files hold physical units, in which an ordinary wall is thousands of times white.
-    middle = float(np.median(sample))
-    exposure = 0.25 / middle if middle > 1 else 1
-    # A table over 16 bits of light, up to where the shoulder has reached white.
-    top = 2 if is_hdr else 1
-    level = np.linspace(0, top, 65536)
-    if is_hdr:
-        eased = SHOULDER + (1 - SHOULDER) * np.tanh((level - SHOULDER) / (1 - SHOULDER))
-        level = np.minimum(level, np.maximum(eased, SHOULDER))
-    table = quantise(to_srgb(level.astype(np.float32)))
-    strips = (
-        np.nan_to_num(strip.clip(0, top / exposure)) * (65535 * exposure / top) for strip in _strips(light)
+def _covered(image: Image.Image) -> tuple[float, ...] | None:
+    """The part of the sphere that the GPano tags in a picture's XMP give it, if that is not all of it."""
+    xmp = image.info.get("xmp", b"")
+    tags = {name: int(value) for name, value in _GPANO.findall(xmp if isinstance(xmp, bytes) else b"")}
+    names = (b"CroppedAreaLeft", b"CroppedAreaTop", b"CroppedAreaImageWidth", b"CroppedAreaImageHeight")
+    if not (whole := tags.get(b"FullPanoWidth")) or any(name not in tags for name in names):
+        return None
+    left, top, width, height = (tags[name] for name in names)
+    # The tags' specification allows a picture to be scaled afterwards, but not cropped.
+    if not height or not math.isclose(width / height, image.width / image.height, rel_tol=0.02):
+        return None
+    # Some phones give the height of their own band as the full one; pixels are square either way.
+    top += (whole // 2 - tags.get(b"FullPanoHeight", whole // 2)) // 2
+    wide, tall = min(width / whole, 1), min(2 * height / whole, 1)
+    return (
+        (left / whole % 1, min(max(2 * top / whole, 0), 1 - tall), wide, tall) if wide * tall < 0.99 else None
     )
-    return np.vstack([table[strip.round().astype(np.uint16)] for strip in strips])
 
 
-def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
-    try:
-        embedded = ImageCms.ImageCmsProfile(io.BytesIO(profile or b""))
-        # Converting from sRGB to itself would take seconds and change only the rounding.
-        if not ImageCms.getProfileDescription(embedded).startswith("sRGB"):
-            converted = ImageCms.profileToProfile(
-                image, embedded, ImageCms.createProfile("sRGB"), outputMode="RGB"
+def _from_archive(path: Path) -> Picture:
+    """The one picture among an .npz file's arrays, or the one of several that is named as depth."""
+    with ZipFile(path) as archive:
+        shapes = {}
+        for name in (name for name in archive.namelist() if name.endswith(".npy")):
+            with archive.open(name) as file:
+                is_first_version = np.lib.format.read_magic(file) == (1, 0)
+                formats = np.lib.format
+                read_header = (
+                    formats.read_array_header_1_0 if is_first_version else formats.read_array_header_2_0
+                )
+                shapes[name] = sorted([1, 1, *read_header(file)[0]])
+        # Smaller arrays are camera matrices and the like.
+        names = [name for name, shape in shapes.items() if shape[-2] > 4]
+        if len(names) > 1:
+            names = [name for name in names if _DEPTH_NAME.search(name)]
+        if len(names) != 1:
+            raise UserError(
+                f"{path.name} does not hold one picture: its arrays are {', '.join(shapes)[:200] or 'none'}.",
+                'Save the depth alone, or under the name "depth".',
             )
-            return converted or image
-    except (OSError, ImageCms.PyCMSError):
-        pass  # Like every viewer, take a picture with a broken profile, or none, for sRGB.
-    return image.convert("RGB")
+        *channels, height, width = shapes[names[0]]
+        check_limit(path, width, height * math.ceil(math.prod(channels) / 4))
+        with archive.open(names[0]) as file:
+            return _from_array(path, np.lib.format.read_array(file))
 
 
-def _plain(image: Image.Image) -> Image.Image:
-    """The image in a mode whose array holds grey or RGB values, not palette indices or other channels."""
-    if image.mode in ("L", "LA", "RGB", "RGBA", "I", "F") or image.mode.startswith("I;16"):
-        return image
-    return image.convert("RGBA" if image.has_transparency_data else "RGB")
+def _from_array(path: Path, array: np.ndarray) -> Picture:
+    array = array.squeeze()
+    if array.ndim == 2:
+        array = array[..., None]
+    elif array.ndim == 3 and array.shape[0] <= 4 < array.shape[2]:
+        array = np.moveaxis(array, 0, -1)
+    if array.ndim != 3 or array.shape[2] > 4 or array.dtype.kind not in "uif":
+        raise UserError(
+            f"{path.name} holds {array.dtype} values of shape {array.shape}, not a picture.",
+            "Save numbers of shape (height, width).",
+        )
+    check_limit(path, array.shape[1], array.shape[0])
+    return Picture(path.name, _native(np.array(array)))
+
+
+def _native(values: np.ndarray) -> np.ndarray:
+    return values.astype(values.dtype.newbyteorder("="), copy=False)

@@ -4,9 +4,9 @@ import numpy as np
 
 from ...errors import UserError
 from ...imaging.resample import nearest, subsample
-from .decoding import Picture, srgb, to_bytes
-from .meaning import has_clear_floor
-from .palettes import find_palette
+from .depth.meaning import has_clear_floor
+from .depth.palettes import find_palette
+from .picture import Picture, srgb, to_bytes
 
 # Generators and croppers miss 2:1 by a little; 16:9 and 21:9 are ordinary pictures.
 PANORAMA_ASPECTS = 1.85, 2.25
@@ -14,6 +14,8 @@ PANORAMA_ASPECTS = 1.85, 2.25
 GREY_TINT = 6
 # See `_detail`. Depth is smooth between depth edges; a photograph has texture nearly everywhere.
 SMOOTH = 1.0
+# The level, out of 255, that stray light and noise reach around a fisheye's image.
+BLACK = 24
 
 
 def is_panorama(aspect: float) -> bool:
@@ -56,30 +58,55 @@ def is_swapped(color: Picture, depth: Picture) -> bool:
     return not is_shallower and _detail(color) * (1 if is_deeper else 2) < _detail(depth)
 
 
-def halves(picture: Picture) -> tuple[Picture, Picture]:
-    """Top and bottom; the middle row of an odd height belongs to neither."""
-    half = max(1, len(picture.values) // 2)
-    return picture.with_values(picture.values[:half]), picture.with_values(picture.values[-half:])
+def halves(picture: Picture, is_beside: bool = False) -> tuple[Picture, Picture]:
+    """Top and bottom, or left and right; the middle line of an odd size belongs to neither."""
+    values = picture.values.swapaxes(0, int(is_beside))
+    half = max(1, len(values) // 2)
+    first, second = (each.swapaxes(0, int(is_beside)) for each in (values[:half], values[-half:]))
+    return picture.with_values(first), picture.with_values(second)
 
 
 def find_stacking(picture: Picture) -> str:
-    """Returns "color-top", "depth-top" or "none"."""
-    if not is_panorama(2 * picture.aspect):
-        return "none"
-    top, bottom = halves(picture)
-    if _are_alike(top, bottom) or not _breaks_between(top, bottom):
-        return "none"
-    stacking, color, depth = (
-        ("depth-top", bottom, top) if is_swapped(top, bottom) else ("color-top", top, bottom)
-    )
-    is_depth = depth_palette(depth) and _is_varied(depth)
-    return stacking if is_depth and _detail(depth) < max(SMOOTH, _detail(color)) else "none"
+    """One of the Stacking setting's choices. The halves may be squeezed into a 2:1 video frame."""
+    is_squeezed = is_panorama(picture.aspect)
+    for place, is_beside in (("top", False), ("left", True)):
+        first, second = halves(picture, is_beside)
+        if not (is_squeezed or is_panorama(first.aspect)) or not _breaks_between(first, second, is_beside):
+            continue
+        is_depth_first = is_swapped(first, second)
+        color, depth = (second, first) if is_depth_first else (first, second)
+        if _are_alike(first, second) or not (depth_palette(depth) and _is_varied(depth)):
+            continue
+        # A grey studio floor also breaks from the rest at the horizon, but has no shape as depth.
+        if _detail(depth) < max(SMOOTH, _detail(color)) and (
+            is_beside or not is_squeezed or _shows_floor(depth.with_values(nearest(depth.values, 90)))
+        ):
+            return f"{'depth' if is_depth_first else 'color'}-{place}"
+    return "none"
+
+
+def is_dual_fisheye(picture: Picture) -> bool:
+    """Whether the picture is two lit discs side by side on black, as a 360° camera records them."""
+    if not 1.7 < picture.aspect <= PANORAMA_ASPECTS[1]:
+        return False
+    is_lit = srgb(picture.with_values(nearest(picture.values, 64))).max(axis=-1) > BLACK
+    # In radii. In a 16:9 frame the discs sit at the top.
+    across = (np.arange(128) % 64 + 0.5) / 32 - 1
+    down = (np.arange(64)[:, None] + 0.5) / 32 * max(1, 2 / picture.aspect) - 1
+    radius = np.hypot(across, down)
+    # Within the same rows, so that a night sky over dark ground does not pass.
+    inside, outside = ((abs(abs(down) - 0.7) < 0.15) & each for each in (radius < 0.9, radius > 1.08))
+    return bool(is_lit[outside].mean() < 0.03 and is_lit[inside].mean() > 0.5)
 
 
 def not_a_panorama(picture: Picture) -> UserError:
     """Says what the picture is instead."""
-    half = max(1, picture.values.shape[1] // 2)
-    sides = picture.with_values(picture.values[:, :half]), picture.with_values(picture.values[:, -half:])
+    if is_dual_fisheye(picture):
+        return UserError(
+            f"{picture.name} is a dual fisheye picture: the two circles that a 360° camera records.",
+            "Stitch it in the camera's own app, and export it as equirectangular.",
+        )
+    sides = halves(picture, is_beside=True)
     if (is_panorama(2 * picture.aspect) and _are_alike(*halves(picture))) or (
         is_panorama(picture.aspect / 2) and _are_alike(*sides)
     ):
@@ -90,7 +117,7 @@ def not_a_panorama(picture: Picture) -> UserError:
     return UserError(
         f"{picture.name} is not a panorama: it is {picture.size}, and a full 360° picture is twice as wide "
         "as it is tall.",
-        "Choose an equirectangular picture, or one with colour stacked over depth.",
+        "Choose an equirectangular picture or a cube map. A partial panorama needs its GPano tags.",
     )
 
 
@@ -130,8 +157,9 @@ def _blocks(picture: Picture) -> np.ndarray:
     return np.asarray(sample.reshape(16, 8, 32, 8, 3).mean(axis=(1, 3)))
 
 
-def _breaks_between(top: Picture, bottom: Picture) -> bool:
-    """Whether the picture changes across its middle far more than from one row to the next."""
-    rows = np.vstack([top.values[-4:], bottom.values[:4]])
-    changes = abs(np.diff(srgb(top.with_values(rows)).astype(int), axis=0)).mean(axis=(1, 2))
+def _breaks_between(first: Picture, second: Picture, is_beside: bool) -> bool:
+    """Whether the picture changes across its middle far more than from one line to the next."""
+    before, after = (each.values.swapaxes(0, int(is_beside)) for each in (first, second))
+    rows = np.vstack([before[-4:], after[:4]])
+    changes = abs(np.diff(srgb(first.with_values(rows)).astype(int), axis=0)).mean(axis=(1, 2))
     return bool(len(changes) == 7 and changes[2:5].sum() > 4 * changes[[0, 1, 5, 6]].mean() + 2)

@@ -1,112 +1,180 @@
-"""Reading one or two files as colour and depth, and saying in one line what was decided."""
+"""Reading files as colour and depth, and saying what was decided and what is in doubt."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from ...errors import UserError
+from ...imaging.resample import nearest
 from ...settings import ImportSettings
 from ..rgbd import Origin, Rgbd
 from ..shape.dome import DOME_RADIUS, dome
-from . import layout
-from .decoding import Picture, Source, decode, srgb
-from .values import StoredDepth, flat_depth, panorama_depth
+from . import cube_maps, doubts, layout, partial
+from .decoding import decode
+from .depth.values import flat_depth, panorama_depth
+from .depth.wording import described, near_end
+from .headers import title
+from .picture import Picture, as_opencv, srgb, to_bytes
 
 # Depth models round their output's sides, which changes its shape a little.
 ASPECT_MISMATCH = 1.15
+_STACKINGS = {
+    "color-top": "Colour over depth. ",
+    "depth-top": "Depth over colour. ",
+    "color-left": "Colour beside depth. ",
+    "depth-left": "Depth beside colour. ",
+}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reading:
-    """`has_depth` is false where the files held none, and `rgbd.depth` was made up.
-    `color_file` is the file that turned out to be the colour; None if that was half of a stacked picture.
-    """
+    """`summary` and each of `doubts` are lines for the user. `light` is an HDR colour's full range."""
 
     rgbd: Rgbd
     summary: str
-    color_file: Path | None = None
+    doubts: tuple[str, ...] = ()
+    light: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
 class _Pair:
     color: Picture
     depth: Picture | None
-    path: Path
+    title: str
     note: str = ""
-    is_stacked: bool = False
+    doubts: tuple[str, ...] = ()
 
-    def reading(self, rgbd: Rgbd, summary: str) -> Reading:
-        return Reading(rgbd, self.note + summary, None if self.is_stacked else self.path)
+    def reading(self, rgbd: Rgbd, summary: str, *more_doubts: str) -> Reading:
+        light = self.color.channels if self.color.is_linear else None
+        return Reading(rgbd, self.note + summary, self.doubts + more_doubts, light)
 
 
-def read_panorama(color: Source, depth: Source | None, settings: ImportSettings) -> Reading:
+def read_panorama(color: Path, depth: Path | None, settings: ImportSettings) -> Reading:
     """A 360° panorama from a colour and a depth file in either order, or from one file."""
     pair = _sorted_out(color, depth, settings)
-    if not _is_panorama(pair):
-        raise layout.not_a_panorama(pair.color)
-    return _read_as_panorama(pair, settings)
+    if not pair.color.covered and (sheet := cube_maps.find_sheet(pair.color)):
+        depth_faces = sheet.faces(pair.depth) if pair.depth else None
+        pair = _unfolded(pair, sheet.faces(pair.color), depth_faces)
+    return _as_panorama(pair, settings)
 
 
-def read_pair(color: Source, depth: Source | None, settings: ImportSettings) -> Reading:
-    """As `read_panorama`, but any other picture is accepted as a flat one, and keeps its alpha."""
+def read_faces(paths: Sequence[Path], settings: ImportSettings) -> Reading:
+    """A panorama from the six files of a cube map, in any order."""
+    faces = cube_maps.front_first([decode(path) for path in paths])
+    return _as_panorama(_unfolded(_Pair(faces[0], None, title(*paths)), faces, None), settings)
+
+
+def read_pair(color: Path, depth: Path | None, settings: ImportSettings, as_flat: bool = False) -> Reading:
+    """As `read_panorama`, but a picture of another shape, or with transparency, is flat and keeps its alpha.
+    So is any picture, if `as_flat`."""
     pair = _sorted_out(color, depth, settings)
-    if _is_panorama(pair):
-        return _read_as_panorama(pair, settings)
-    picture, origin = srgb(pair.color, keep_alpha=True), Origin(title=pair.path.stem)
+    alpha = pair.color.alpha
+    is_opaque = alpha is None or (to_bytes(alpha[::4, ::4]) < 250).mean() < 0.001
+    if layout.is_panorama(pair.color.aspect) and is_opaque and not as_flat:
+        return _as_panorama(pair, settings)
+    picture, origin = srgb(pair.color, keep_alpha=True), Origin(title=pair.title)
     if not pair.depth:
         level = np.full(picture.shape[:2], 0.5, np.float32)
         rgbd = Rgbd(picture, level, origin=origin, projection="flat")
         return pair.reading(rgbd, "A flat picture with no depth.")
-    palette = _palette(pair.color, pair.depth, settings)
+    palette = _palette(pair.depth, settings)
     found = flat_depth(pair.depth, palette, settings)
-    summary = f"A flat picture; in its depth, {_near_end(found, palette)}."
+    summary = f"A flat picture; in its depth, {near_end(found.meaning, palette)}."
     return pair.reading(Rgbd(picture, found.values, found.meaning, origin, "flat"), summary)
 
 
-def _sorted_out(color: Source, depth: Source | None, settings: ImportSettings) -> _Pair:
+def _sorted_out(color: Path, depth: Path | None, settings: ImportSettings) -> _Pair:
     first = decode(color)
-    if depth and depth.path != color.path:
-        second = decode(depth)
-        if layout.is_swapped(first, second):
-            return _Pair(second, first, depth.path, f"{second.name} is the colour, {first.name} the depth. ")
-        return _Pair(first, second, color.path)
-    stacking = layout.find_stacking(first) if settings.stacking == "auto" else settings.stacking
-    top, bottom = layout.halves(first)
-    if stacking == "color-top":
-        return _Pair(top, bottom, color.path, "Colour over depth. ", is_stacked=True)
-    if stacking == "depth-top":
-        return _Pair(bottom, top, color.path, "Depth over colour. ", is_stacked=True)
+    if depth and depth != color:
+        return _of_two(first, decode(depth), color, depth)
+    if first.depth_pass and settings.stacking == "auto":
+        return _Pair(first, first.depth_pass, title(color), "Colour and depth from the render's passes. ")
+    stacking = settings.stacking
+    if stacking == "auto":
+        stacking = "none" if first.covered else layout.find_stacking(first)
+    if stacking in _STACKINGS:
+        halves = layout.halves(first, is_beside=stacking.endswith("left"))
+        picture, values = halves if stacking.startswith("color") else halves[::-1]
+        # Video frames squeeze both halves into 2:1.
+        if layout.is_panorama(first.aspect):
+            height = len(first.values)
+            stretched = cv2.resize(
+                as_opencv(picture.values), (2 * height, height), interpolation=cv2.INTER_CUBIC
+            )
+            picture = picture.with_values(np.atleast_3d(stretched))
+            values = values.with_values(nearest(values.values, height))
+        return _Pair(replace(picture, covered=None), values, title(color), _STACKINGS[stacking])
     if depth:
         raise UserError(
             f"{first.name} was given as both colour and depth.", "Choose its depth file, or give it alone."
         )
-    return _Pair(first, None, color.path)
+    return _Pair(first, None, title(color))
 
 
-def _is_panorama(pair: _Pair) -> bool:
-    # Video frames squeeze both halves into 2:1, which only the Stacking setting can tell us.
-    is_squeezed = pair.is_stacked and layout.is_panorama(pair.color.aspect / 2)
-    return layout.is_panorama(pair.color.aspect) or is_squeezed
-
-
-def _read_as_panorama(pair: _Pair, settings: ImportSettings) -> Reading:
-    if not pair.depth:
-        summary = f"No depth was given, so this is a level floor blending into a dome {DOME_RADIUS:g} m away."
-        return pair.reading(dome(srgb(pair.color), pair.path.stem), summary)
-    palette = _palette(pair.color, pair.depth, settings)
-    found = panorama_depth(pair.depth, palette, settings)
-    rgbd = Rgbd(srgb(pair.color), found.values, found.meaning, Origin(title=pair.path.stem))
-    return pair.reading(rgbd, _described(found, palette))
-
-
-def _palette(color: Picture, depth: Picture, settings: ImportSettings) -> str:
-    """How to read `depth`; refuses one that cannot belong to `color`."""
-    if not 1 / ASPECT_MISMATCH < color.aspect / depth.aspect < ASPECT_MISMATCH:
+def _of_two(first: Picture, second: Picture, color: Path, depth: Path) -> _Pair:
+    # A render that comes with another picture gives whichever of its passes that picture is not.
+    if second.depth_pass and not (layout.depth_palette(first) and not first.depth_pass):
+        second = second.depth_pass
+    elif first.depth_pass and not layout.depth_palette(second):
+        first = first.depth_pass
+    if not 1 / ASPECT_MISMATCH < first.aspect / second.aspect < ASPECT_MISMATCH:
         raise UserError(
-            f"{color.name} ({color.size}) and {depth.name} ({depth.size}) have different shapes.",
+            f"{first.name} ({first.size}) and {second.name} ({second.size}) have different shapes.",
             "Choose the depth map that was made from this picture; its size may differ, but not its shape.",
         )
+    if layout.is_swapped(first, second):
+        return _Pair(second, first, title(depth), f"{second.name} is the colour, {first.name} the depth. ")
+    return _Pair(first, second, title(color))
+
+
+def _unfolded(pair: _Pair, faces: list[Picture], depth_faces: list[Picture] | None) -> _Pair:
+    cube = cube_maps.fit_faces(faces)
+    doubt = "The cube's faces do not join. Check that they are of one cube, with its four sides upright."
+    return _Pair(
+        cube_maps.unfolded(faces, cube),
+        cube_maps.unfolded(depth_faces, cube, is_depth=True) if depth_faces else None,
+        pair.title,
+        f"{pair.note}A cube map. ",
+        () if cube.is_joined else (doubt,),
+    )
+
+
+def _as_panorama(pair: _Pair, settings: ImportSettings) -> Reading:
+    covered = pair.color.covered
+    is_fisheye = settings.stacking == "auto" and layout.is_dual_fisheye(pair.color)
+    if not covered and (is_fisheye or not layout.is_panorama(pair.color.aspect)):
+        raise layout.not_a_panorama(pair.color)
+    color, origin, depth = srgb(pair.color), Origin(title=pair.title), pair.depth
+    palette = _palette(depth, settings) if depth else "grey"
+    if covered:
+        color, origin = (
+            partial.completed(color, covered),
+            replace(origin, settings={"covered": list(covered)}),
+        )
+        note = (
+            f"It covers {360 * covered[2]:.0f}°×{180 * covered[3]:.0f}°; the rest is filled in, for Repaint. "
+        )
+        pair = replace(pair, note=pair.note + note)
+    elif doubts.is_unjoined(color):
+        doubt = (
+            f"{pair.color.name} may not be a 360° picture: its edges and poles do not join. "
+            "If it holds both colour and depth, set Stacking (--stacking)."
+        )
+        pair = replace(pair, doubts=(*pair.doubts, doubt))
+    if not depth:
+        summary = f"No depth was given, so this is a level floor blending into a dome {DOME_RADIUS:g} m away."
+        return pair.reading(
+            replace(dome(color, pair.title), origin=replace(origin, operation="dome")), summary
+        )
+    found = panorama_depth(depth, palette, settings)
+    rgbd = Rgbd(color, found.values, found.meaning, origin)
+    return pair.reading(rgbd, described(found, palette))
+
+
+def _palette(depth: Picture, settings: ImportSettings) -> str:
     palette = layout.depth_palette(depth) if settings.color_map == "auto" else settings.color_map
     if not palette:
         raise UserError(
@@ -114,20 +182,3 @@ def _palette(color: Picture, depth: Picture, settings: ImportSettings) -> str:
             "Choose the depth file, or set Colour Map if this is the one.",
         )
     return palette
-
-
-def _described(depth: StoredDepth, palette: str) -> str:
-    meaning = depth.meaning
-    if depth.unit == "relative":
-        parts = [f"Depth is {meaning.kind}", _near_end(depth, palette), "scaled to a 1.6 m eye"]
-    else:
-        parts = [f"Depth is in {'metres' if depth.unit == 'm' else 'millimetres'}", "at true scale"]
-    parts += {"value": [], "sky": ["blank areas are sky"], "missing": ["holes are filled in"]}[meaning.zero]
-    return ", ".join(parts) + "."
-
-
-def _near_end(depth: StoredDepth, palette: str) -> str:
-    if palette == "grey":
-        return f"near is {depth.meaning.near_is}"
-    end = "high" if depth.meaning.near_is == "bright" else "low"
-    return f"near is the {end} end of the {palette} colour map"

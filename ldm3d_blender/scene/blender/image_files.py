@@ -23,11 +23,6 @@ def decode(path: Path, npy_path: Path) -> None:
         np.save(file, np.ascontiguousarray(values))
 
 
-def save_exr(npy_path: Path, exr_path: Path) -> None:
-    """Write what `decode` made of a linear picture, such as a Radiance .hdr, as OpenEXR."""
-    write_exr(np.load(npy_path)[..., :3], exr_path)
-
-
 def write_exr(values: Floats, path: Path) -> None:
     """`values` is linear, (height, width, 1, 3 or 4), row 0 on top."""
     with scratch_data(), staged(path) as partial:

@@ -4,9 +4,9 @@ import struct
 import zlib
 
 import numpy as np
+import OpenImageIO as oiio
 from PIL import Image
 
-from ldm3d_blender.panorama.reading.decoding import Source
 from ldm3d_blender.panorama.reading.readers import read_panorama
 from ldm3d_blender.settings import ImportSettings
 
@@ -14,6 +14,8 @@ from ldm3d_blender.settings import ImportSettings
 def write(path, values, **options):
     if path.suffix == ".npy":
         np.save(path, values)
+    elif path.suffix == ".npz":
+        np.savez_compressed(path, values)
     else:
         image = values if isinstance(values, Image.Image) else Image.fromarray(values)
         image.save(path, **{"quality": 92} | options if path.suffix == ".jpg" else options)
@@ -50,15 +52,22 @@ def write_rgb_tiff(path, values, order="<", deflate=False):
     return path
 
 
-def decoded(path, light):
-    """A file as Blender hands it over."""
-    return Source(path, write(path.with_suffix(".npy"), light.astype(np.float32)))
+def write_light(path, light, channels=None, kind=oiio.FLOAT, **header):
+    """An EXR, Radiance or float TIFF file."""
+    height, width, count = light.shape
+    spec = oiio.ImageSpec(width, height, count, kind)
+    if channels:
+        spec.channelnames = tuple(channels)
+    for name, value in header.items():
+        spec.attribute(name, value)
+    file = oiio.ImageOutput.create(str(path))
+    assert file.open(str(path), spec)
+    assert file.write_image(np.ascontiguousarray(light, np.float32))
+    file.close()
+    return path
 
 
 def read(color, depth=None, reader=read_panorama, **settings):
-    color, depth = (
-        each if each is None or isinstance(each, Source) else Source(each) for each in (color, depth)
-    )
     return reader(color, depth, ImportSettings(**settings))
 
 

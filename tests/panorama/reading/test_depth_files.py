@@ -6,11 +6,11 @@ from PIL import Image
 
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.panorama import store
-from ldm3d_blender.panorama.reading.palettes import STOPS, palette
+from ldm3d_blender.panorama.reading.depth.palettes import STOPS, palette
 from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE
 from ldm3d_blender.panorama.shape.solve import solve_shape
 from tests.panorama import rooms
-from tests.panorama.reading.files import byte, decoded, read, word, write, write_deep_png, write_rgb_tiff
+from tests.panorama.reading.files import byte, read, word, write, write_deep_png, write_light, write_rgb_tiff
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -40,6 +40,7 @@ FORMS = {
     "millimetres.npy": ("disparity", lambda d: rooms.millimetres(d).astype(np.int64)),
     "metres.tif": ("disparity", lambda d: d),
     "metres.npy": ("disparity", lambda d: d[None, None].astype(float)),
+    "metres.npz": ("disparity", lambda d: d),
     "centimetres.npy": ("linear", lambda d: d * 100),
     "disparity.png": ("disparity", lambda d: word(rooms.disparity(d))),
     "disparity.npy": ("disparity", lambda d: 700 / d - 20),
@@ -108,7 +109,7 @@ def test_a_renderers_sky_and_true_scale(sky, only_red, color, tmp_path):
     light[..., 3] = 1
     if only_red:
         light[..., 1:3] = 0
-    reading = read(color, decoded(tmp_path / "z.exr", light))
+    reading = read(color, write_light(tmp_path / "z.exr", light))
     found = stored(reading, tmp_path)
     assert "in metres" in reading.summary
     assert found.eye_height == pytest.approx(2.2, abs=0.005)

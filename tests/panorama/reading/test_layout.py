@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from ldm3d_blender.errors import UserError
-from ldm3d_blender.panorama.reading.palettes import palette
+from ldm3d_blender.panorama.reading.depth.palettes import palette
 from ldm3d_blender.panorama.reading.readers import read_pair
 from ldm3d_blender.panorama.shape.solve import solve_shape
 from ldm3d_blender.panorama.sphere import pixel_directions
@@ -39,7 +39,7 @@ def test_either_order_gives_the_same_whatever_the_names(color, depth, tmp_path):
     straight, swapped = read(first, second), read(second, first)
     for reading in (straight, swapped):
         np.testing.assert_array_equal(reading.rgbd.color, COLORS[color])
-        assert (reading.rgbd.origin.title, reading.color_file) == ("depth", first)
+        assert reading.rgbd.origin.title == "depth"
         assert is_the_room(reading)
     assert swapped.summary == f"depth.png is the colour, color.png the depth. {straight.summary}"
 
@@ -59,7 +59,6 @@ def test_stacked_halves_are_found(color, depth, is_color_top, tmp_path):
     halves = [COLORS[color], DEPTHS[depth]]
     reading = read(write(tmp_path / "a.jpg", np.vstack(halves if is_color_top else halves[::-1])))
     assert reading.summary.startswith("Colour over depth" if is_color_top else "Depth over colour")
-    assert reading.color_file is None
     assert abs(reading.rgbd.color.astype(int) - COLORS[color]).mean() < 5
     assert is_the_room(reading)
 
@@ -149,4 +148,4 @@ def test_a_panorama_reads_the_same_for_upscaling(tmp_path):
 def test_noisy_depth_given_before_a_smooth_colour_picture_is_sorted_out(tmp_path):
     noisy = byte(rooms.disparity(DISTANCE * np.random.default_rng(0).normal(1, 0.01, DISTANCE.shape)))
     color = write(tmp_path / "b.png", RENDER)
-    assert read(write(tmp_path / "a.png", noisy), color).color_file == color
+    assert read(write(tmp_path / "a.png", noisy), color).rgbd.origin.title == "b"

@@ -24,7 +24,14 @@ _LEVEL_FLOOR = Plane(np.array([0, 0, 1], np.float32), EYE_HEIGHT, EXACT_ROUGHNES
 
 
 def measured_shape(values: Floats, meaning: DepthMeaning, level: float) -> Shape:
-    """`values` are linear depth or disparity, NaN where blank, and were rounded to steps of `level`."""
+    return measure(values, meaning, level)[0]
+
+
+def measure(values: Floats, meaning: DepthMeaning, level: float) -> tuple[Shape, bool]:
+    """The shape, and whether it is exact, as renders and scans are.
+
+    `values` are linear depth or disparity, NaN where blank, and were rounded to steps of `level`.
+    """
     if meaning.metres:
         distance = radial.metric_distances(values, meaning.kind, meaning.metres)
     else:
@@ -36,7 +43,7 @@ def measured_shape(values: Floats, meaning: DepthMeaning, level: float) -> Shape
     return _levelled(distance, is_metric=bool(meaning.metres))
 
 
-def _levelled(distance: Floats, is_metric: bool) -> Shape:
+def _levelled(distance: Floats, is_metric: bool) -> tuple[Shape, bool]:
     """The world of distances along each ray, with NaN for holes and infinity for the sky."""
     floor = find_plane(distance) or _ground(distance)
     distance = holes.filled(distance, _plane_distances(floor, len(distance)))
@@ -51,11 +58,11 @@ def _levelled(distance: Floats, is_metric: bool) -> Shape:
     if waver > NO_WAVER:
         distance = repairs.flattened(distance, on_floor, waver)
     if is_metric:
-        return _finished(distance, floor, _far_beyond(distance, on_floor))
+        return _finished(distance, floor, _far_beyond(distance, on_floor)), is_trusted
     if not is_trusted:
         distance = repairs.with_clean_poles(repairs.without_pits(distance, on_floor))
     distance = (distance * np.float32(EYE_HEIGHT / floor.drop)).clip(radial.NEAREST)
-    return _finished(distance, replace(floor, drop=EYE_HEIGHT))
+    return _finished(distance, replace(floor, drop=EYE_HEIGHT)), is_trusted
 
 
 def _ground(distance: Floats) -> Plane:

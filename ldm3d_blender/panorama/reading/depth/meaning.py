@@ -4,15 +4,15 @@ from typing import Literal, cast, get_args
 
 import numpy as np
 
-from ...errors import UserError
-from ...imaging.arrays import Floats, Mask
-from ...imaging.filters import dilate
-from ...imaging.resample import subsample
-from ...settings import ImportSettings
-from ..shape.latitude_bands import band, share
-from ..shape.measured.floor import FAR_SIDE, fit_profile, row_levels
-from ..shape.measured.radial import is_believable
-from ..sphere import latitudes
+from ....errors import UserError
+from ....imaging.arrays import Floats, Mask
+from ....imaging.filters import dilate
+from ....imaging.resample import subsample
+from ....settings import ImportSettings
+from ...shape.latitude_bands import band, share
+from ...shape.measured.floor import FAR_SIDE, fit_profile, row_levels
+from ...shape.measured.radial import is_believable
+from ...sphere import latitudes
 
 Kind = Literal["estimated", "disparity", "linear"]
 KINDS: tuple[Kind, ...] = get_args(Kind)

@@ -5,14 +5,14 @@ from typing import cast
 
 import numpy as np
 
-from ...errors import UserError
-from ...imaging.arrays import Floats, Mask
-from ...imaging.resample import subsample
-from ...settings import ImportSettings
-from ...settings.upscaling import MAX_UPSCALED_SIDE
-from ..rgbd import LEAST_VALUE, DepthMeaning
+from ....errors import UserError
+from ....imaging.arrays import Floats, Mask
+from ....imaging.resample import subsample
+from ....settings import ImportSettings
+from ....settings.upscaling import MAX_UPSCALED_SIDE
+from ...rgbd import LEAST_VALUE, DepthMeaning
+from ..picture import Picture, srgb, to_bytes
 from . import meaning as detect
-from .decoding import Picture, srgb, to_bytes
 from .palettes import palette_levels
 
 # Nothing uses more: worlds are built from 2048 columns, and upscaling at least doubles the size.

@@ -7,7 +7,7 @@ Cynthia Brewer (ColorBrewer, Apache-2.0).
 
 import numpy as np
 
-from ...imaging.arrays import Bytes
+from ....imaging.arrays import Bytes
 
 # Evenly spaced sRGB stops, from value 0 to value 1.
 STOPS = {

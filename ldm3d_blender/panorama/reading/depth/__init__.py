@@ -1,0 +1,1 @@
+"""From a depth picture to stored values and their meaning. Start at `values`."""
