@@ -93,6 +93,13 @@ _Scene = type(
 CLASSES = (*_SCENE_GROUPS.values(), _Preview, _Scene)
 
 
+def watch_prompt(update: Callable[[Any, Context], None]) -> None:
+    """Have `update` called at each letter typed. Call this before the classes are registered."""
+    _SCENE_GROUPS["generate"].__annotations__["prompt"].keywords.update(
+        options={"TEXTEDIT_UPDATE"}, update=update
+    )
+
+
 def attach() -> None:
     types: Any = bpy.types
     types.Scene.ldm3d = PointerProperty(type=_Scene)

@@ -11,7 +11,7 @@ from . import alignment, lazy, preferences, properties
 
 COMMAND = "ldm3d"
 
-_OPERATORS = "editing exporting generating history importing running shaping staging upscaling"
+_OPERATORS = "editing exporting generating history importing messages running shaping staging upscaling"
 # In the order in which the sidebar shows them.
 _PANELS = "preferences main history world editing upscale staging export"
 _CLASSES: list[Any] = [
@@ -50,6 +50,7 @@ def _run_command(argv: list[str]) -> int:
 
 
 def register() -> None:
+    properties.watch_prompt(lambda group, context: lazy.session.preload())
     for cls in _CLASSES:
         bpy.utils.register_class(cls)
     properties.attach()

@@ -7,16 +7,17 @@ from typing import Any, TypeVar
 
 import bpy
 
+from ..api import setup
 from ..errors import UserError
 from ..jobs.runner import ApplyStep, Runner, Steps, Task
 from ..scene.blender.context import windows
 from . import icons
-from .preferences import preferences
+from .preferences import machine, preferences
 
 T = TypeVar("T")
 
 TICK_SECONDS = 0.1
-MESSAGES_KEPT = 6
+MESSAGES_KEPT = 12
 # An undo step pushed in the middle of one of these would spoil the artist's own.
 _STROKES = ("TRANSFORM_OT", "PAINT_OT", "SCULPT_OT", "MESH_OT", "GIZMOGROUP_OT")
 
@@ -25,6 +26,8 @@ _STROKES = ("TRANSFORM_OT", "PAINT_OT", "SCULPT_OT", "MESH_OT", "GIZMOGROUP_OT")
 class Message:
     text: str
     is_error: bool = False
+    # Whether it carries on from an earlier message of the same task.
+    is_detail: bool = False
 
 
 runner = Runner()
@@ -32,6 +35,7 @@ messages: list[Message] = []
 # Tasks whose file is no longer the open one, with that file's path.
 _away: dict[Task[Any], str] = {}
 _drawn: object = None
+_last_speaker: Task[Any] | None = None
 
 
 def start(title: str, steps: Steps[T]) -> Task[T]:
@@ -61,10 +65,24 @@ def run(steps: Steps[T]) -> T:
         _watch()
 
 
-def say(text: str, is_error: bool = False) -> None:
+def say(text: str, is_error: bool = False, task: Task[Any] | None = None) -> None:
+    global _last_speaker
     # Standard error takes any letter, whatever the console's encoding.
     print(f"LDM3D: {text}", file=sys.stderr)
-    messages[:] = [*messages, Message(text, is_error)][-MESSAGES_KEPT:]
+    is_detail = bool(messages) and task is not None and task is _last_speaker
+    messages[:] = [*messages, Message(text, is_error, is_detail)][-MESSAGES_KEPT:]
+    _last_speaker = task
+
+
+def headline() -> Message:
+    """The latest error; or else the first thing that the latest task said, which is its summary."""
+    return max(reversed(messages), key=lambda message: (message.is_error, not message.is_detail))
+
+
+def preload() -> None:
+    """Start loading the model while the artist is still typing."""
+    if not (bpy.app.background or runner.tasks or runner.is_engine_warm):
+        start("Getting Ready", setup.preload(machine()))
 
 
 def key_of(task: Task[Any]) -> str:
@@ -158,7 +176,7 @@ def _push_undo(name: str) -> None:
 
 def _pass_on_notices(task: Task[Any]) -> None:
     while task.notices:
-        say(task.notices.pop(0))
+        say(task.notices.pop(0), task=task)
 
 
 def _retire(task: Task[Any]) -> None:

@@ -73,7 +73,7 @@ def _is_setting_up() -> bool:
 
 def _draw_set_up(layout: Any, context: Context) -> None:
     draw_text(layout, "To generate, first get:", width_of(context))
-    can_start = draw_downloads(layout, machine(), ("pano",), width_of(context))
+    can_start = draw_downloads(layout, machine(), ("pano", "fast"), width_of(context))
     row = layout.row()
     row.enabled = can_start
     row.operator("ldm3d.set_up")

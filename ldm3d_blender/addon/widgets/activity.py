@@ -17,13 +17,21 @@ def draw_activity(layout: Any, context: Context) -> None:
         if not (task.listening or task.is_over):
             _draw_task(layout.box(), task, width)
     if session.messages:
-        row = layout.box().row()
-        column = row.column()
-        for message in session.messages:
-            lines = column.column()
-            lines.alert = message.is_error
-            draw_text(lines, message.text, width - ICON_UNIT, "ERROR" if message.is_error else "NONE")
-        row.operator("ldm3d.clear_messages", text="", icon="X", emboss=False)
+        _draw_headline(layout.box(), width)
+
+
+def _draw_headline(layout: Any, width: float) -> None:
+    """An error is shown whole, as it ends with its remedy."""
+    message, row = lazy.session.headline(), layout.row()
+    text, buttons = row.column(), row.row(align=True)
+    text.alert = message.is_error
+    if message.is_error:
+        draw_text(text, message.text, width - 2 * ICON_UNIT, "ERROR")
+        layout.operator("ldm3d.copy_report", icon="COPYDOWN")
+    else:
+        draw_text(text, message.text.partition("\n")[0], width - 2 * ICON_UNIT, most_lines=2)
+    buttons.operator("ldm3d.show_messages", text="", icon="INFO", emboss=False)
+    buttons.operator("ldm3d.clear_messages", text="", icon="X", emboss=False)
 
 
 def _draw_task(layout: Any, task: "Task[Any]", width: float) -> None:

@@ -20,12 +20,15 @@ def width_of(context: Context) -> float:
     return context.region.width / (context.preferences.system.ui_scale or 1) - TAB_WIDTH
 
 
-def draw_text(layout: Any, text: str, width: float, icon: str = "NONE") -> None:
+def draw_text(
+    layout: Any, text: str, width: float, icon: str = "NONE", most_lines: int | None = None
+) -> None:
     """Labels do not wrap by themselves."""
     letters = max(int((width - MARGINS - ICON_WIDTH * (icon != "NONE")) / LETTER_WIDTH), 10)
     column = layout.column(align=True)
     column.scale_y = 0.8
-    for line in (line for paragraph in text.splitlines() for line in textwrap.wrap(paragraph, letters)):
+    wrap = textwrap.TextWrapper(letters, max_lines=most_lines, placeholder="…").wrap
+    for line in (line for paragraph in text.splitlines() for line in wrap(paragraph)):
         column.label(text=line, icon=icon, translate=False)
         icon = "NONE" if icon == "NONE" else "BLANK1"
 

@@ -42,7 +42,7 @@ class Lips:
 
 @dataclass(frozen=True, eq=False)
 class Pieces:
-    """`triangles` index the points and then the lips. `sources` are the triangles of points they came from."""
+    """`triangles` index the points and then the lips. `sources` are the triangles that were cut."""
 
     triangles: Ints
     sources: Ints
