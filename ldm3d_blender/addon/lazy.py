@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from ..runtime import venv as venv
     from ..scene.lighting import staging as staging
     from ..scene.textures import pairs as pairs
+    from ..scene.tour import links as links
+    from ..scene.tour import sounds as sounds
+    from ..scene.tour import stops as stops
     from ..scene.viewport import first_look as first_look
     from ..scene.viewport import gaze as gaze
     from ..scene.viewport import masks as masks
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     from ..scene.world import embedded as embedded
     from ..scene.world import lifecycle as lifecycle
     from ..scene.world import modifier as modifier
+    from ..scene.world import placement as placement
     from ..scene.world import state as state
     from . import gallery as gallery
     from . import headset as headset
@@ -38,8 +42,9 @@ else:
         "..runtime.": "venv",
         "..scene.lighting.": "staging",
         "..scene.textures.": "pairs",
+        "..scene.tour.": "links sounds stops",
         "..scene.viewport.": "first_look gaze masks",
-        "..scene.world.": "arrival embedded lifecycle modifier state",
+        "..scene.world.": "arrival embedded lifecycle modifier placement state",
         ".": "gallery headset icons session",
     }
     _MODULES = {name: package + name for package, names in _PACKAGES.items() for name in names.split()}

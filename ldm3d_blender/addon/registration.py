@@ -11,9 +11,9 @@ from . import alignment, lazy, preferences, properties
 
 COMMAND = "ldm3d"
 
-_OPERATORS = "editing exporting generating history importing messages running shaping staging upscaling"
+_OPERATORS = "editing exporting generating history importing messages running shaping staging tour upscaling"
 # In the order in which the sidebar shows them.
-_PANELS = "preferences main history world editing upscale staging export"
+_PANELS = "preferences main history world editing upscale staging tour export"
 _CLASSES: list[Any] = [
     *properties.CLASSES,
     *(cls for name in _OPERATORS.split() for cls in import_module(f".operators.{name}", __package__).CLASSES),

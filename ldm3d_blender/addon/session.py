@@ -11,6 +11,7 @@ from ..api import setup
 from ..errors import UserError
 from ..jobs.runner import ApplyStep, Runner, Steps, Task
 from ..scene.blender.context import windows
+from ..scene.world.arrival import Destination
 from . import icons
 from .preferences import machine, preferences
 
@@ -34,6 +35,8 @@ runner = Runner()
 messages: list[Message] = []
 # Tasks whose file is no longer the open one, with that file's path.
 _away: dict[Task[Any], str] = {}
+# Where each task was started, and so where its result belongs.
+_destinations: dict[Task[Any], Destination] = {}
 _drawn: object = None
 _last_speaker: Task[Any] | None = None
 
@@ -44,6 +47,7 @@ def start(title: str, steps: Steps[T]) -> Task[T]:
     if task.error:
         runner.remove(task)
         raise task.error
+    _destinations[task] = Destination.here()
     _watch()
     return task
 
@@ -98,6 +102,7 @@ def can_bring_here(task: Task[Any]) -> bool:
 def bring_here(task: Task[Any]) -> None:
     """Let a task's result into the open file, though it was started in another."""
     _away.pop(task, None)
+    _destinations[task] = Destination.here()
 
 
 def reason_to_wait(task: Task[Any]) -> str | None:
@@ -120,6 +125,7 @@ def close() -> None:
     runner.close()
     icons.close()
     _away.clear()
+    _destinations.clear()
     messages.clear()
     if bpy.app.timers.is_registered(_tick):
         bpy.app.timers.unregister(_tick)
@@ -164,7 +170,8 @@ def _tick() -> float | None:
 
 
 def _apply(task: Task[Any], step: ApplyStep) -> None:
-    task.resume()
+    with _destinations[task].entered():
+        task.resume()
     if step.undo_step:
         _push_undo(step.undo_step)
 
@@ -182,6 +189,7 @@ def _pass_on_notices(task: Task[Any]) -> None:
 def _retire(task: Task[Any]) -> None:
     runner.remove(task)
     _away.pop(task, None)
+    del _destinations[task]
     if not (task.is_cancelled or hasattr(task, "result")):
         fault = UserError(
             f"{task.title} failed unexpectedly.", "Please report what the system console shows."
@@ -207,7 +215,7 @@ def _before_load(*_: object) -> None:
 
 def _after_load(*_: object) -> None:
     for task in [task for task, path in _away.items() if path and path == bpy.data.filepath]:
-        bring_here(task)
+        del _away[task]
 
 
 def _before_render(*_: object) -> None:
