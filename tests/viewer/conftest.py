@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 from ldm3d_blender.viewer import three
-from ldm3d_blender.viewer.page import vendor_three
+from ldm3d_blender.viewer.three import vendor_three
 from tests.viewer.browser import launch
-from tests.viewer.serving import ROOT, small_glb, write_empty_vendor
+from tests.viewer.serving import small_glb, write_empty_vendor
 
 
 @pytest.fixture
@@ -13,14 +13,6 @@ def export(tmp_path):
     path = tmp_path / "my wörld.glb"
     path.write_bytes(small_glb())
     return path
-
-
-@pytest.fixture(scope="session")
-def node_modules():
-    folder = ROOT / "node_modules"
-    if not (folder / "three").is_dir():
-        pytest.skip("needs `npm install`")
-    return folder
 
 
 @pytest.fixture(scope="session")
