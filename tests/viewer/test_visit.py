@@ -378,6 +378,20 @@ def test_keys_keep_the_visitor_inside_also_after_a_new_export(browser, vendor, t
         assert head(browser) == near((5, 1 + EYE, -0.8), 0.04)
 
 
+def test_a_world_in_centimetres_is_walked_in_metres(browser, publish, host):
+    tour = tours.TourFile(start="hall")
+    hall = tour.stop("hall", "Hall", RED)
+    units = tour.node(hall, scale=[0.01] * 3, children=tour.document["nodes"][hall].pop("children"))
+    tour.document["nodes"][units - 1] |= {
+        "mesh": tour.box((-300, 0, -300), (300, 240, 300), RED, inward=True),
+        "extras": {"ldm3d": {"eye_height": 120, "head_travel": 40}},
+    }
+    publish(tour)
+    browser.open(host.url, 120, 90)
+    browser("hold", key="w", seconds=0.6)
+    assert head(browser) == near((0, 1.2, -0.4))
+
+
 def test_the_preview_says_when_its_file_is_gone_or_cut_short(browser, vendor, tmp_path):
     tour, *_ = tours.three_stops()
     path = tour.write(tmp_path / "tour.glb")
