@@ -14,9 +14,9 @@ from ldm3d_blender.panorama.mesh.uv_sphere import uv_sphere
 from ldm3d_blender.panorama.rgbd import Origin, Rgbd
 from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE, Shape
 from ldm3d_blender.panorama.sphere import EYE_HEIGHT, pixel_directions
-from ldm3d_blender.scene.export.writer import export
 from ldm3d_blender.scene.world.lifecycle import add_world
 from ldm3d_blender.settings import ExportSettings, MeshSettings
+from tests.scene.export.exporting import export
 
 GREY = 70
 LETTER = np.array([[1, 1, 1], [1, 0, 0], [1, 1, 0], [1, 0, 0], [1, 0, 0]], bool)
