@@ -30,6 +30,8 @@ def data_folder(tmp_path_factory, monkeypatch):
     """Keeps every test, and every process it starts, out of the user's own data folder."""
     folder = tmp_path_factory.mktemp("data földer")
     monkeypatch.setenv("LDM3D_HOME", str(folder))
+    # A scheme that is refused before any socket opens, so that no test downloads the Fast upscaler.
+    monkeypatch.setenv("LDM3D_FAST_URL", "nowhere://")
     return folder
 
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..errors import Cancelled, UserError
+from ..files.names import locale_error
 from ..jobs.runner import Runner, Task
 from ..settings import MachineSettings
 from .parser import make_parser
@@ -38,6 +39,9 @@ def main(argv: Sequence[str], machine: MachineSettings, program: str = "ldm3d-bl
             runner.run(arguments.command(machine, arguments), watch)
     except UserError as error:
         terminal.say(f"Error: {error}")
+        return 1
+    except UnicodeEncodeError as error:
+        terminal.say(f"Error: {locale_error(error.object)}")
         return 1
     except (Cancelled, KeyboardInterrupt):
         terminal.say("Stopped.")

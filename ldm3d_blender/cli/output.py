@@ -18,8 +18,15 @@ from ..jobs.runner import Steps
 from ..panorama import store
 from ..settings import ExportSettings, MeshSettings
 from .flags import add_flags, read
+from .source import is_folder
 
 WORLD_SUFFIXES = (".glb", ".usdz", ".blend")
+# A name with one of these asks for a file. Any other may be a folder's, such as room.v2 or hall.final.
+_OTHER_FORMATS = (
+    "gltf fbx obj usd usda usdc abc dae ply stl 3ds x3d vrm unitypackage tscn splat "
+    "png jpg jpeg webp avif heic jxl tif tiff tga bmp gif exr hdr dds ktx ktx2 psd "
+    "mp4 mov webm mkv html htm json npy npz txt pdf zip"
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,10 @@ class Output:
 
     def check(self) -> None:
         """Refuse before any work is done."""
+        self.check_format()
         check_writable(self.path)
+        if self.is_world:
+            self.check_for_blender(self.path)
         if self.is_world and self.path.is_dir():
             raise UserError(f"{self.path} is a folder.", "Choose another name.")
         if self.is_world and self.path.exists() and not self.overwrite:
@@ -52,6 +62,24 @@ class Output:
                 f"Name a new folder inside it, such as {self.path / 'panorama'}",
             )
 
+    def check_format(self) -> None:
+        suffix = self.path.suffix.lower()
+        if suffix[1:] in _OTHER_FORMATS.split() and not is_folder(self.path):
+            raise UserError(
+                f"Cannot write {suffix} files.",
+                f"Give -o a name that ends in {', '.join(WORLD_SUFFIXES)}; or one with no ending, "
+                "for a folder that holds color.png and depth.png.",
+            )
+
+    @staticmethod
+    def check_for_blender(path: Path) -> None:
+        """Blender spells every path in UTF-8, whatever the locale."""
+        if os.fsencode(path.absolute()) != str(path.absolute()).encode(errors="replace"):
+            raise UserError(
+                f"Blender cannot use {path.absolute()}, whose name is not stored as UTF-8.",
+                "Rename it, or use a UTF-8 locale.",
+            )
+
     @property
     def folder(self) -> Path | None:
         """Where a task should put its panorama; one made for a world file goes into the history."""
@@ -60,7 +88,8 @@ class Output:
     def write_from(self, folder: Path) -> Steps[None]:
         """Make the output from a panorama folder, unless it is that folder."""
         if self.is_world:
-            yield from self._write_world(folder)
+            with staged(self.path, self.overwrite) as partial:
+                yield from self.write_world(folder, partial)
         elif folder != self.path:
             with staged(self.path) as partial:
                 # Not copytree: the example's folder may be read-only, and its copy must not be.
@@ -69,26 +98,26 @@ class Output:
                     shutil.copyfile(file, partial / file.name)
         yield Notice(f"Wrote {self.path}")
 
-    def _write_world(self, folder: Path) -> Steps[None]:
+    def write_world(self, folder: Path, path: Path) -> Steps[None]:
         # Imported here: bpy takes a second to load, and a panorama folder does without it.
         from ..api import worlds
         from ..scene.export import writer
         from ..scene.world import arrival
 
-        is_blend = self.path.suffix.lower() == ".blend"
+        is_blend = path.suffix.lower() == ".blend"
         with _quiet():
             arrival.start_file(empty=not is_blend)
         if is_blend:
             yield from worlds.add(folder, replace(worlds.SPHERE, **self.mesh_flags))
             with _quiet():
-                writer.save_blend(self.path)
+                writer.save_blend(path)
             return
         settings = MeshSettings.from_values(
             {"triangles": writer.world_triangles(self.export)} | self.mesh_flags
         )
         yield from worlds.add(folder, settings, prepare=False)
         with _quiet():
-            report = writer.export(arrival.current_scene(), self.path, self.export, {})
+            report = writer.export(arrival.current_scene(), path, self.export, {})
         yield Notice("\n  ".join(report.lines()))
 
 

@@ -5,7 +5,6 @@ import errno
 import importlib.util
 import json
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -22,6 +21,8 @@ from .watchdog import kill_tree
 
 # A worker that has not stopped by then is killed, which costs its warm model.
 CANCEL_GRACE_SECONDS = 3.0
+# SIGKILL, as Linux and macOS send it; Windows' STATUS_NO_MEMORY and STATUS_COMMITMENT_LIMIT.
+OUT_OF_MEMORY_CODES = -9, 0xC0000017, 0xC000012D
 # In the extension's zip: what only workers import, by Python ABI.
 _LIBRARIES = Path(__file__).parents[1] / "libraries"
 _LAUNCHER = Path(__file__).with_name("launch.py")
@@ -144,7 +145,7 @@ class Job:
 
 
 def _crash(exit_code: int | None, log: Path) -> Failed:
-    if sys.platform != "win32" and exit_code == -signal.SIGKILL:
+    if exit_code in OUT_OF_MEMORY_CODES:
         return Failed(
             "The system stopped the background process, most likely because memory ran out.",
             "Close other programs or choose a smaller size, then try again.",

@@ -81,7 +81,7 @@ def test_nothing_is_overwritten_unasked(cli, room):
         (("generate", "a", "--variations", "2", "-o", "a.glb"), "one file"),
         (("generate", "a", "-o", "../text.png/a.glb"), "Cannot write"),
         (("generate", "a", "-o", "."), "new folder inside it"),
-        (("generate", "a", "-o", "/"), "/"),
+        (("generate", "a", "-o", "/"), os.sep),
         (("generate", "a", "-o", "x" * 300 + ".glb"), "Cannot write"),
         (("generate", "a", "-o", "folder", "--glb"), "--glb goes with"),
         (
@@ -131,8 +131,7 @@ def test_history_can_be_piped_whatever_the_code_page(cli, room, data_folder):
             assert unread.stderr.read() == b""
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="signals")
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGBREAK" if sys.platform == "win32" else "SIGHUP"])
 def test_being_stopped_clears_up(cli, room, tmp_path, monkeypatch, name):
     (tmp_path / "temporary").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ldm3d_blender.cli.batch import read_prompts
+from ldm3d_blender.cli.batch.prompts import read_prompts
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.panorama import library, store
 from tests.engine.pipelines.test_depth_estimation import tiny_depth_anything

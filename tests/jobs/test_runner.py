@@ -1,5 +1,6 @@
 """Real worker processes: how they end, and that nothing is left behind."""
 
+import ctypes
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from PIL import Image
 
 from ldm3d_blender.api import panoramas, setup
 from ldm3d_blender.errors import UserError
+from ldm3d_blender.files import scratch_folder
 from ldm3d_blender.jobs import client
 from ldm3d_blender.jobs.runner import Runner
 from ldm3d_blender.panorama import library, store
@@ -52,8 +54,20 @@ def finish(runner, task):
 
 
 def workers(of=None):
-    children = psutil.Process(of).children()
-    return [each for each in children if not is_gone(each) and "launch.py" in " ".join(each.cmdline())]
+    """On Windows, a virtual environment's python.exe only starts the real one, which is then the worker."""
+    children = psutil.Process(of).children(recursive=True)
+    found = [each for each in children if not is_gone(each) and "launch.py" in " ".join(each.cmdline())]
+    return [each for each in found if each.pid not in {other.ppid() for other in found}]
+
+
+def end(process, cause):
+    """As the system would."""
+    if sys.platform == "win32":
+        kernel, may_terminate = ctypes.WinDLL("kernel32"), 1
+        status = {"memory": 0xC0000017, "bad address": 0xC0000005}[cause]
+        assert kernel.TerminateProcess(kernel.OpenProcess(may_terminate, False, process.pid), status)
+    else:
+        process.send_signal({"memory": 9, "bad address": 11}[cause])
 
 
 def is_gone(process):
@@ -67,12 +81,16 @@ def test_jobs_take_turns_in_one_warm_worker_of_low_priority(runner, tiny_models,
     first, second = (runner.start(prompt, generate(tiny_models, prompt)) for prompt in ("one", "two"))
     runner.tick()
     assert second.status.stage == "Queued"
+    tick_until(runner, lambda: first.status.stage != "Starting")
     (worker,) = workers()
     folders = [finish(runner, task).result for task in (first, second)]
     assert [store.read_record(folder).origin.prompt for folder in folders] == ["one", "two"]
     assert library.folders(data_folder) == folders[::-1]
     assert workers() == [worker]
-    assert sys.platform == "win32" or worker.nice() > psutil.Process().nice()
+    if sys.platform == "win32":
+        assert worker.nice() == psutil.BELOW_NORMAL_PRIORITY_CLASS
+    else:
+        assert worker.nice() > psutil.Process().nice()
 
 
 def test_a_cancelled_job_writes_nothing_and_keeps_the_model(runner, tiny_models, data_folder, monkeypatch):
@@ -95,16 +113,13 @@ def test_a_worker_that_does_not_answer_a_cancel_is_killed(runner, tiny_models):
     wait_until(lambda: is_gone(worker))
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="signals")
-@pytest.mark.parametrize(("signal", "words"), [(9, "memory ran out"), (11, "crashed")])
-def test_a_crash_is_reported_and_the_next_job_works(
-    runner, tiny_models, signal, words, tmp_path, monkeypatch
-):
+@pytest.mark.parametrize(("cause", "words"), [("memory", "memory ran out"), ("bad address", "crashed")])
+def test_a_crash_is_reported_and_the_next_job_works(runner, tiny_models, cause, words, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     doomed = runner.start("doomed", generate(tiny_models, steps=200))
     following = runner.start("next", generate(tiny_models))
-    runner.tick()
-    workers()[0].send_signal(signal)
+    tick_until(runner, lambda: doomed.status.stage != "Starting")
+    end(workers()[0], cause)
     error = finish(runner, doomed).error
     assert words in error.message
     assert "again" in error.remedy
@@ -134,7 +149,8 @@ Runner().run(task, lambda task: task.status.stage == "Starting the engine" and p
 """
 
 
-def test_no_worker_outlives_a_killed_owner(tiny_models, data_folder):
+def test_no_worker_outlives_a_killed_owner(tiny_models, data_folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     with subprocess.Popen(
         [sys.executable, "-c", OWNER, tiny_models.pano], stdout=subprocess.PIPE, cwd=ROOT
     ) as owner:
@@ -144,6 +160,10 @@ def test_no_worker_outlives_a_killed_owner(tiny_models, data_folder):
         # Not yet reaped: the owner is a zombie.
         wait_until(lambda: is_gone(worker), seconds=30)
     assert not library.folders(data_folder)
+    assert any(tmp_path.glob("ldm3d-job-*"))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with scratch_folder():
+        assert not any(tmp_path.glob("ldm3d-job-*"))
 
 
 def test_a_python_without_the_packages_is_named(tmp_path):

@@ -17,7 +17,8 @@ from ...settings import (
     ResolutionSettings,
     VariationSettings,
 )
-from .. import batch
+from ..batch.generating import generate_all
+from ..batch.prompts import read_prompts
 from ..flags import Command, add_flags, read
 from ..output import checked_output, output_flags, read_output, write_made
 from ..source import read_source, source_flags
@@ -27,7 +28,7 @@ def _generate_flags(parser: ArgumentParser) -> None:
     parser.add_argument("prompt", metavar="PROMPT", nargs="?", help="the place to make")
     add_flags(parser, "generating", GenerateSettings, without={"prompt"})
     add_flags(parser, "size", ResolutionSettings)
-    many = parser.add_argument_group("many at once; OUT is then a folder, and a rerun skips finished ones")
+    many = parser.add_argument_group("many at once; OUT is then a folder, which several runs can share")
     many.add_argument("--prompts", type=Path, metavar="FILE", help="UTF-8 text, one prompt a line")
     many.add_argument("--variations", type=int, default=SUPPRESS, metavar="N", help="seeds for each prompt")
     many.add_argument("--glb", action="store_true", help="also write a world beside each panorama folder")
@@ -41,10 +42,10 @@ def generate(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
     size = read(ResolutionSettings, arguments)
     if arguments.prompts or "variations" in arguments:
         count = read(VariationSettings, arguments).variations if "variations" in arguments else 1
-        prompts = batch.read_prompts(arguments.prompts) if arguments.prompts else [arguments.prompt]
+        prompts = read_prompts(arguments.prompts) if arguments.prompts else [arguments.prompt]
         lines = (GenerateSettings.from_values(vars(arguments) | {"prompt": prompt}) for prompt in prompts)
         wanted = [each for line in lines for each in line.variations(count)]
-        yield from batch.generate_all(machine, wanted, size, read_output(arguments), arguments.glb)
+        yield from generate_all(machine, wanted, size, read_output(arguments), arguments.glb)
     elif arguments.glb:
         raise UserError("--glb goes with --prompts or --variations.", "For one world, give -o NAME.glb")
     else:

@@ -1,0 +1,1 @@
+"""Many panoramas in one folder, made by any number of runs on any number of machines."""
