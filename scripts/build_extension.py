@@ -14,7 +14,7 @@ from wheel_index import PLATFORMS, errors_as_messages, this_platform
 
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.files import staged
-from ldm3d_blender.viewer.page import vendor_three
+from ldm3d_blender.viewer.three import vendor_three
 
 ROOT = Path(__file__).parents[1]
 MANIFEST = ROOT / "blender_manifest.toml"
@@ -93,10 +93,13 @@ def _run(command: list[str], folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--this-platform", action="store_true", help="build only this computer's zip")
+    only = parser.add_mutually_exclusive_group()
+    only.add_argument("--this-platform", action="store_true", help="build only this computer's zip")
+    only.add_argument("--platform", choices=PLATFORMS, help="build only this one")
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "dist", help="default: dist/")
     arguments = parser.parse_args()
-    for built in build([this_platform()] if arguments.this_platform else list(PLATFORMS), arguments.output):
+    target = this_platform() if arguments.this_platform else arguments.platform
+    for built in build([target] if target else list(PLATFORMS), arguments.output):
         print(f"{built} ({built.stat().st_size / 1e6:.0f} MB)")
 
 

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import os
-import shutil
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
@@ -11,12 +10,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ..api.panoramas import depth
 from ..errors import UserError
 from ..files import check_writable, staged
 from ..jobs.protocol import Notice
 from ..jobs.runner import Steps
 from ..panorama import store
 from ..settings import ExportSettings, MeshSettings
+from ..settings.building import ShapeSettings
 from .flags import add_flags, read
 from .source import is_folder
 
@@ -31,12 +32,16 @@ _OTHER_FORMATS = (
 
 @dataclass(frozen=True)
 class Output:
-    """`mesh_flags` holds only the mesh settings that the user gave; the rest depend on the kind of file."""
+    """`mesh_flags` holds only the mesh settings that the user gave; the rest depend on the kind of file.
+
+    With `solve`, the panorama's stored shape is set aside for a new one.
+    """
 
     path: Path
     export: ExportSettings
     mesh_flags: dict[str, Any]
     overwrite: bool = False
+    solve: ShapeSettings | None = None
 
     @property
     def is_world(self) -> bool:
@@ -82,20 +87,18 @@ class Output:
 
     @property
     def folder(self) -> Path | None:
-        """Where a task should put its panorama; one made for a world file goes into the history."""
-        return None if self.is_world else self.path
+        """Where a task should put its panorama; one that is not yet the output goes into the history."""
+        return None if self.is_world or self.solve else self.path
 
     def write_from(self, folder: Path) -> Steps[None]:
         """Make the output from a panorama folder, unless it is that folder."""
         if self.is_world:
             with staged(self.path, self.overwrite) as partial:
                 yield from self.write_world(folder, partial)
+        elif self.solve:
+            yield from depth.solve(folder, self.solve, self.path)
         elif folder != self.path:
-            with staged(self.path) as partial:
-                # Not copytree: the example's folder may be read-only, and its copy must not be.
-                partial.mkdir()
-                for file in filter(Path.is_file, folder.iterdir()):
-                    shutil.copyfile(file, partial / file.name)
+            store.copy(folder, self.path)
         yield Notice(f"Wrote {self.path}")
 
     def write_world(self, folder: Path, path: Path) -> Steps[None]:
@@ -108,16 +111,16 @@ class Output:
         with _quiet():
             arrival.start_file(empty=not is_blend)
         if is_blend:
-            yield from worlds.add(folder, replace(worlds.SPHERE, **self.mesh_flags))
+            yield from worlds.add(folder, replace(worlds.SPHERE, **self.mesh_flags), solve=self.solve)
             with _quiet():
                 writer.save_blend(path)
             return
         settings = MeshSettings.from_values(
             {"triangles": writer.world_triangles(self.export)} | self.mesh_flags
         )
-        yield from worlds.add(folder, settings, prepare=False)
+        yield from worlds.add(folder, settings, prepare=False, solve=self.solve)
         with _quiet():
-            report = writer.export(arrival.current_scene(), path, self.export, {})
+            report = yield from worlds.export(path, self.export, None)
         yield Notice("\n  ".join(report.lines()))
 
 
@@ -145,6 +148,7 @@ def output_flags(parser: ArgumentParser) -> None:
     text = "a world (.glb, .usdz or .blend), or else a new panorama folder"
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=text)
     parser.add_argument("--overwrite", action="store_true", help="replace OUT if it is a world file")
+    add_flags(parser, "shape", ShapeSettings)
     add_flags(parser, "mesh (triangles follow --target; a .blend gets the sphere)", MeshSettings)
     add_flags(parser, "export", ExportSettings, without={"selected_only"})
 
@@ -152,7 +156,8 @@ def output_flags(parser: ArgumentParser) -> None:
 def read_output(arguments: Namespace) -> Output:
     mesh_flags = {name: getattr(arguments, name) for name, _ in MeshSettings.options() if name in arguments}
     MeshSettings.from_values(mesh_flags)
-    return Output(arguments.output, read(ExportSettings, arguments), mesh_flags, arguments.overwrite)
+    solve = read(ShapeSettings, arguments) if "place" in arguments else None
+    return Output(arguments.output, read(ExportSettings, arguments), mesh_flags, arguments.overwrite, solve)
 
 
 def checked_output(arguments: Namespace) -> Output:
@@ -163,5 +168,5 @@ def checked_output(arguments: Namespace) -> Output:
 
 def write_made(output: Output, folder: Path) -> Steps[None]:
     seed = store.read_record(folder).origin.settings["seed"]
-    yield Notice(f"Seed {seed}." + (f" The panorama is kept in {folder}" if output.is_world else ""))
+    yield Notice(f"Seed {seed}." + (f" The panorama is kept in {folder}" if folder != output.path else ""))
     yield from output.write_from(folder)

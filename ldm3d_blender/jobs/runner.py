@@ -41,7 +41,7 @@ class Pause:
 # A yielded request is answered with its job's facts, or raises UserError inside the task.
 # Cancelling raises Cancelled there. A task that catches it may still yield notices and apply what is
 # finished; a further request raises Cancelled again.
-Steps = Generator[Request | Notice | ApplyStep | Pause, dict[str, str], T]
+Steps = Generator[Request | Notice | Progress | ApplyStep | Pause, dict[str, str], T]
 
 
 def chosen_python(machine: MachineSettings) -> str:
@@ -74,12 +74,14 @@ class Task(Generic[T]):
                 step = next(self.steps)
             else:
                 step = self.steps.throw(answer) if isinstance(answer, Exception) else self.steps.send(answer)
-            while isinstance(step, Notice) or (self.is_cancelled and not isinstance(step, ApplyStep)):
-                if isinstance(step, Notice):
-                    self.notices.append(step.text)
+            while True:
+                if isinstance(step, Notice | Progress):
+                    self.hear(step)
                     step = next(self.steps)
-                else:
+                elif self.is_cancelled and not isinstance(step, ApplyStep):
                     step = self.steps.throw(Cancelled())
+                else:
+                    break
             self.is_over, self.waiting_for = False, step
         except StopIteration as end:
             self.result = end.value

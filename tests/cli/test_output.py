@@ -56,6 +56,13 @@ def test_a_folders_name_may_have_a_dot(cli):
     assert store.read_record(Path("hall.v2")).projection == "equirectangular"
 
 
+def test_a_place_gives_a_folder_a_shape_of_its_own(cli, room):
+    cli("build", *room, "-o", "stored")
+    cli("build", "stored", "-o", "solved", "--place", "outdoor")
+    assert Path("solved", store.SHAPE).is_file()
+    assert Path("solved", store.COLOR).read_bytes() == Path("stored", store.COLOR).read_bytes()
+
+
 def test_a_prompt_in_another_encoding_is_refused_by_name(cli):
     prompt = "a café".encode("cp1252").decode(errors="surrogateescape")
     assert "Prompt is not UTF-8" in cli("generate", prompt, "-o", "a.glb", code=1).err

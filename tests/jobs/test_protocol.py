@@ -6,7 +6,7 @@ from ldm3d_blender.jobs.protocol import Finished, JobFolder, Notice, Preview, Pr
 from ldm3d_blender.jobs.requests import Region
 from ldm3d_blender.jobs.requests.building import EstimateDepth
 from ldm3d_blender.jobs.requests.generating import Repaint
-from ldm3d_blender.jobs.requests.importing import Import, InputFile
+from ldm3d_blender.jobs.requests.importing import Import
 from ldm3d_blender.jobs.status import Status
 from ldm3d_blender.settings import EstimateSettings, ImportSettings, MachineSettings, RepaintSettings
 
@@ -17,7 +17,7 @@ HERE = Path.cwd()
 @pytest.mark.parametrize(
     "request_",
     [
-        Import(InputFile(HERE / ODD, HERE / "p"), None, ImportSettings(unit="m"), True, HERE / "o"),
+        Import([str(HERE / ODD)], ImportSettings(unit="m"), "allowed", HERE / "o"),
         Repaint(
             MachineSettings(),
             HERE / "a",

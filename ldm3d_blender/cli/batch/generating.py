@@ -122,11 +122,12 @@ def _move_aside(damaged: Path) -> Steps[None]:
 
 def _make_worlds(folders: list[Path], output: Output) -> Steps[None]:
     worlds = [folder.with_suffix(".glb") for folder in folders]
+    settings = output.export.values(), output.mesh_flags, output.solve and output.solve.values()
     in_the_way = []
 
     def make(index: int) -> Steps[None]:
         folder, world = folders[index], worlds[index]
-        recipe = receipts.digest(receipts.panorama_digest(folder), output.export.values(), output.mesh_flags)
+        recipe = receipts.digest(receipts.panorama_digest(folder), settings)
         state = receipts.world_state(world, recipe)
         if state == "done":
             return

@@ -47,16 +47,21 @@ def model_digest(folder: Path) -> str:
 
 
 def panorama_digest(folder: Path) -> str:
-    names = store.RECORD, store.COLOR, store.DEPTH
-    return hashlib.sha256(b"".join((folder / name).read_bytes() for name in names)).hexdigest()
+    files = folder / store.RECORD, *_pictures(folder)
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+def _pictures(folder: Path) -> list[Path]:
+    optional = filter(Path.exists, (folder / store.SHAPE, folder / store.SECOND_DEPTH))
+    return [folder / store.COLOR, folder / store.DEPTH, *optional]
 
 
 def is_whole(folder: Path) -> bool:
     """A PNG's checksums show damage without decoding it."""
     try:
         store.read_record(folder)
-        for name in (store.COLOR, store.DEPTH):
-            with Image.open(folder / name) as picture:
+        for path in _pictures(folder):
+            with Image.open(path) as picture:
                 picture.verify()
     except (UserError, OSError, SyntaxError):
         return False
