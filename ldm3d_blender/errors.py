@@ -1,14 +1,14 @@
 """The ways a job ends early that are not bugs."""
 
 import errno
+import os
 import shutil
 import sys
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-# How `files` names its temporary and staging folders, which mean nothing to a user.
-SCRATCH_PREFIX = "ldm3d-"
+# What marks the temporary and staging folders of `files`, whose names mean nothing to a user.
+SCRATCH_LOCK = "ldm3d-owner.lock"
 STAGING_PATTERN = ".ldm3d-*.partial"
 FULL_DISK_BYTES = 2**20
 
@@ -35,20 +35,29 @@ class Cancelled(Exception):
 
 def write_error(error: OSError, target: Path | str) -> UserError:
     """Advice for a failure to write the file or folder `target`."""
-    # numpy and some of Pillow's encoders report a short write with no error number.
-    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT) or (not error.errno and is_disk_full(Path(target)))
-    if not is_full:
+    target = Path(target)
+    if not _is_for_lack_of_space(error, target):
         return UserError(
             f"Cannot write {shown(target)}: {error.strerror or error}.",
             "Choose a folder that you can write to.",
         )
-    if target == "the temporary folder" or _is_scratch(Path(target)):
-        variable = "TEMP" if sys.platform == "win32" else "TMPDIR"
-        return UserError(
-            f"The disk holding the temporary folder {tempfile.tempdir} is full.",
-            f"Free some space, or set {variable} to a folder on another drive.",
-        )
+    if scratch := next((each for each in target.parents if os.access(each / SCRATCH_LOCK, os.F_OK)), None):
+        return temporary_folder_error(error, scratch.parent)
     return UserError(f"The disk holding {shown(target)} is full.", "Free some space or choose another drive.")
+
+
+def temporary_folder_error(error: OSError, folder: Path) -> UserError:
+    remedy = f"set {'TEMP' if sys.platform == 'win32' else 'TMPDIR'} to a folder on another drive."
+    if _is_for_lack_of_space(error, folder):
+        return UserError(
+            f"The disk holding the temporary folder {folder} is full.", f"Free some space, or {remedy}"
+        )
+    return UserError(f"Cannot write a temporary folder: {error.strerror}.", f"Make room for one, or {remedy}")
+
+
+def _is_for_lack_of_space(error: OSError, target: Path) -> bool:
+    # numpy and some of Pillow's encoders report a short write with no error number.
+    return error.errno in (errno.ENOSPC, errno.EDQUOT) or (not error.errno and is_disk_full(target))
 
 
 def is_disk_full(path: Path) -> bool:
@@ -61,9 +70,3 @@ def is_disk_full(path: Path) -> bool:
 def shown(path: Path | str) -> Path:
     """Where `path` will be once it is no longer staged."""
     return Path(*(part for part in Path(path).parts if not Path(part).match(STAGING_PATTERN)))
-
-
-def _is_scratch(path: Path) -> bool:
-    return any(
-        str(each.parent) == tempfile.tempdir and each.name.startswith(SCRATCH_PREFIX) for each in path.parents
-    )

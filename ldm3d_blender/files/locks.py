@@ -1,7 +1,11 @@
 """File locks, which the system frees when their holder dies."""
 
+import functools
+import hashlib
 import os
+import platform
 import sys
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,6 +42,25 @@ def is_free(path: Path) -> bool:
     """Whether no living process holds the lock of `try_lock` on `path`."""
     with path.open("r+b", buffering=0) as file:
         return try_lock(file)
+
+
+def sign(file: IO[bytes]) -> bytes:
+    """Lock a newly opened file, and return what to write at its start for `is_orphaned`."""
+    return _machine() if try_lock(file) else b"unlocked"
+
+
+def is_orphaned(path: Path) -> bool:
+    """Whether the process that signed `path` is surely dead. A lock proves that only on its own machine."""
+    try:
+        return path.read_bytes().startswith(_machine()) and is_free(path)
+    except OSError:
+        return False
+
+
+@functools.cache
+def _machine() -> bytes:
+    """Cloned machines may share a host name, but not a network address."""
+    return hashlib.sha256(ascii((platform.node(), uuid.getnode())).encode()).hexdigest()[:16].encode()
 
 
 @contextmanager

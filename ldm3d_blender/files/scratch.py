@@ -9,11 +9,10 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..errors import SCRATCH_PREFIX, write_error
+from ..errors import SCRATCH_LOCK, temporary_folder_error, write_error
 from .locks import is_free, try_lock
 
-# Also the proof that a folder is ours. It has content only while a lock on it stands for the owner's life.
-LOCK_NAME = "ldm3d-owner.lock"
+PREFIX = "ldm3d-"
 KEPT_SECONDS = 7 * 24 * 3600
 
 
@@ -24,15 +23,15 @@ class Scratch:
         with contextlib.ExitStack() as on_failure:
             try:
                 _sweep(Path(tempfile.gettempdir()))
-                self._root = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX + (kind and f"{kind}-")))
+                self._root = Path(tempfile.mkdtemp(prefix=PREFIX + (kind and f"{kind}-")))
                 on_failure.callback(shutil.rmtree, self._root, ignore_errors=True)
-                self._lock = on_failure.enter_context((self._root / LOCK_NAME).open("xb", buffering=0))
+                self._lock = on_failure.enter_context((self._root / SCRATCH_LOCK).open("xb", buffering=0))
                 if try_lock(self._lock):
                     self._lock.write(b"locked")
                 self.path = self._root / "files"
                 self.path.mkdir()
             except OSError as error:
-                raise write_error(error, "the temporary folder") from error
+                raise temporary_folder_error(error, Path(tempfile.tempdir or "")) from error
             on_failure.pop_all()
 
     def delete(self) -> None:
@@ -68,13 +67,14 @@ def lasting_folder(kind: str) -> Path:
 @functools.cache
 def _sweep(temporary: Path) -> None:
     """Once for each process, as a temporary folder can hold very many files."""
-    for root in temporary.glob(f"{SCRATCH_PREFIX}*"):
+    for root in temporary.glob(f"{PREFIX}*"):
         with contextlib.suppress(OSError):
-            if not root.is_symlink() and _is_abandoned(root / LOCK_NAME):
+            if not root.is_symlink() and _is_abandoned(root / SCRATCH_LOCK):
                 _delete(root)
 
 
 def _is_abandoned(lock: Path) -> bool:
+    """The lock file proves that a folder is ours. It has content only if its owner holds it for life."""
     status = lock.stat()
     return is_free(lock) if status.st_size else status.st_mtime < time.time() - KEPT_SECONDS
 

@@ -11,12 +11,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ..errors import STAGING_PATTERN, Occupied, UserError, shown, write_error
+from .locks import is_orphaned, sign
 from .names import check_name
 
 # Marks the staging folders of one process and its workers, apart from those of others with the same target.
 OWNER_VARIABLE = "LDM3D_OWNER"
 OWNER = os.environ.get(OWNER_VARIABLE) or secrets.token_hex(3)
-# The drive may be shared between machines, so only age tells that another's staging folder is abandoned.
+LOCK_NAME = "ldm3d-staging.lock"
+# Only age tells that another machine's staging folder, on a shared drive, is abandoned.
 ABANDONED_SECONDS = 2 * 24 * 3600
 # On Windows, virus scanners and indexers hold a new file open for a moment.
 IN_USE_SECONDS = 2.0
@@ -37,13 +39,15 @@ def staged(
     partial = staging / target.name
     try:
         staging.mkdir(parents=True)
-        yield partial
-        try:
-            _publish(partial, target, overwrite)
-        except UserError as error:
-            if rescue:
-                raise type(error)(error.message, f"The result is kept in {rescue(partial)}") from error
-            raise
+        with (staging / LOCK_NAME).open("xb", buffering=0) as lock:
+            lock.write(sign(lock))
+            yield partial
+            try:
+                _publish(partial, target, overwrite)
+            except UserError as error:
+                if rescue:
+                    raise type(error)(error.message, f"The result is kept in {rescue(partial)}") from error
+                raise
     except OSError as error:
         raise write_error(error, target) from error
     finally:
@@ -122,7 +126,7 @@ def delete_folder(folder: Path) -> None:
 def check_writable(target: Path) -> None:
     """Refuse now a place or a name that `staged` would fail to write later.
 
-    Leaves nothing behind, and clears away what killed processes staged there long ago.
+    Leaves nothing behind, and clears away what killed processes staged there.
     """
     check_name(target)
     try:
@@ -144,5 +148,5 @@ def check_writable(target: Path) -> None:
 def _sweep(folder: Path, before: float) -> None:
     for staging in folder.glob(STAGING_PATTERN):
         with contextlib.suppress(OSError):
-            if staging.stat().st_mtime < before:
+            if is_orphaned(staging / LOCK_NAME) or staging.stat().st_mtime < before:
                 shutil.rmtree(staging)

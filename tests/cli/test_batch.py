@@ -19,6 +19,7 @@ from ldm3d_blender.cli.batch.prompts import read_prompts
 from ldm3d_blender.cli.batch.receipts import RECEIPT
 from ldm3d_blender.cli.main import main
 from ldm3d_blender.errors import UserError
+from ldm3d_blender.files import locks
 from ldm3d_blender.gltf.glb import Glb
 from ldm3d_blender.jobs.runner import Pause, Runner
 from ldm3d_blender.panorama import store
@@ -98,14 +99,14 @@ def test_a_killed_batchs_prompt_is_picked_up(cli, start_batch, monkeypatch, else
     killed.kill()
     killed.wait()
     if elsewhere:
-        monkeypatch.setattr(claims, "_machine", lambda: b"another machine")
+        monkeypatch.setattr(locks, "_machine", lambda: b"another machine")
     monkeypatch.setattr(claims, "LEASE_SECONDS", 0.5 if elsewhere else 1e9)
     said = cli("generate", "--prompts", "p.txt", "-o", "all").err
     assert (said.count(" making all"), prompts_made()) == (3, ["one", "three", "two"])
 
 
 def test_a_living_claim_holds_on_a_drive_without_locks(tmp_path, monkeypatch):
-    monkeypatch.setattr(claims, "try_lock", lambda file: False)
+    monkeypatch.setattr(locks, "try_lock", lambda file: False)
     monkeypatch.setattr(claims, "RENEW_SECONDS", 0.01)
     # Every look is a whole lease after the last.
     monkeypatch.setattr(claims, "LEASE_SECONDS", 0)
@@ -122,7 +123,7 @@ def test_a_living_claim_holds_on_a_drive_without_locks(tmp_path, monkeypatch):
 
 def test_many_takers_of_an_abandoned_claim_never_work_at_once(tmp_path, monkeypatch):
     monkeypatch.setattr(claims, "RETRY_SECONDS", 0)
-    (tmp_path / ".a.claim0").write_bytes(claims._machine())
+    (tmp_path / ".a.claim0").write_bytes(locks._machine())
     made = []
 
     def make(index):

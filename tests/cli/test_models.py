@@ -51,7 +51,13 @@ def test_a_batch_above_1k_loads_each_model_once_and_shares_its_seeds(cli, tiny_m
 
 
 @pytest.mark.parametrize(
-    "data", [b"a b\nc\xc3\xa9", b"\xef\xbb\xbfa b\r\nc\xc3\xa9\r\n", b"\n a\xc2\xa0 b\t\r\r#x\rc\xc3\xa9\n\n"]
+    "data",
+    [
+        b"a b\nc\xc3\xa9",
+        b"a b\nce\xcc\x81",
+        b"\xef\xbb\xbfa b\r\nc\xc3\xa9\r\n",
+        b"\n a\xc2\xa0 b\t\r\r#x\rc\xc3\xa9\n\n",
+    ],
 )
 def test_prompts_read_the_same_however_they_were_saved(tmp_path, data):
     (tmp_path / "p.txt").write_bytes(data)

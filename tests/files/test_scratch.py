@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from ldm3d_blender.errors import UserError
+from ldm3d_blender.errors import SCRATCH_LOCK, UserError
 from ldm3d_blender.files import scratch_folder
-from ldm3d_blender.files.scratch import LOCK_NAME, Scratch
+from ldm3d_blender.files.scratch import Scratch
 from tests.conftest import ROOT
 
 HOLDER = """
@@ -54,7 +54,7 @@ def test_a_kept_folder_stays_for_a_week(holder):
     old, recent = Scratch(), Scratch()
     old.keep()
     recent.keep()
-    os.utime(old.path.with_name(LOCK_NAME), (time.time() - 8 * 24 * 3600,) * 2)
+    os.utime(old.path.with_name(SCRATCH_LOCK), (time.time() - 8 * 24 * 3600,) * 2)
     holder(0)[0].wait()
     assert (old.path.exists(), recent.path.exists()) == (False, True)
 

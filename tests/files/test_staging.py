@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 import threading
 import time
@@ -8,6 +9,8 @@ import pytest
 from ldm3d_blender.errors import Occupied, UserError
 from ldm3d_blender.files import check_writable, staged, staging
 from ldm3d_blender.panorama import library
+from tests.conftest import ROOT
+from tests.waiting import wait_until
 
 windows_only = pytest.mark.skipif(sys.platform != "win32", reason="a rule of Windows")
 
@@ -58,7 +61,21 @@ def test_tidying_up_spares_another_process_with_the_same_target(tmp_path):
     assert list(tmp_path.iterdir()) == [theirs]
 
 
-def test_what_a_killed_process_staged_long_ago_is_swept(tmp_path):
+def test_what_a_process_staged_is_swept_once_it_is_dead(tmp_path):
+    code = (
+        "import pathlib, sys, time; from ldm3d_blender.files import staged\n"
+        "with staged(pathlib.Path(sys.argv[1], 'a')): print(flush=True); time.sleep(600)"
+    )
+    with subprocess.Popen([sys.executable, "-c", code, tmp_path], stdout=subprocess.PIPE, cwd=ROOT) as writer:
+        writer.stdout.readline()
+        check_writable(tmp_path / "b")
+        while_alive = list(tmp_path.iterdir())
+        writer.kill()
+    assert len(while_alive) == 1
+    wait_until(lambda: check_writable(tmp_path / "b") or not any(tmp_path.iterdir()), seconds=10)
+
+
+def test_what_another_machine_staged_long_ago_is_swept(tmp_path):
     old, recent, users = (tmp_path / name for name in (".ldm3d-1.partial", ".ldm3d-2.partial", "my.partial"))
     for folder in (old, recent, users):
         make(folder, "folder", "")

@@ -6,21 +6,17 @@ claim of the next number, so that again only one of them succeeds.
 """
 
 import contextlib
-import functools
-import hashlib
 import itertools
 import os
-import platform
 import secrets
 import threading
 import time
-import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
 
 from ...errors import write_error
-from ...files.locks import is_free, try_lock
+from ...files.locks import is_orphaned, sign
 from ...files.staging import discard_staged
 from ...jobs.protocol import Notice
 from ...jobs.runner import Pause, Steps
@@ -90,12 +86,8 @@ class Claims:
         except (FileNotFoundError, PermissionError):
             # Just released; or, on an SMB share, locked by its living holder.
             return False
-        # A lock cannot be trusted across machines. On one, it spares a rerun the wait.
-        with contextlib.suppress(OSError):
-            if content.startswith(_machine()) and is_free(claim):
-                return True
         now = time.monotonic()
-        return now - self._first_seen.setdefault((claim, content), now) > LEASE_SECONDS
+        return is_orphaned(claim) or now - self._first_seen.setdefault((claim, content), now) > LEASE_SECONDS
 
 
 def _create(claim: Path) -> IO[bytes] | None:
@@ -108,7 +100,7 @@ def _create(claim: Path) -> IO[bytes] | None:
 @contextlib.contextmanager
 def _renewing(claim: IO[bytes]) -> Iterator[None]:
     """From a thread, because an export keeps the task from running for as long as it takes."""
-    holder = _machine() if try_lock(claim) else b"unlocked "
+    holder = sign(claim)
     is_done = threading.Event()
 
     def renew() -> None:
@@ -136,9 +128,3 @@ def _release(claim: Path) -> None:
     # Windows refuses while another run is reading it. It is then taken over as abandoned.
     with contextlib.suppress(OSError):
         claim.unlink()
-
-
-@functools.cache
-def _machine() -> bytes:
-    """Cloned machines may share a host name, but not a network address."""
-    return hashlib.sha256(ascii((platform.node(), uuid.getnode())).encode()).hexdigest()[:16].encode()

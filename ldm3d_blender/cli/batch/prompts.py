@@ -1,5 +1,6 @@
 """Reading a file of prompts."""
 
+import unicodedata
 from pathlib import Path
 
 from ...errors import UserError
@@ -26,7 +27,7 @@ def read_prompts(path: Path) -> list[str]:
         raise UserError(
             f"{path} is rich text (RTF).", "Save it as plain text; in TextEdit, Format > Make Plain Text."
         )
-    lines = (" ".join(line.split()) for line in text.splitlines())
+    lines = (" ".join(line.split()) for line in unicodedata.normalize("NFC", text).splitlines())
     if prompts := [line for line in lines if line and not line.startswith("#")]:
         return prompts
     raise UserError(f"{path} holds no prompts.", "Write one prompt a line.")
