@@ -17,7 +17,8 @@ def main() -> None:
     parser.add_argument("--python", choices=PYTHONS, required=True, help="Blender 4 has 3.11; 5.1 on, 3.13")
     parser.add_argument("--platform", choices=PLATFORMS, help="default: this computer's")
     parser.add_argument(
-        "--torch-backend", help="cpu, cu126, rocm7.2, xpu... (default: CUDA 13, or Metal on macOS)"
+        "--torch-backend",
+        help="cpu, cu126 (GTX 10 or older), rocm7.2, xpu... (default: CUDA 13, or Metal on macOS)",
     )
     arguments = parser.parse_args()
     target = arguments.platform or this_platform()

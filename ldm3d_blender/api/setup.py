@@ -1,14 +1,16 @@
 """What is missing before a model can run, and getting it."""
 
+import sys
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..catalog import MODELS, OPTIONAL_MODELS, Published
 from ..errors import UserError
 from ..jobs.protocol import Notice
 from ..jobs.requests.setup import DescribeDevice, Download, InstallRuntime, Preload, RemoveDownloads, Verify
 from ..jobs.runner import Steps, chosen_python
-from ..runtime import venv
+from ..runtime import cards, venv
+from ..runtime.device_record import DeviceRecord
 from ..settings import MachineSettings
 
 
@@ -42,11 +44,32 @@ def missing(machine: MachineSettings, *models: str) -> Missing:
     return Missing(None if state == "ready" else state, absent)
 
 
+def lacks_better_build(machine: MachineSettings) -> bool:
+    """Whether setting up would replace a working runtime by one that runs the GPU."""
+    is_ours_to_choose = not (chosen_python(machine) or machine.wheels or machine.offline)
+    return is_ours_to_choose and venv.lacks_better_build(machine.data_path)
+
+
+def device_note(machine: MachineSettings) -> str:
+    """Why the last job did not run at the GPU's full speed, if it did not. Cheap enough for drawing."""
+    return DeviceRecord.read(machine.data_path).note
+
+
+def prefer_runtime(machine: MachineSettings) -> MachineSettings:
+    """The runtime, once it is set up, in place of the caller's own torch, which may not suit the card."""
+    has_runtime = machine.python == sys.executable and venv.state(machine.data_path) == "ready"
+    return replace(machine, python="") if has_runtime else machine
+
+
 def set_up(machine: MachineSettings, *models: str) -> Steps[None]:
-    """Install or repair the runtime and download the models, skipping what is there."""
+    """Install or repair the runtime; given models, test the device and download those that are not there."""
+    # A driver may have been installed since Blender started.
+    cards.detect.cache_clear()
     lacking = missing(machine, *models)
-    if lacking.runtime:
+    if lacking.runtime or lacks_better_build(machine):
         yield InstallRuntime(machine)
+    if models:
+        yield from describe_device(machine)
     for name in lacking.models:
         try:
             yield Download(machine, name)
@@ -69,7 +92,16 @@ def remove(machine: MachineSettings, models_too: bool) -> Steps[None]:
 
 
 def describe_device(machine: MachineSettings) -> Steps[dict[str, str]]:
-    return (yield DescribeDevice(machine))
+    """Runs the self-test afresh. A device that crashes the worker is passed over by the next worker."""
+    crashes: set[str] = set()
+    while True:
+        try:
+            return (yield DescribeDevice(machine, afresh=not crashes))
+        except UserError:
+            trial = DeviceRecord.read(machine.data_path).crashed_trial()
+            if not trial or trial in crashes:
+                raise
+            crashes.add(trial)
 
 
 def verify(machine: MachineSettings, model: str = "") -> Steps[dict[str, str]]:

@@ -10,13 +10,18 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import UserError, write_error
-from ..progress import Reporter
+from ..progress import Reporter, size_text
+from . import builds
 from .process import folder_bytes, run_logged
 
 BUNDLED_WHEELS = Path(__file__).parents[1] / "wheels"
 CACHE_NAME = "cache"
 LOG_NAME = "setup.log"
 UNPACKED_PER_BYTE = 1.8
+CERTIFICATE_REMEDY = (
+    "If your studio's proxy inspects traffic, add its certificate to the system's, "
+    "or name a file that holds it in SSL_CERT_FILE."
+)
 
 _NETWORK_FAILURE = re.compile(r"Failed to (fetch|download)|error sending request|Request failed")
 _STARTED = re.compile(r"^Downloading (\S+) \(([\d.]+)([KMG])iB\)", re.MULTILINE)
@@ -27,7 +32,10 @@ _FINISHED = re.compile(r"^ Downloaded (\S+)", re.MULTILINE)
 class Uv:
     """uv, confined to the runtime's folder `root` and deaf to the user's own uv settings."""
 
-    def __init__(self, root: Path, reporter: Reporter, wheels: Path | None, offline: bool) -> None:
+    def __init__(
+        self, root: Path, python: Path, reporter: Reporter, wheels: Path | None, offline: bool
+    ) -> None:
+        self._python = str(python)
         self.downloads = root / CACHE_NAME / "uv"
         self._log = root / LOG_NAME
         self._reporter = reporter
@@ -36,43 +44,46 @@ class Uv:
         self._log.unlink(missing_ok=True)
         self._program = _unpack(root / CACHE_NAME / "bin")
 
-    def choose_source(self, requirements: Path) -> list[str]:
-        """The options under which `requirements` can be met. Downloads no package."""
+    def choose_source(self, requirements: Path, build: str) -> tuple[list[str], str]:
+        """The options under which `requirements` can be met, and the build of torch that they give.
+
+        Downloads no package.
+        """
         # Paths go as URIs: uv splits some options at spaces and commas.
-        resolve = ["pip", "compile", "--python", sys.executable, "--no-build", requirements.as_uri()]
-        source = self._source()
+        resolve = ["pip", "compile", "--python", self._python, "--no-build", requirements.as_uri()]
+        source = self._source(build)
         works, output = self._try([*resolve, *source], self._watch_preparing)
-        if not works and "--torch-backend=auto" in source and sys.platform == "linux":
-            # Many firewalls and mirrors pass the default index only. On Linux its torch has CUDA too.
-            source.remove("--torch-backend=auto")
-            works, output = self._try([*resolve, *source], self._watch_preparing)
-            if works:
-                self._reporter.notice(
-                    "The PyTorch build for this computer could not be fetched, so the standard one is used. "
-                    "That runs on NVIDIA cards and on the CPU, but not on AMD or Intel cards."
-                )
-        if not works:
+        if works:
+            return source, build
+        # Many firewalls and mirrors pass the default index only. On Linux its torch has CUDA too.
+        has_fallback = source and self._wheels is None and sys.platform == "linux"
+        if not has_fallback:
             raise self._advice(output)
-        return source
+        self._run(resolve, self._watch_preparing)
+        if build != builds.STANDARD:
+            size = size_text(builds.download_bytes(builds.STANDARD))
+            self._reporter.notice(
+                f"The PyTorch build for this computer could not be fetched, so the standard one is used "
+                f"({size}). That runs on the CPU and on NVIDIA cards from the GTX 16 and RTX 20 on."
+            )
+        return [], builds.STANDARD
 
     def install(self, environment: Path, requirements: Path, source: list[str]) -> None:
         # Left by a killed download. They would take up space and count as progress.
         for partial in self._partial_downloads():
             shutil.rmtree(partial, ignore_errors=True)
-        self._run(
-            ["venv", "--no-project", "--python", sys.executable, str(environment)], self._watch_preparing
-        )
+        self._run(["venv", "--no-project", "--python", self._python, str(environment)], self._watch_preparing)
         options = ["--python", str(environment), "--no-build", *source]
         watch = self._unpacking_watcher(self._wheels) if self._wheels else self._watch_downloading
         self._run(["pip", "install", *options, "--requirements", requirements.as_uri()], watch)
 
-    def _source(self) -> list[str]:
+    def _source(self, build: str) -> list[str]:
         if self._wheels is not None:
             return ["--no-index", "--find-links", self._wheels.as_uri()]
         # There is one build for macOS, and the default index has it.
         if sys.platform == "darwin":
             return []
-        return [f"--torch-backend={os.environ.get('LDM3D_TORCH_BACKEND') or 'auto'}"]
+        return [f"--torch-backend={build}"]
 
     def _run(self, arguments: list[str], watch: Callable[[str], None]) -> None:
         works, output = self._try(arguments, watch)
@@ -141,10 +152,15 @@ class Uv:
                 "Set-up has to download packages, but online access is off.",
                 "Turn on Preferences > System > Network > Allow Online Access, or choose a folder of wheels.",
             )
+        if "invalid peer certificate" in output:
+            return UserError(
+                "This computer does not trust the certificate shown for the package index.",
+                CERTIFICATE_REMEDY,
+            )
         if _NETWORK_FAILURE.search(output):
             return UserError(
                 "The packages could not be downloaded.",
-                f"Check the network and set up again; finished downloads are kept. {details}",
+                f"Check the network and any proxy, and set up again; finished downloads are kept. {details}",
             )
         return UserError(f"Set-up failed: {_cause(output)}", details)
 

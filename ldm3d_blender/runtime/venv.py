@@ -2,20 +2,23 @@
 
 runtime/py311, py313   one environment for each Python, so Blender 4 and 5 never undo each other's work
 runtime/cache          uv's cache; environments are hard links into it, so a repair downloads nothing
+runtime/base311        a copy of Blender's Python, only for a Microsoft Store Blender
 """
 
 import functools
 import json
+import math
 import os
 import shutil
 import sys
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ..errors import UserError, write_error
 from ..files import locked, staged
 from ..progress import Reporter, size_text
+from . import base_python, builds
 from .installer import CACHE_NAME, LOG_NAME, UNPACKED_PER_BYTE, Uv
 from .process import folder_bytes, run_logged
 
@@ -53,12 +56,15 @@ def python(data_folder: Path) -> Path:
     return _environment(data_folder) / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 
 
-@functools.cache
 def download_bytes() -> int:
     """About how much a first set-up downloads on this machine. Most of it is torch's GPU libraries."""
-    if sys.platform == "linux":
-        return 2_800_000_000
-    return 2_500_000_000 if shutil.which("nvidia-smi") else 200_000_000
+    return builds.download_bytes(builds.wanted()[0])
+
+
+def lacks_better_build(data_folder: Path) -> bool:
+    """Whether another build of torch would run the GPU, as after a new card or a first driver."""
+    installed = _installed_build(data_folder)
+    return bool(installed) and _build_to_install(data_folder) != installed
 
 
 def install(data_folder: Path, reporter: Reporter, wheels: Path | None, offline: bool) -> None:
@@ -72,9 +78,9 @@ def install(data_folder: Path, reporter: Reporter, wheels: Path | None, offline:
     root = _root(data_folder)
     try:
         with _locked(root, reporter):
-            if state(data_folder) != "ready" or _torch_failure(data_folder, reporter):
-                _check_free_space(root, wheels)
-                _build(data_folder, Uv(root, reporter, wheels, offline), reporter)
+            is_unsuited = not (wheels or offline) and lacks_better_build(data_folder)
+            if state(data_folder) != "ready" or is_unsuited or _torch_failure(data_folder, reporter):
+                _build(data_folder, reporter, wheels, offline)
     except OSError as error:
         raise write_error(error, root) from error
 
@@ -86,7 +92,7 @@ def remove(data_folder: Path) -> None:
         return
     try:
         with _locked(root, None):
-            for environment in root.glob("py3[0-9][0-9]"):
+            for environment in [*root.glob("py3[0-9][0-9]"), *root.glob("base3[0-9][0-9]")]:
                 _delete(environment)
             _delete(root / CACHE_NAME)
             (root / LOG_NAME).unlink(missing_ok=True)
@@ -108,7 +114,9 @@ def _locked(root: Path, reporter: Reporter | None) -> AbstractContextManager[Non
 
 
 def _root(data_folder: Path) -> Path:
-    return data_folder.absolute() / "runtime"
+    root = data_folder.absolute() / "runtime"
+    # Windows redirects a Store app's files in the profile, and uv would not find them under their usual name.
+    return root.resolve() if base_python.is_sealed() else root
 
 
 def _environment(data_folder: Path) -> Path:
@@ -127,12 +135,35 @@ def _read_marker(environment: Path) -> _Marker | None:
         return None
 
 
-def _build(data_folder: Path, uv: Uv, reporter: Reporter) -> None:
-    environment = _environment(data_folder)
+def _installed_build(data_folder: Path) -> str:
+    """From the name of torch's metadata, such as torch-2.13.0+cu126.dist-info; empty if there is none."""
+    packages = "Lib/site-packages" if sys.platform == "win32" else "lib/python*/site-packages"
+    with suppress(OSError):
+        for metadata in _environment(data_folder).glob(f"{packages}/torch-*.dist-info"):
+            return metadata.stem.partition("+")[2] or (
+                builds.STANDARD if sys.platform == "linux" else builds.CPU
+            )
+    return ""
+
+
+def _build_to_install(data_folder: Path) -> str:
+    """The installed one while it serves, as its downloads are kept. Every build runs on the CPU."""
+    installed, wanted = _installed_build(data_folder), builds.wanted()
+    return installed if installed and (installed in wanted or wanted == (builds.CPU,)) else wanted[0]
+
+
+def _build(data_folder: Path, reporter: Reporter, wheels: Path | None, offline: bool) -> None:
+    root, environment, build = _root(data_folder), _environment(data_folder), _build_to_install(data_folder)
+    _check_free_space(root, wheels, build)
+    base = base_python.usable(root / f"base{environment.name.removeprefix('py')}", reporter)
+    uv = Uv(root, base, reporter, wheels, offline)
     # Before anything is deleted: with no network or a wheel missing, the old environment stays.
-    source = uv.choose_source(REQUIREMENTS)
+    source, build = uv.choose_source(REQUIREMENTS, build)
     old = _read_marker(environment)
-    if old and any(pin.startswith("torch==") and pin not in _pins(REQUIREMENTS) for pin in old.pins):
+    is_other_version = old and any(
+        pin.startswith("torch==") and pin not in _pins(REQUIREMENTS) for pin in old.pins
+    )
+    if is_other_version or (not wheels and _installed_build(data_folder) not in ("", build)):
         # Otherwise gigabytes of the old torch and its GPU libraries would stay for good.
         _delete(uv.downloads)
     # A killed install can leave half a package that looks whole, so nothing of it is kept.
@@ -142,7 +173,7 @@ def _build(data_folder: Path, uv: Uv, reporter: Reporter) -> None:
         windows = "Install Microsoft's Visual C++ Redistributable, then set up again."
         remedy = windows if sys.platform == "win32" else "Remove the runtime, then set it up again."
         raise UserError(f"PyTorch was installed but does not start: {failure}.", remedy)
-    marker = _Marker(str(Path(sys.executable).resolve()), _pins(REQUIREMENTS))
+    marker = _Marker(str(base.resolve()), _pins(REQUIREMENTS))
     with staged(environment / _MARKER_NAME) as partial:
         partial.write_text(json.dumps(marker._asdict()))
 
@@ -166,8 +197,8 @@ def _check_wheel_folder(wheels: Path) -> None:
         )
 
 
-def _check_free_space(root: Path, wheels: Path | None) -> None:
-    packed = download_bytes() if wheels is None else min(download_bytes(), folder_bytes(wheels))
+def _check_free_space(root: Path, wheels: Path | None, build: str) -> None:
+    packed = min(builds.download_bytes(build), folder_bytes(wheels) if wheels else math.inf)
     needed = packed * UNPACKED_PER_BYTE - folder_bytes(root / CACHE_NAME)
     free = shutil.disk_usage(root).free
     if free < needed:

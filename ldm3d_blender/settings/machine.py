@@ -36,9 +36,9 @@ class MachineSettings(Settings):
         "Device",
         "What runs the models",
         choices={
-            "auto": ("Automatic", "The fastest device found"),
+            "auto": ("Automatic", "The fastest device that passes a self-test"),
             "cuda": ("NVIDIA or AMD", "CUDA or ROCm"),
-            "xpu": ("Intel GPU", "Intel Arc and Xe"),
+            "xpu": ("Intel GPU", "Intel Arc"),
             "mps": ("Apple GPU", "Metal on Apple silicon"),
             "cpu": ("CPU", "Works everywhere, but takes minutes"),
         },

@@ -9,6 +9,7 @@ from ..errors import UserError
 from ..files import delete_folder
 from ..jobs.requests.setup import DescribeDevice, Download, InstallRuntime, Preload, RemoveDownloads, Verify
 from ..runtime import venv
+from ..runtime.device_record import DeviceRecord
 from ..settings import SamplingSettings
 from .reporter import JobReporter
 from .warm_engine import models_for
@@ -37,11 +38,13 @@ def perform(
                 hub.fetch(HUB_MODELS[name], machine, reporter)
             else:
                 fast_upscaler.fetch(machine, reporter)
-        case DescribeDevice(machine):
+        case DescribeDevice(machine, afresh):
             reporter.progress("Starting the engine")
             from ..engine.models import devices
 
-            return devices.describe(machine)
+            if afresh:
+                DeviceRecord.read(machine.data_path).forget()
+            return devices.describe(machine, reporter)
         case Preload():
             _preload(request, reporter)
         case Verify():

@@ -8,7 +8,7 @@ import pytest
 from packaging.requirements import Requirement
 from uv import find_uv_bin
 
-from ldm3d_blender.runtime import venv
+from ldm3d_blender.runtime import builds, venv
 from tests.packaging.installs import PYPROJECT, ROOT, run, slow
 
 PINS = [Requirement(line) for line in venv.REQUIREMENTS.read_text().splitlines() if not line.startswith("#")]
@@ -78,4 +78,4 @@ def test_pins_are_the_whole_tree_and_have_wheels(platform, python, tmp_path):
         assert GPU_LIBRARY.match(package["name"]) or package["version"] in pinned_versions(package["name"])
     if sys.platform == "linux" and "linux" in platform:
         size = sum(package["wheels"][0]["size"] for package in packages)
-        assert venv.download_bytes() == pytest.approx(size, rel=0.1)
+        assert builds.download_bytes(builds.STANDARD) == pytest.approx(size, rel=0.1)

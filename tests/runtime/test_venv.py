@@ -17,7 +17,7 @@ from uv import find_uv_bin
 from ldm3d_blender.errors import Cancelled, UserError
 from ldm3d_blender.files import locked
 from ldm3d_blender.progress import SILENT, Reporter
-from ldm3d_blender.runtime import installer, venv
+from ldm3d_blender.runtime import builds, installer, venv
 from tests.runtime.package_index import LARGE, serving, write_wheel
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="other systems get torch from elsewhere")
@@ -42,7 +42,8 @@ def pin(tmp_path, monkeypatch):
         path.write_text("\n".join(lines))
         monkeypatch.setattr(venv, "REQUIREMENTS", path)
 
-    monkeypatch.setattr(venv, "download_bytes", lambda: LARGE)
+    monkeypatch.setattr(builds, "download_bytes", lambda build: LARGE)
+    monkeypatch.setattr(builds, "wanted", lambda: (builds.CPU,))
     pin("torch==1.0", "helper==1.0")
     return pin
 
@@ -66,7 +67,7 @@ def index(wheels, monkeypatch):
 @pytest.fixture
 def one_index(index, monkeypatch):
     """As on macOS: PyTorch's own index is not asked, which saves waiting for uv's retries."""
-    monkeypatch.setattr(installer.Uv, "_source", lambda self: [])
+    monkeypatch.setattr(installer.Uv, "_source", lambda self, build: [])
     return index
 
 
@@ -207,6 +208,48 @@ def test_torch_is_sought_at_its_own_index_and_then_at_the_default_one(data_folde
     assert "standard one is used" in listener.notices[0]
 
 
+def test_the_cards_build_is_asked_for_and_replaces_one_that_cannot_run_it(
+    data_folder, wheels, index, monkeypatch
+):
+    def local_index(self, build):
+        """PyTorch's index has one folder for each build."""
+        write_wheel(folder := wheels / build, "torch", f"1.0+{build}", padding=LARGE)
+        write_wheel(folder, "helper", "1.0")
+        return ["--no-index", "--find-links", folder.as_uri()]
+
+    def set_up(*wanted):
+        monkeypatch.setattr(builds, "wanted", lambda: wanted)
+        is_offered = venv.lacks_better_build(data_folder)
+        venv.install(data_folder, SILENT, None, offline=False)
+        return is_offered, versions(data_folder)[0]
+
+    if sys.platform != "darwin":
+        uv = installer.Uv(venv._root(wheels), Path(sys.executable), SILENT, None, offline=True)
+        assert uv._source("cu126") == ["--torch-backend=cu126"]
+    monkeypatch.setattr(installer.Uv, "_source", local_index)
+    assert set_up("cpu") == (False, "1.0+cpu")
+    assert set_up("cu126") == (True, "1.0+cu126")
+    assert not list(data_folder.rglob("torch-1.0+cpu.dist-info"))
+    # Neither a newer driver nor an unplugged card is worth gigabytes.
+    assert set_up("cu130", "cu126") == set_up("cpu") == (False, "1.0+cu126")
+
+
+@linux_only
+def test_a_python_that_only_blender_may_start_is_copied(data_folder, wheels, tmp_path, monkeypatch):
+    prefix = tmp_path / "WindowsApps" / "Blender" / "python"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", prefix], check=True)
+    (program := prefix / "bin" / "blenders-python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    for link in [each for each in prefix.rglob("*") if each.is_symlink()]:
+        link.unlink()
+    monkeypatch.setattr(sys, "prefix", str(prefix))
+    monkeypatch.setattr(sys, "executable", str(program))
+    venv.install(data_folder, SILENT, wheels, offline=True)
+    shutil.rmtree(prefix)
+    assert (venv.state(data_folder), versions(data_folder)) == ("ready", ["1.0", "1.0"])
+    venv.remove(data_folder)
+    assert not list(data_folder.rglob("blenders-python"))
+
+
 def test_a_download_reports_bytes_and_can_be_cancelled(data_folder, one_index):
     seen = []
 
@@ -226,9 +269,9 @@ def test_a_download_reports_bytes_and_can_be_cancelled(data_folder, one_index):
 @linux_only
 def test_a_killed_set_up_is_noticed_and_repaired(data_folder, one_index):
     code = (
-        "import sys; from pathlib import Path; from ldm3d_blender.runtime import installer, venv;"
-        "from ldm3d_blender.progress import SILENT; installer.Uv._source = lambda self: [];"
-        "venv.REQUIREMENTS = Path(sys.argv[1]); venv.download_bytes = lambda: 0;"
+        "import sys; from pathlib import Path; from ldm3d_blender.runtime import builds, installer, venv;"
+        "from ldm3d_blender.progress import SILENT; installer.Uv._source = lambda self, build: [];"
+        "venv.REQUIREMENTS = Path(sys.argv[1]); builds.download_bytes = lambda build: 0;"
         "venv.install(Path(sys.argv[2]), SILENT, None, False)"
     )
     one_index.flowing.clear()

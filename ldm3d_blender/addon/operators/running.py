@@ -1,7 +1,9 @@
 """Setting up and removing the runtime, and steering the tasks that are running."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import bpy
 from bpy.props import BoolProperty, StringProperty
 from bpy.types import Context, Event
 
@@ -31,6 +33,8 @@ class SetUp(TaskAction):
         return super().invoke(context, event)
 
     def task_steps(self, context: Context) -> "Steps[None]":
+        # Its torch may be replaced, and a new process sees a new driver.
+        lazy.session.runner.release_engine()
         return lazy.setup.set_up(machine(), *self.models)
 
 
@@ -76,6 +80,32 @@ class ReleaseModel(Action):
         lazy.session.runner.release_engine()
 
 
+class CopyReport(Action):
+    """Copy this computer's details and the errors shown, without prompts, paths or names, for a bug report"""
+
+    bl_idname = "ldm3d.copy_report"
+    bl_label = "Copy Report"
+
+    def act(self, context: Context) -> None:
+        manager: Any = context.window_manager
+        manager.clipboard = report_text()
+        self.report({"INFO"}, "The report is on the clipboard")
+
+
+def report_text() -> str:
+    from ...api.report import bug_report
+
+    errors = [message.text for message in lazy.session.messages if message.is_error]
+    return bug_report(machine(), {"Blender": bpy.app.version_string}, errors, _typed_prompts())
+
+
+def _typed_prompts() -> Iterator[str]:
+    scenes: Any = bpy.data.scenes
+    for panel in (scene.ldm3d for scene in scenes):
+        for group in (getattr(panel, each.identifier) for each in panel.bl_rna.properties):
+            yield from (getattr(group, name, "") for name in ("prompt", "negative_prompt"))
+
+
 class OnTasks(Action):
     if TYPE_CHECKING:
         task: str
@@ -119,4 +149,4 @@ class ClearMessages(Action):
         lazy.session.messages.clear()
 
 
-CLASSES = (SetUp, RemoveRuntime, ReleaseModel, Cancel, BringHere, ClearMessages)
+CLASSES = (SetUp, RemoveRuntime, ReleaseModel, CopyReport, Cancel, BringHere, ClearMessages)

@@ -34,22 +34,28 @@ class ModelCache:
         self, published: HubModel, settings: SamplingSettings, reporter: Reporter, job: Callable[[Model], T]
     ) -> T:
         """Run `job` on the model; again in float32 if it meets NaN. Lack of memory becomes a UserError."""
-        kind = choose(self.machine).kind
+        device = choose(self.machine, reporter)
         while True:
-            with out_of_memory_advice(kind):
+            with out_of_memory_advice(device.kind):
                 try:
-                    return job(self.load(published, settings, reporter))
+                    return job(self._load_on(device, published, settings, reporter))
                 except NotFinite:
                     self._distrust_half(reporter)
                 finally:
                     # Blender's viewport and renders want it next.
-                    give_back(kind)
+                    give_back(device.kind)
 
     def load(self, published: HubModel, settings: SamplingSettings, reporter: Reporter) -> Model:
         """The `published` model, or the one that the settings or the machine name in its place."""
-        device = choose(self.machine)
+        return self._load_on(choose(self.machine, reporter), published, settings, reporter)
+
+    def _load_on(
+        self, device: Device, published: HubModel, settings: SamplingSettings, reporter: Reporter
+    ) -> Model:
         source = hub.locate(published, settings.model, self.machine, reporter)
-        if settings.reference or (source.folder, device.kind) in self._failed_in_half:
+        if settings.reference:
+            device = Device(device.kind, torch.float32, half_weights=False)
+        elif (source.folder, device.kind) in self._failed_in_half:
             device = replace(device, dtype=torch.float32)
         key = source.folder, published, device
         if self._model is None or self._key != key:

@@ -15,6 +15,7 @@ from huggingface_hub.utils import parse_ratelimit_headers  # type: ignore[attr-d
 
 from ...errors import UserError, write_error
 from ...progress import Reporter
+from ...runtime.installer import CERTIFICATE_REMEDY
 
 T = TypeVar("T")
 
@@ -74,9 +75,7 @@ def network_advice(title: str, server: str, folder: Path) -> Iterator[None]:
     except (httpx2.HTTPError, JSONDecodeError) as error:
         if _is_untrusted(error):
             raise UserError(
-                f"This computer does not trust the certificate shown for {server}.",
-                "If your studio's proxy inspects traffic, add its certificate to the system's, "
-                "or name a file that holds it in SSL_CERT_FILE.",
+                f"This computer does not trust the certificate shown for {server}.", CERTIFICATE_REMEDY
             ) from error
         raise UserError(
             f"Cannot reach {server} to download {title}.",

@@ -28,6 +28,8 @@ T = TypeVar("T")
 STAGE = "Loading the model"
 # Beyond its weights, a job's memory for each byte of its precision; the decoder's last level takes most.
 _WORKING_BYTES = 500_000_000
+# A CPU works in smaller bands, so float32 does not double it.
+_CPU_WORKING_BYTES = 1_200_000_000
 # The autoencoder's attention, as diffusers named it when LDM3D was published.
 _OLD_NAMES = {"query": "to_q", "key": "to_k", "value": "to_v", "proj_attn": "to_out.0"}
 _OLD_NAME = re.compile(rf"(?<=\.attentions\.0\.)({'|'.join(_OLD_NAMES)})(?=\.)")
@@ -59,14 +61,16 @@ def _text_dtype(device: Device) -> torch.dtype:
 def _placement(checkpoint: Checkpoint, device: Device) -> Placement:
     """Checks that RAM can hold whatever a GPU does not. Published weights are float32."""
     values = {part: file.stat().st_size / 4 for part, file in checkpoint.files.items()}
-    weights = (values["unet"] + values["vae"]) * device.dtype.itemsize
+    weights = (values["unet"] + values["vae"]) * (2 if device.half_weights else device.dtype.itemsize)
     working = min(weights, _WORKING_BYTES * device.dtype.itemsize)
-    in_ram = values["text_encoder"] * _text_dtype(device).itemsize + weights + working
-    placement = Placement(torch.device(device.kind), device.dtype)
+    in_ram = values["text_encoder"] * _text_dtype(device).itemsize
+    placement = device.placement()
     # An Apple GPU's memory is the RAM.
-    if device.kind not in ("cpu", "mps"):
+    if device.kind in ("cpu", "mps"):
+        in_ram += weights + (min(working, _CPU_WORKING_BYTES) if device.kind == "cpu" else working)
+    else:
         placement.room = max(0, free_on_gpu(device.kind) - 1.5 * working)
-        in_ram -= min(weights, placement.room)
+        in_ram += max(0, weights - placement.room)
     require_ram(in_ram)
     return placement
 

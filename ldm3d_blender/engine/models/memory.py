@@ -35,7 +35,12 @@ def free_ram() -> int:
 def free_on_gpu(kind: str) -> int:
     if kind == "mps":
         return torch.mps.recommended_max_memory() - torch.mps.driver_allocated_memory()
-    return int(getattr(torch, kind).mem_get_info()[0])
+    backend = getattr(torch, kind)
+    try:
+        return int(backend.mem_get_info()[0])
+    except RuntimeError:
+        # Many Intel GPUs cannot tell. What other programs hold is then unknown.
+        return int(backend.get_device_properties(None).total_memory - backend.memory_reserved())
 
 
 def require_ram(needed: float) -> None:

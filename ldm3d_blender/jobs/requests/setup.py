@@ -24,7 +24,9 @@ class Download(EngineRequest):
 
 @dataclass(frozen=True)
 class DescribeDevice(EngineRequest):
-    pass
+    """With `afresh`, what the self-test found before is forgotten."""
+
+    afresh: bool = False
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,14 @@ import json
 import os
 import shutil
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
 from ldm3d_blender.catalog import PANO, SR
-from ldm3d_blender.engine.models import devices, memory
+from ldm3d_blender.engine.models import devices, loading, memory
 from ldm3d_blender.engine.models.cache import ModelCache
 from ldm3d_blender.engine.models.devices import Device
 from ldm3d_blender.engine.models.model import NotFinite
@@ -185,29 +186,17 @@ def test_a_load_that_would_pass_a_containers_limit_is_refused(models, tmp_path, 
     assert models.load(PANO, USUAL, SILENT)
 
 
-@pytest.mark.parametrize(
-    ("name", "capability", "dtype"),
-    [
-        ("NVIDIA GeForce RTX 2060", (7, 5), torch.float16),
-        ("NVIDIA GeForce GTX 1660 SUPER", (7, 5), torch.float32),
-        ("NVIDIA T1000 8GB", (7, 5), torch.float32),
-        ("NVIDIA GeForce GTX 1080", (6, 1), torch.float32),
-    ],
-)
-def test_precision_follows_the_gpu(monkeypatch, name, capability, dtype):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "get_device_name", lambda: name)
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: capability)
-    assert devices.choose(MachineSettings()) == Device("cuda", dtype)
+def test_only_a_reference_run_keeps_float32_weights(models, monkeypatch):
+    monkeypatch.setattr(devices, "_fastest_safe", lambda kind: torch.float32)
+    assert models.load(PANO, USUAL, SILENT).device == Device("cpu", torch.float32, half_weights=True)
+    assert models.load(PANO, replace(USUAL, reference=True), SILENT).device == Device("cpu", torch.float32)
 
 
-@pytest.mark.parametrize(("has_it", "precision"), [(True, "bfloat16"), (False, "float32")])
-def test_a_cpu_gets_bfloat16_only_with_the_instructions(monkeypatch, has_it, precision):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_it})
-    assert devices.describe(MachineSettings(device="cpu"))["Precision"] == precision
-
-
-def test_a_device_that_is_not_there_is_reported(monkeypatch):
-    monkeypatch.setattr(torch.xpu, "is_available", lambda: False)
-    with pytest.raises(UserError, match="no Intel GPU"):
-        devices.choose(MachineSettings(device="xpu"))
+@pytest.mark.parametrize(("gpu_gigabytes", "ram_gigabytes"), [(3.5, 0.5), (2.5, 1.3), (1, 2.3)])
+def test_ram_need_hold_only_what_the_gpu_cannot(monkeypatch, gpu_gigabytes, ram_gigabytes):
+    published = {"unet": 3.44e9, "vae": 0.335e9, "text_encoder": 0.492e9}
+    files = {part: Mock(stat=lambda size=size: Mock(st_size=size)) for part, size in published.items()}
+    monkeypatch.setattr(loading, "free_on_gpu", lambda kind: gpu_gigabytes * 1e9)
+    monkeypatch.setattr(loading, "require_ram", required := Mock())
+    loading._placement(Mock(files=files), Device("cuda", torch.float16))
+    assert required.call_args.args[0] == pytest.approx(ram_gigabytes * 1e9, abs=0.1e9)

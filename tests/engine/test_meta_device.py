@@ -1,0 +1,128 @@
+"""Every pipeline on torch's meta device, which computes only shapes, to find tensors left on the CPU."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from ldm3d_blender.engine.models import devices, self_test
+from ldm3d_blender.engine.models.cache import ModelCache
+from ldm3d_blender.engine.network import layers
+from ldm3d_blender.engine.network.weights import Placement
+from ldm3d_blender.engine.pipelines.depth_estimation import estimate_depth
+from ldm3d_blender.engine.pipelines.img2img import remix
+from ldm3d_blender.engine.pipelines.inpaint import repaint
+from ldm3d_blender.engine.pipelines.text_to_panorama import generate
+from ldm3d_blender.engine.pipelines.upscale.pictures import upscale, upscale_texture
+from ldm3d_blender.panorama.masks import view_mask
+from ldm3d_blender.panorama.rgbd import Rgbd
+from ldm3d_blender.panorama.sphere import direction
+from ldm3d_blender.progress import SILENT
+from ldm3d_blender.settings import (
+    GenerateSettings,
+    MachineSettings,
+    RemixSettings,
+    RepaintSettings,
+    UpscaleSettings,
+)
+from tests.engine.checkpoints import tiny_pano, tiny_sr
+from tests.engine.pipelines.test_depth_estimation import tiny_depth_anything
+from tests.engine.rig import Listener
+from tests.panorama import rooms
+
+QUICK = {"seed": 1, "steps": 1}
+
+
+class AsGpu(TorchDispatchMode):
+    """Refuses to mix devices, which meta's own kernels often allow. Results come back as noise."""
+
+    results = 0
+
+    def __torch_dispatch__(self, operator, types, arguments=(), options=None):
+        options = options or {}
+        tensors = [each for each in tree_leaves([arguments, options]) if isinstance(each, torch.Tensor)]
+        if any(each.is_meta for each in tensors):
+            if operator is torch.ops.aten._to_copy.default and options.get("device") == torch.device("cpu"):
+                self.results += 1
+                return torch.rand(tensors[0].shape).to(options.get("dtype") or tensors[0].dtype)
+            if operator is not torch.ops.aten.copy_.default and any(x.is_cpu and x.dim() for x in tensors):
+                raise RuntimeError(f"{operator} was given tensors on two devices")
+        return operator(*arguments, **options)
+
+
+@pytest.fixture(scope="module")
+def machine(tmp_path_factory):
+    pano, sr = tiny_pano(tmp_path_factory.mktemp("pano")), tiny_sr(tmp_path_factory.mktemp("sr"))
+    return MachineSettings(offline=True, pano_folder=str(pano), sr_folder=str(sr))
+
+
+@pytest.fixture(scope="module")
+def room():
+    color, distance = rooms.room(furniture=0).render(128)
+    return Rgbd(color, rooms.estimated(distance, seam=0))
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """`free` is its memory in bytes."""
+    card = SimpleNamespace(free=8e9, is_available=lambda: True, empty_cache=lambda: None)
+    card.mem_get_info = lambda: (card.free, card.free)
+    monkeypatch.setattr(torch, "meta", card, raising=False)
+    monkeypatch.setattr(devices, "_GPUS", {"meta": "meta device"})
+    monkeypatch.setattr(self_test, "fault", lambda placement: "")
+    with AsGpu() as mode:
+        yield card
+    assert mode.results
+
+
+def test_the_stand_in_catches_a_tensor_left_behind():
+    with AsGpu(), pytest.raises(RuntimeError, match="two devices"):
+        torch.nn.functional.linear(torch.empty(2, 2, device="meta"), torch.empty(2, 2))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "free", "settings"),
+    [
+        (torch.float16, 8e9, {"quality": "draft"}),
+        (torch.float32, 0, {}),
+        (torch.float16, 8e9, {"reference": True}),
+    ],
+    ids=["draft", "a small old card", "reference"],
+)
+def test_generate(gpu, machine, monkeypatch, dtype, free, settings):
+    gpu.free, listener = free, Listener()
+    listener.wants_preview = True
+    monkeypatch.setattr(devices, "_fastest_safe", lambda kind: dtype)
+    # So that the tiny decoder works in bands, as the real one does.
+    monkeypatch.setattr(layers, "GPU_BAND_VALUES", 2**21)
+    made = generate(GenerateSettings(prompt="a hall", **QUICK | settings), ModelCache(machine), listener)
+    assert made.color.shape == (512, 1024, 3)
+
+
+def test_remix(gpu, machine, room):
+    made = remix(room, RemixSettings(prompt="a hall", **QUICK), ModelCache(machine), SILENT)
+    assert np.isfinite(made.depth).all()
+
+
+def test_repaint(gpu, machine, room):
+    mask, settings = view_mask(direction(0, 0), 40), RepaintSettings(prompt="a door", **QUICK)
+    assert repaint(room, mask, settings, ModelCache(machine), SILENT).color.shape == room.color.shape
+
+
+def test_upscale(gpu, machine, room):
+    models, settings = ModelCache(machine), UpscaleSettings(scale=2, **QUICK)
+    assert upscale(room, settings, models, SILENT).color.shape == (128, 256, 3)
+    texture = np.random.default_rng(0).random((24, 40, 3), np.float32)
+    assert upscale_texture(texture, None, settings, models, SILENT)[0].shape == (48, 80, 3)
+
+
+def test_estimate_depth(gpu, machine, room, tmp_path):
+    assert estimate_depth(room, tiny_depth_anything(tmp_path), machine, SILENT).depth.shape == (64, 128)
+
+
+def test_self_test(gpu):
+    found = self_test.outputs(Placement(torch.device("meta"), torch.float16))
+    assert found["decoder"].shape == (1, 32, 64, 4)
