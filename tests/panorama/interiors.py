@@ -99,7 +99,7 @@ def cave(seed=0):
     rng = np.random.default_rng(seed)
     ways = pixel_directions(5, 10)[:3].reshape(-1, 3) + rng.normal(0, 0.08, (30, 3))
     centres = ways / np.linalg.norm(ways, axis=1, keepdims=True) * rng.uniform(6.5, 7.5, (30, 1))
-    return Interior((Ball((0, 0, -900), 900), Drum((0, 0), 7), *(Ball(each, 3.4) for each in centres)))
+    return Interior((Ball((0, 0, -900), 900), Drum((0, 0), 7), *(Ball(tuple(each), 3.4) for each in centres)))
 
 
 def _waves(shape, rng, degrees=50):

@@ -37,7 +37,7 @@ def estimate_depth(
 ) -> Rgbd:
     """The source's colour, with disparity up to 2048 wide in place of its depth."""
     require_panorama(source, "given depth this way")
-    kind = choose(machine).kind
+    kind = choose(machine, reporter).kind
     found = hub.locate(DEPTH, settings.model, machine, reporter)
     reporter.progress("Loading the model")
     with out_of_memory_advice(kind):

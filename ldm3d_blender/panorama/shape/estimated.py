@@ -1,93 +1,93 @@
-"""Metres from LDM3D's depth, or that of any photo model which was run on the whole panorama.
+"""Reading LDM3D's depth, or that of any photo model which was run on the whole panorama, as foot angles.
 
 Such a model takes the panorama for a perspective picture. Its values rise evenly with latitude down the
-floor and stay the same up a wall, so a value tells where a thing meets the floor, and thereby its reach:
-its distance along the ground.
+floor and stay the same up a wall, so a value tells how far below the horizon a thing meets the floor.
 """
 
 import numpy as np
 
-from ...imaging.arrays import Bytes, Floats
-from ...imaging.filters import smoothstep, windows
-from ..sphere import EYE_HEIGHT, latitudes
-from . import overhead, seam
-from .latitude_bands import averaged, band, degrees_up
-from .measured.floor import fit_profile
+from ...imaging.arrays import PANORAMA, Floats
+from ...imaging.filters import blur, smoothstep
+from ...imaging.resample import BILINEAR, resize
+from ..sphere import latitudes
+from . import seam
+from .latitude_bands import averaged, band
+from .structure.surfaces import slopes
 
-# Nearer than this foot angle, the tangent would pull things into the viewer's face; the model's own
-# perspective, in which distance is inversely proportional to value, takes over.
-STEEP = 45
-# Estimated heights below this, in metres, are the floor.
-FLOOR_WAVER = 0.1
-
-
-def estimated_distances(normalised: Floats, color: Bytes) -> Floats:
-    """Metres from an eye at EYE_HEIGHT, with infinity for the sky. High `normalised` is near."""
-    foot = _foot_angles(seam.without_drift(normalised))
-    is_outdoors = overhead.is_outdoors(foot, color)
-    far = overhead.far_level(foot)
-    if is_outdoors:
-        is_sky = overhead.sky(foot)
-        foot = np.where(is_sky, np.float32(0), _with_horizon_at(foot, far))
-    elif far < 0:
-        foot = _with_horizon_at(foot, far)
-    foot = foot / _column_gains(foot)
-    distance = seam.healed(_reach(foot))
-    distance /= np.cos(latitudes(len(foot)))[:, None]
-    if not is_outdoors:
-        distance = overhead.under_ceiling(distance, foot)
-    return _on_floor(distance)
+# The floor is measured between these dips, in radians. Above them are walls, and below, the pole's ringing.
+FLOOR_DIPS = 0.35, 1.25
+# Between these latitudes begins the spot where one stands, 0.75 m round the feet.
+UNDERFOOT = -0.9, -1.13
+# The shares of a thing's lead over the back of its row that may be exaggeration.
+EXAGGERATIONS = np.arange(0, 0.36, 0.05)
 
 
-def _foot_angles(normalised: Floats) -> Floats:
-    """For each value, the degrees below the horizon at which the floor has it."""
-    # Fine grain, such as upscaling adds, would shift the far side of each row, and with it the whole world.
-    small = averaged(normalised)
-    # Without each side's bias, the far side of a row is bare floor, not just the side that came out dark.
-    underfoot = band(small, -76, -60)
-    bias = _broadly(np.median(underfoot - np.median(underfoot, axis=1, keepdims=True), axis=0))
-    profile = fit_profile("estimated", small - bias, far_is_high=False)
-    low, high = np.percentile(small, [1, 99])
-    if profile and profile.slope > 0.15 * (high - low):
-        return np.degrees((normalised - np.float32(profile.offset)) / np.float32(profile.slope))
+def read_foot_angles(normalised: Floats) -> Floats:
+    """Radians below the horizon, for values that are high where near. Far things may come out negative."""
+    normalised = seam.without_drift(normalised)
+    # Fine grain, such as upscaling adds, would swamp the slopes.
+    small = blur(averaged(normalised), 2)
+    if line := _floor_line(small):
+        return np.asarray((normalised - np.float32(line[1])) / np.float32(line[0]))
     # No floor shows: keep the order of things, between 3 and 10 m away.
-    return np.interp(normalised, [low, high + 1e-6], [9, 28]).astype(np.float32)
+    low, high = np.percentile(small, [1, 99])
+    return np.interp(normalised, [low, high + 1e-6], np.radians([9, 28])).astype(np.float32)
 
 
-def _with_horizon_at(foot: Floats, far: float) -> Floats:
-    """Stretches the far end so that the angle `far` becomes the horizon, and leaves near things alone."""
-    knee = max(far, 0) + np.clip(abs(far), 2, 15)
-    return np.where(foot < knee, (foot - np.float32(far)) * np.float32(knee / (knee - far)), foot)
+def _floor_line(values: Floats) -> tuple[float, float] | None:
+    """The floor's value as slope × dip + offset.
+
+    Every level surface has about the floor's slope, which is found by mean shift. The floor is the lowest.
+    """
+    low, high = np.percentile(values, [1, 99])
+    dips = np.broadcast_to(-latitudes(len(values))[:, None], values.shape)
+    is_used = (dips > FLOOR_DIPS[0]) & (dips < FLOOR_DIPS[1])
+    rises = np.gradient(values, axis=0)[is_used] * len(values) / np.pi
+    slope = (np.median(band(values, -88, -80)) - low) / 1.3
+    dips, values = dips[is_used].astype(float), values[is_used].astype(float)
+    if slope <= 0.15 * (high - low) or high - low < 1e-4:
+        return None
+    for _ in range(8):
+        is_level = np.exp(-0.5 * ((rises / slope - 1) / 0.3) ** 2)
+        if (is_level > 0.5).mean() < 0.05:
+            return None
+        slope = np.average(rises, weights=is_level * np.cos(dips))
+    offset = np.percentile((values - slope * dips)[is_level > 0.5], 15)
+    for radians in (0.06, 0.05, 0.04, 0.03, 0.02):
+        is_floor = is_level / (1 + ((values - offset - slope * dips) / (slope * radians)) ** 2) ** 2
+        slope, offset = np.polyfit(dips, values, 1, w=np.sqrt(is_floor))
+    return (float(slope), float(offset)) if slope > 0.15 * (high - low) else None
 
 
-def _column_gains(foot: Floats) -> Floats:
-    """How much too near the model made each side of the picture, judged by the floor underfoot."""
-    dip = -band(degrees_up(len(foot)), -76, -60)[:, None]
-    gains = np.median(band(foot, -76, -60) / dip, axis=0)
-    if abs(np.median(gains) - 1) > 0.15:
-        return np.ones_like(gains)
-    return _broadly(gains.clip(0.85, 1.15))
+def cautiously(foot: Floats) -> Floats:
+    """For a place in which nothing shows how near things really are: they keep out of the viewer's face.
 
-
-def _broadly(by_column: Floats) -> Floats:
-    """Averaged over 30° of longitude, and not across the seam."""
-    return np.asarray(windows(by_column, len(by_column) / 24).mean(axis=1))
-
-
-def _reach(foot: Floats) -> Floats:
-    steepness = np.where(foot < STEEP, np.tan(np.radians(foot.clip(0, STEEP))), foot / np.float32(STEEP))
-    # Less than a degree from the horizon is over 90 m away.
+    Past 45° the tangent gives way to the model's own perspective, the seam is healed, and the spot
+    underfoot is floor.
+    """
+    latitude = latitudes(len(foot))[:, None]
+    back = np.where(latitude < 0, -latitude, np.median(foot[:, ::8], axis=1, keepdims=True))
+    held = np.maximum(np.arctan(foot / np.float32(np.pi / 4)), back)
+    foot = np.where(foot > np.pi / 4, np.minimum(foot, held), foot)
     with np.errstate(divide="ignore"):
-        return np.where(foot < 1, np.float32(np.inf), np.float32(EYE_HEIGHT) / steepness)
+        foot = np.arctan(1 / seam.healed(1 / np.tan(foot.clip(0, 1.56))))
+    return np.asarray(foot + (-latitude - foot) * smoothstep(latitude, *UNDERFOOT))
 
 
-def _on_floor(distance: Floats) -> Floats:
-    """Puts on the floor what lies beneath it, what lies barely above it, and the spot where one stands."""
-    latitude = degrees_up(len(distance))
-    rows = latitude < 0
-    fall = np.sin(np.radians(-latitude[rows]))[:, None]
-    height = (np.float32(EYE_HEIGHT) - distance[rows] * fall).clip(0)
-    height *= (
-        smoothstep(height, FLOOR_WAVER / 2, 2 * FLOOR_WAVER) * smoothstep(latitude[rows], -65, -52)[:, None]
-    )
-    return np.vstack([distance[~rows], (np.float32(EYE_HEIGHT) - height) / fall])
+def without_exaggeration(foot: Floats) -> Floats:
+    """A photo model makes a thing stand out from the back of its row by more than it does.
+
+    That tilts its faces, since the back of the row recedes upward. The share taken off is that which leaves
+    most of them upright or level.
+    """
+    rows = min(128, len(foot))
+    coarse = resize(foot, (rows, 64), PANORAMA, BILINEAR)
+    around = np.stack([np.roll(coarse, shift, axis=1) for shift in range(-10, 11)])
+    back = blur(np.partition(around, 4, axis=0)[4], 3)
+    lead = (foot - resize(back, foot.shape, PANORAMA, BILINEAR)).clip(0)
+    small, small_lead = averaged(foot, 256), averaged(lead, 256)
+    is_face = (abs(slopes(small)[1] - 0.5) < 1.1) & (small_lead > 0.03)
+    is_face &= abs(abs(latitudes(len(small))) - 0.6)[:, None] < 0.5
+    leans = (slopes(small - np.float32(share) * small_lead)[1][is_face] for share in EXAGGERATIONS)
+    tilts = [np.minimum(abs(lean), abs(lean - 1)).clip(0, 0.3).sum() for lean in leans]
+    return np.asarray(foot - np.float32(EXAGGERATIONS[np.argmin(tilts)]) * lead)

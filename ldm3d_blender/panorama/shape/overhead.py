@@ -1,59 +1,103 @@
-"""Telling a ceiling from open sky in estimated depth, which makes the top of any picture near.
+"""Telling a ceiling from open sky. Depth models make the top of any picture near, so colour has a say too.
 
-Every map here holds foot angles, in degrees: how far below the horizon a thing would meet the floor.
+Every `foot` here is a panorama of foot angles in radians; see `structure.reach`.
 """
 
 import numpy as np
 
 from ...imaging.arrays import Bytes, Floats, Mask
-from ...imaging.filters import smoothstep
+from ...imaging.filters import closing, smoothstep
 from ...imaging.resample import subsample
-from ..sphere import EYE_HEIGHT
+from ..sphere import EYE_HEIGHT, latitudes
 from .latitude_bands import band, degrees_up, share
+from .structure.regions import cielab, components
 
 # A model's far level wavers by about this much: a fiftieth of the range from horizon to nadir.
-FAR_WAVER = 1.8
+FAR_WAVER = np.radians(1.8)
 # What stands within this angle of the horizon is over 20 m off, farther than the walls of a room.
-DISTANT = 4.5
+DISTANT = np.radians(4.5)
+# Less than a degree from the horizon is over 90 m away, and as good as sky.
+HORIZON = np.radians(1)
 # Up a ceiling, values rise about a degree per degree; this much within three is the edge of something.
-BREAK = 15
+BREAK = np.radians(15)
 # A false ceiling's ragged edge hangs up to this many degrees below its body.
 RAGGED_EDGE = 20
-# Up to this many times the ceiling's height is the model's error; more is a skylight or a taller room.
-CEILING_WAVER = 1.4
+# The distance in CIELAB within which a pixel has the sky's colour.
+SKY_COLOR_PLAY = 18
 
 
-def far_level(foot: Floats) -> float:
+def outdoor_odds(foot: Floats, color: Bytes) -> float:
+    """The log odds that the place is outdoors: a sum of cues from colour and depth, each with its weight."""
+    small, far = subsample(foot), _far_level(foot)
+    overhead = float(np.median(band(small, 72, 80)))
+    lab = cielab(color, 64)
+    (lightness, _, warmth), around = _sky_color(lab), np.median(band(lab, -10, 10), axis=(0, 1))
+    # Blue counts only beyond that of the surroundings, which share a lamp's tint.
+    blueness = min(around[2], 0) - warmth
+    cues = [
+        # Daylight is lighter and bluer than what it falls on; a ceiling is lit as the walls are.
+        (6, smoothstep(lightness - around[0] + 2 * blueness, 0, 80) - 1 / 3),
+        # Few ceilings are burnt out, or sky blue.
+        (2.5, max(smoothstep(lightness, 82, 96), smoothstep(blueness, 8, 20))),
+        # A real ceiling rests on walls.
+        (6, 0.45 - _holds_ceiling(small, overhead).mean()),
+        # Much is at the model's far level, and that is a long way off.
+        (4, smoothstep(share(small < far + FAR_WAVER, 0, 90), 0.05, 0.35)),
+        (1.5, -smoothstep(far, DISTANT, 3 * DISTANT)),
+        # The model itself shows nothing overhead.
+        (9, overhead < far + FAR_WAVER),
+    ]
+    return sum(weight * float(cue) for weight, cue in cues)
+
+
+def under_sky(foot: Floats, color: Bytes) -> Floats:
+    """The foot angles of an outdoor place: 0 for the sky, with a model's false ceiling taken away."""
+    far, looks_like_sky = _far_level(foot), _looks_like_sky(color, len(foot))
+    # A false ceiling begins where values rise above those of the wall beneath it.
+    is_high = (degrees_up(len(foot)) > 0)[:, None]
+    wall = np.minimum.accumulate(np.where(is_high, foot, np.inf)[::-1])[::-1]
+    is_lid = np.logical_and.accumulate(is_high & (foot > wall + FAR_WAVER / 2))
+    if far > DISTANT and share(subsample((foot < far + FAR_WAVER) & looks_like_sky), 0, 90) < 0.1:
+        # In a yard or an alley, the farthest things are walls.
+        return np.where(is_lid, np.float32(0), foot)
+    is_sky = _behind_the_skyline(foot, far)
+    if share(subsample(looks_like_sky), -90, 0) < 0.5:
+        is_sky |= is_lid & closing(looks_like_sky, max(1, len(foot) // 64))
+    foot = _with_horizon_at(foot, far)
+    return np.where(is_sky | (foot < HORIZON), np.float32(0), foot)
+
+
+def under_roof(foot: Floats) -> Floats:
+    """The foot angles of an indoor place: none is past the horizon, and the top is closed."""
+    if (far := _far_level(foot)) < 0:
+        foot = _with_horizon_at(foot, far)
+    if np.median(band(subsample(foot), 60, 80)) < 2 * DISTANT:
+        headroom = np.clip(np.percentile(_wall_tops(subsample(foot)), 75), 1, 30)
+        foot = np.maximum(
+            foot, np.arctan(np.tan(latitudes(len(foot))) * np.float32(EYE_HEIGHT / headroom))[:, None]
+        )
+    return np.where(foot < HORIZON, np.float32(0), foot)
+
+
+def daylit_patches(color: Bytes, rows: int) -> Mask:
+    """The patches of the sky's own colour that reach high overhead."""
+    parts = components(_looks_like_sky(color, rows) & (degrees_up(rows) > 0)[:, None])
+    return np.asarray(np.isin(parts, np.unique(band(parts, 45, 90))) & (parts > 0))
+
+
+def _far_level(foot: Floats) -> float:
     return float(np.percentile(band(subsample(foot), -30, 85), 1))
 
 
-def is_outdoors(foot: Floats, color: Bytes) -> bool:
-    """A real ceiling rests on walls. The sky is far, or floats in front of the far things beneath it."""
-    small, far = subsample(foot), far_level(foot)
-    overhead = float(np.median(band(small, 72, 80)))
-    if overhead < far + FAR_WAVER:
-        return True
-    is_blue = _is_blue_overhead(color)
-    # Glass can take up most of a room's walls; under a blue top, only walls all round make a room.
-    if _holds_ceiling(small, overhead).mean() > (0.7 if is_blue else 0.3):
-        return False
-    return is_blue or far < DISTANT or share(small < far + FAR_WAVER, 0, 90) > 0.2
+def _with_horizon_at(foot: Floats, far: float) -> Floats:
+    """Stretches the far end so that the angle `far` becomes the horizon, and leaves near things alone."""
+    knee = max(far, 0) + np.clip(abs(far), *np.radians([2, 15]))
+    return np.where(foot < knee, (foot - np.float32(far)) * np.float32(knee / (knee - far)), foot)
 
 
-def _holds_ceiling(foot: Floats, overhead: float) -> Mask:
-    """The columns in which a wall runs without a break into a ceiling, `overhead` at 76° up."""
-    has_wall = np.median(band(foot, -2, 2), axis=0) > DISTANT
-    upper, step = band(foot, 5, 72), max(1, len(foot) // 60)
-    is_unbroken = (upper[:-step] - upper[step:]).max(axis=0) < BREAK
-    # The ceiling's height both by the model's own perspective and by reach, with room for error.
-    steepness = np.tan(np.radians([76, np.clip(overhead, 1, 89)]))
-    height = EYE_HEIGHT * max(2 * 76 / max(overhead, 1), 1.3 * steepness[0] / steepness[1])
-    return np.asarray(has_wall & is_unbroken & (_wall_tops(foot) < height))
-
-
-def sky(foot: Floats) -> Mask:
-    """Where an outdoor map shows sky: whatever is no nearer than the back of its row."""
-    far, latitude = far_level(foot), degrees_up(len(foot))
+def _behind_the_skyline(foot: Floats, far: float) -> Mask:
+    """Whatever is no nearer than the back of its row."""
+    latitude = degrees_up(len(foot))
     above = foot - np.float32(far)
     is_far = above < FAR_WAVER
     back = np.percentile(above[:, :: max(1, len(foot) // 128)], 10, axis=1)
@@ -61,7 +105,7 @@ def sky(foot: Floats) -> Mask:
     # The false ceiling starts above the highest row in which the back is at its farthest.
     start = int(np.argmax(back < back.min() + FAR_WAVER / 2))
     if latitude[start] > 80:
-        return is_far
+        return np.asarray(is_far)
     back[start:] = 0
     back = np.maximum.accumulate(np.where(np.isinf(back), back[latitude <= 87][0], back)[::-1])[::-1]
     higher_up = back[(np.arange(len(foot)) - RAGGED_EDGE * len(foot) // 180).clip(0)]
@@ -70,33 +114,35 @@ def sky(foot: Floats) -> Mask:
     return np.asarray((above < 1.5 * limit + FAR_WAVER) | (latitude > 80)[:, None])
 
 
-def under_ceiling(distance: Floats, foot: Floats) -> Floats:
-    """Indoor distances, closed by a level ceiling at the height where the walls end."""
-    latitude = degrees_up(len(foot))
-    rows = latitude > 0
-    # On the low side, so that most walls reach the ceiling and are cut off level.
-    height = np.float32(np.clip(np.percentile(_wall_tops(subsample(foot)), 25), 0.5, 30))
-    ceiling = height / np.sin(np.radians(latitude[rows]))[:, None]
-    # How many times higher than the ceiling each pixel is. Toward the zenith, reach says nothing of
-    # height, and only a pixel that is farther than the rest of its row is higher.
-    by_reach = distance[rows] / ceiling
-    row_level = np.median(foot[rows, :: max(1, len(foot) // 128)], axis=1, keepdims=True)
-    by_row = np.maximum(row_level.clip(1) / foot[rows].clip(1), 1)
-    times = np.minimum(by_reach, by_row / smoothstep(latitude[rows], 35, 50).clip(1e-6)[:, None])
-    times = np.where(times < 1, times, np.maximum(times / np.float32(CEILING_WAVER), 1))
-    # Walls do not come near enough to reach the zenith.
-    times += smoothstep(latitude[rows], 65, 80)[:, None] * (1 - times).clip(0)
-    return np.vstack([times * ceiling, distance[~rows]])
+def _holds_ceiling(foot: Floats, overhead: float) -> Mask:
+    """The columns in which a wall runs without a break into a ceiling, `overhead` at 76° up."""
+    has_wall = np.median(band(foot, -2, 2), axis=0) > DISTANT
+    upper, step = band(foot, 5, 72), max(1, len(foot) // 60)
+    is_unbroken = (upper[:-step] - upper[step:]).max(axis=0) < BREAK
+    # The ceiling's height both by the model's own perspective and by reach, with room for error.
+    high, overhead = np.radians(76), float(np.clip(overhead, HORIZON, 1.55))
+    height = EYE_HEIGHT * max(2 * high / overhead, 1.3 * np.tan(high) / np.tan(overhead))
+    return np.asarray(has_wall & is_unbroken & (_wall_tops(foot) < height))
 
 
 def _wall_tops(foot: Floats) -> Floats:
-    """Each column's greatest height above the eye, in metres, where reach can be trusted."""
-    latitude = np.radians(band(degrees_up(len(foot)), 5, 70))[:, None]
+    """Each column's greatest height above the eye, in metres, where reach can be trusted; 0 for bare sky."""
+    latitude = band(latitudes(len(foot)), 5, 70)[:, None]
     upper = band(foot, 5, 70)
-    heights = EYE_HEIGHT * np.tan(latitude) / np.tan(np.radians(upper.clip(0.1, 89)))
-    return np.asarray(np.where(upper < np.maximum(50, upper.min(axis=0) + 5), heights, 0).max(axis=0))
+    heights = EYE_HEIGHT * np.tan(latitude) / np.tan(upper.clip(HORIZON, 1.55))
+    is_trusted = (upper > HORIZON) & (upper < np.maximum(np.radians(50), upper.min(axis=0) + np.radians(5)))
+    return np.asarray(np.where(is_trusted, heights, 0).max(axis=0))
 
 
-def _is_blue_overhead(color: Bytes) -> bool:
-    red, green, blue = np.moveaxis(band(subsample(color, 64), 45, 90)[..., :3].astype(int), -1, 0)
-    return bool(((blue > red + 30) & (blue >= green) & (blue > 110)).mean() > 0.3)
+def _sky_color(lab: Floats) -> Floats:
+    """That of the lighter part of what is overhead, which sees past girders and branches."""
+    pixels = band(lab, 35, 80).reshape(-1, 3)
+    return np.asarray(np.median(pixels[pixels[:, 0] >= np.percentile(pixels[:, 0], 60)], axis=0))
+
+
+def _looks_like_sky(color: Bytes, rows: int) -> Mask:
+    lab = cielab(color, rows)
+    sky = _sky_color(subsample(lab))
+    # Haze and clouds are lighter and paler than the zenith.
+    is_haze = (lab[..., 0] >= sky[0]) & (lab[..., 2] < max(sky[2], 0) + SKY_COLOR_PLAY / 2)
+    return np.asarray(is_haze | (np.linalg.norm(lab - sky, axis=-1) < SKY_COLOR_PLAY))

@@ -15,7 +15,11 @@ BROAD_REACH, FINE_REACH = 45, 5
 
 def without_drift(values: Floats) -> Floats:
     """Takes out, evenly across the width, the part of the step at the seam that all rows share."""
-    steps = _steps(values)
+    # Depth models ring along a picture's border.
+    border = values.shape[1] // 340
+    inner = values[:, border : values.shape[1] - border]
+    values = np.pad(inner, ((0, 0), (border, border)), "edge")
+    steps = _steps(inner)
     typical = np.median(steps)
     shared = np.sign(typical) * max(0, abs(typical) - 2 * np.median(abs(steps - typical)))
     return values + np.linspace(-shared / 2, shared / 2, values.shape[1], dtype=np.float32)

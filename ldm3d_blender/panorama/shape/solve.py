@@ -1,23 +1,42 @@
-"""The steps from a stored depth map to distances, for every kind of depth."""
+"""The steps from a stored depth map to the shape, for every kind of depth. See docs/depth.md."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from ...imaging.arrays import Floats
+from ...imaging.arrays import PANORAMA, Bytes, Floats
 from ...imaging.dequantise import BYTE_STEP, dequantise, is_eight_bit
-from ...imaging.resample import resize_keeping_steps
+from ...imaging.resample import resize_keeping_steps, subsample
 from ..rgbd import DepthMeaning, Rgbd
+from ..sphere import EYE_HEIGHT, latitudes
+from . import estimated, overhead
 from .distances import SKY_DISTANCE, Shape
-from .estimated import estimated_distances
+from .latitude_bands import share
 from .measured import holes
-from .measured.levelling import measured_shape
+from .measured.levelling import measure
+from .structure.fit import fitted_distances
+from .structure.lines import Lines, bent_share, detect_lines, find_axes
+from .structure.reach import disparities, foot_angles, log_reach
+from .structure.surfaces import planar_share
+from .tangent_views import scaled_to_floor
 
 MIN_HEIGHT, MAX_HEIGHT = 64, 1024
 # Neighbours whose values differ by this share lie on different surfaces.
 EDGE_STEP = 0.09
+# A picture with no clear lines shows a room all the same if this much of its depth is level or upright.
+PLANAR = 0.75
+# What a second model's open sky adds to the log odds of being outdoors.
+SECOND_SKY = 6
+# Each of two depth maps is weighted by 1 / (this + the share of lines that it bends).
+FAIRLY_STRAIGHT = 0.05
 
 
 def solve_shape(rgbd: Rgbd, place: str = "auto", second_depth: Floats | None = None) -> Shape:
-    """Finite, positive distances on a 2:1 grid at most 2048 wide, with the floor level at height 0."""
+    """Finite, positive distances on a 2:1 grid at most 2048 wide, with the floor level at height 0.
+
+    `place` is "auto", "indoor" or "outdoor". `second_depth` is another estimate of the same panorama, of any
+    size: radial disparity in any unit, with 0 for the sky. Exact depth heeds neither.
+    """
     meaning = rgbd.meaning
     height = int(np.clip(len(rgbd.depth), MIN_HEIGHT, MAX_HEIGHT))
     values = np.nan_to_num(rgbd.depth.astype(np.float32, copy=False), posinf=1, neginf=0)
@@ -26,13 +45,11 @@ def solve_shape(rgbd: Rgbd, place: str = "auto", second_depth: Floats | None = N
     level = BYTE_STEP if is_eight_bit(rgbd.depth) else 0
     if level:
         values = dequantise(values)
+    second = None if second_depth is None else _second_foot_angles(second_depth, height)
     if meaning.kind == "estimated":
-        return Shape(
-            np.minimum(
-                estimated_distances(_normalised(values, meaning), rgbd.color), SKY_DISTANCE, dtype=np.float32
-            )
-        )
-    return measured_shape(values, meaning, level)
+        return _from_estimate(_normalised(values, meaning), rgbd.color, place, second)
+    shape, is_exact = measure(values, meaning, level)
+    return shape if is_exact else _refined(shape, rgbd.color, place, second)
 
 
 def _normalised(values: Floats, meaning: DepthMeaning) -> Floats:
@@ -40,3 +57,65 @@ def _normalised(values: Floats, meaning: DepthMeaning) -> Floats:
     if meaning.zero == "sky":
         return np.nan_to_num(normalised, nan=float(np.nanmin(normalised, initial=1)))
     return holes.blended(normalised)
+
+
+def _from_estimate(normalised: Floats, color: Bytes, place: str, second: Floats | None) -> Shape:
+    foot = estimated.read_foot_angles(normalised)
+    is_indoors = _is_indoors(foot, color, place, second)
+    foot = overhead.under_roof(foot) if is_indoors else overhead.under_sky(foot, color)
+    lines = detect_lines(color)
+    is_room = is_indoors and (find_axes(lines).is_built or planar_share(foot) > PLANAR)
+    foot = estimated.without_exaggeration(foot) if is_room else estimated.cautiously(foot)
+    distance = fitted_distances(_combined(foot, second, lines), color, lines, is_room, is_estimated=True)
+    return Shape(np.minimum(distance, np.float32(SKY_DISTANCE)))
+
+
+def _refined(shape: Shape, color: Bytes, place: str, second: Floats | None) -> Shape:
+    """Inexact distances, such as a 360° network's, corrected if the picture shows how."""
+    scale = np.float32(EYE_HEIGHT / shape.eye_height)
+    is_sky = shape.distance >= SKY_DISTANCE
+    foot = foot_angles(np.where(is_sky, np.float32(np.inf), shape.distance * scale))
+    has_sky = share(subsample(is_sky), 35, 90) > 0.1
+    is_indoors = place == "indoor" if has_sky else _is_indoors(foot, color, place, second)
+    if is_indoors:
+        foot = overhead.under_roof(foot) if has_sky else foot
+    elif not has_sky:
+        # A network that was trained on rooms puts a ceiling on the sky. A canopy with gaps is left as it is.
+        patches = overhead.daylit_patches(color, len(foot))
+        if place == "outdoor" or share(subsample(patches), 35, 90) > 0.5:
+            foot = np.where(patches, np.float32(0), foot)
+            shape = replace(shape, distance=np.where(patches, np.float32(SKY_DISTANCE), shape.distance))
+    lines = detect_lines(color)
+    is_level = shape.tilt[2, 2] > np.cos(np.radians(1))
+    is_built = find_axes(lines).is_built
+    if not is_level or not (is_built or second is not None or (is_indoors and has_sky)):
+        return shape
+    distance = fitted_distances(
+        _combined(foot, second, lines), color, lines, is_indoors and is_built, is_estimated=False
+    )
+    return replace(shape, distance=np.minimum(distance / scale, np.float32(SKY_DISTANCE)))
+
+
+def _is_indoors(foot: Floats, color: Bytes, place: str, second: Floats | None) -> bool:
+    if place != "auto":
+        return place == "indoor"
+    second_sky = 0 if second is None else min(1, 2 * share(subsample(second == 0), 35, 90))
+    return overhead.outdoor_odds(foot, color) + SECOND_SKY * second_sky < 0
+
+
+def _second_foot_angles(disparity: Floats, rows: int) -> Floats:
+    disparity = resize_keeping_steps(disparity.astype(np.float32), (rows, 2 * rows), PANORAMA, EDGE_STEP)
+    reach_disparity = scaled_to_floor(disparity) / np.cos(latitudes(rows))[:, None]
+    return np.asarray(np.arctan(np.float32(EYE_HEIGHT) * reach_disparity))
+
+
+def _combined(foot: Floats, second: Floats | None, lines: Lines) -> Floats:
+    """The weighted mean of two maps, which is what a least-squares term for each comes to."""
+    if second is None:
+        return foot
+    first_doubt, second_doubt = (
+        FAIRLY_STRAIGHT + bent_share(lines, 1 / disparities(log_reach(each))) for each in (foot, second)
+    )
+    mean = foot + np.float32(first_doubt / (first_doubt + second_doubt)) * (second - foot)
+    # Halfway to the sky is nowhere. The second model saw ordinary photos, so it draws the skyline.
+    return np.where((foot == 0) | (second == 0), second, mean)

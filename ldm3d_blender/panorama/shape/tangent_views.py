@@ -13,7 +13,7 @@ from ...errors import UserError
 from ...imaging.arrays import PANORAMA, Bytes, Doubles, Floats
 from ...imaging.resample import bilinear
 from ...progress import SILENT, Reporter
-from ..sphere import EYE_HEIGHT, direction, direction_uv, pixel_directions
+from ..sphere import EYE_HEIGHT, direction, direction_uv, latitudes, pixel_directions
 from .view_alignment import SKY_TRUST, align
 
 SAMPLES = 6000
@@ -105,8 +105,7 @@ def merge(estimates: list[Floats], height: int, reporter: Reporter = SILENT) -> 
         sky[sighting.seen] += share * sighting.is_sky
         weight[sighting.seen] += share
     disparity = np.where(2 * sky < weight, total.clip(0) / np.maximum(weight - sky, 1e-9), np.float32(0))
-    disparity /= EYE_HEIGHT * _nadir_disparity(disparity, -directions[:, 2])
-    return disparity.reshape(height, -1)
+    return scaled_to_floor(disparity.reshape(height, -1))
 
 
 def _align(estimates: list[Floats]) -> Doubles:
@@ -124,12 +123,13 @@ def _align(estimates: list[Floats]) -> Doubles:
     return align(terms, surface, sky, -directions[:, 2])
 
 
-def _nadir_disparity(disparity: Floats, dips: Floats) -> float:
-    """The floor is the lowest large surface underfoot; `dips` are the sines of the angles below level."""
+def scaled_to_floor(disparity: Floats) -> Floats:
+    """A panorama of disparity in 1 / metres, with the lowest large surface underfoot EYE_HEIGHT below."""
+    dips = np.broadcast_to(-np.sin(latitudes(len(disparity)))[:, None], disparity.shape)
     underfoot = (dips > UNDERFOOT_SINE) & (disparity > 0)
     if not underfoot.any():
         raise UserError(
             "The depth model found no ground in this picture.", "Keep the dome, or import a depth picture."
         )
     levels = disparity[underfoot] / dips[underfoot]
-    return float(np.median(levels[levels <= 1.15 * np.percentile(levels, 15)]))
+    return disparity / np.float32(EYE_HEIGHT * np.median(levels[levels <= 1.15 * np.percentile(levels, 15)]))

@@ -1,0 +1,108 @@
+"""The room itself: which pixels show its floor, ceiling, walls and windows, and where those stand."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ....imaging.arrays import Floats, Mask
+from ....imaging.filters import dilate
+from ...sphere import EYE_HEIGHT, latitudes
+from .lines import Axes, Lines
+from .reach import level_plane
+from .regions import cheapest_labels, components, heightened
+from .surfaces import Kind, Surfaces
+from .wall_evidence import OFF_PLANE, find_walls, wall_profile
+from .walls import log_reaches
+
+# What is within this share of its distance from a plane lies on it.
+ON_PLANE = 0.07
+# A wall's border costs this many degrees of misfit, unless it lies on a depth edge.
+WALL_BORDER = 5.0
+# What is seen this many times higher than the ceiling, and over this many metres off, is outside.
+OUTSIDE_HEIGHT, OUTSIDE_REACH = 1.6, 6.0
+# An opening wider than this share of the panorama is a glass wall, whose view is worth more than its frame.
+WIDEST_WINDOW = 1 / 5
+# The log of a distance in metres that is beyond everything.
+NOWHERE = 9.0
+
+
+@dataclass(frozen=True, eq=False)
+class Room:
+    """The pixels in `is_on` lie at `log_reach`. Those in `is_window` are among them, closed flat."""
+
+    is_on: Mask
+    is_window: Mask
+    log_reach: Floats
+
+
+def find_room(
+    reach: Floats, given: Floats, surfaces: Surfaces, lab: Floats, lines: Lines, axes: Axes
+) -> Room:
+    """`given` is the depth map's log reach, and `reach` is that with its surfaces made level and plumb."""
+    rows = len(reach)
+    latitude = latitudes(rows)[:, None]
+    log_heights = reach - level_plane(rows)
+    ceiling = _ceiling(log_heights, surfaces)
+    is_floor = surfaces.kinds == Kind.FLOOR
+    is_ceiling = surfaces.is_level & (latitude > 0) & (abs(log_heights - ceiling) < ON_PLANE)
+    beyond_roof = np.maximum(level_plane(rows, ceiling + np.log(OUTSIDE_HEIGHT)), np.log(OUTSIDE_REACH))
+    is_outside = (latitude > 0) & (given > beyond_roof)
+
+    # Only the lintel shows where the wall of a window stands.
+    is_glazed = np.logical_or.accumulate(dilate(is_outside, max(1, rows // 64)))
+    is_face = (surfaces.kinds == Kind.UPRIGHT) & ~is_glazed
+    profile = wall_profile(reach, is_face)
+    is_face &= abs(reach - profile) < OFF_PLANE
+    walls = find_walls(profile, is_face, is_floor, lab, lines, axes.yaw) if axes.has_axes else []
+    plan = log_reaches(walls, 2 * rows)
+    is_wall = _on_walls(reach, surfaces, profile, plan)
+
+    plan = np.where(np.isnan(plan), _bridged(profile), plan)
+    levels = level_plane(rows, np.where(latitude < 0, np.log(EYE_HEIGHT), ceiling))
+    shell = np.minimum(plan, levels)
+    is_window = _windows(reach - shell, is_outside)
+    is_wall |= is_window
+    # A wall and a level plane cut each other off only where they are seen to meet, and not in a doorway.
+    of_walls = np.where(heightened(is_ceiling | is_window) | (latitude < 0), shell, plan)
+    of_levels = np.where(heightened(is_wall), shell, levels)
+    return Room(is_wall | is_floor | is_ceiling, is_window, np.where(is_wall, of_walls, of_levels))
+
+
+def _ceiling(log_heights: Floats, surfaces: Surfaces) -> float:
+    """The log of the commonest height above the eye among level surfaces overhead."""
+    latitude = latitudes(len(log_heights))[:, None]
+    area = np.cos(latitude) * (surfaces.is_level & (latitude > 0.2))
+    counts, bins = np.histogram(log_heights, 1200, (-3, NOWHERE), weights=area)
+    peak = np.convolve(counts, np.hanning(11), "same").argmax()
+    return float(bins[peak : peak + 2].mean()) if counts.any() else NOWHERE
+
+
+def _bridged(profile: Floats) -> Floats:
+    known = np.flatnonzero(np.isfinite(profile))
+    if not known.size:
+        return np.full_like(profile, NOWHERE)
+    return np.interp(range(len(profile)), known, profile[known], period=len(profile)).astype(np.float32)
+
+
+def _on_walls(reach: Floats, surfaces: Surfaces, profile: Floats, plan: Floats) -> Mask:
+    """What lies on the plan's walls, or on a surface that those stand for. Furniture stays in front."""
+    as_profile = abs(reach - profile) + (abs(profile - plan) - OFF_PLANE * 0.75).clip(0) + ON_PLANE / 3
+    misses = np.nan_to_num(np.fmin(abs(reach - plan), as_profile), nan=1)
+    costs = np.where(surfaces.is_level, 0.5, (misses / ON_PLANE - 1).clip(-1, 1))
+    costs *= 1 - 0.8 * surfaces.near_edge
+    borders = WALL_BORDER * len(reach) / 180 * (1 - 0.9 * surfaces.edges)
+    return np.asarray((cheapest_labels(np.stack([0 * costs, costs]), borders) == 1) & np.isfinite(plan))
+
+
+def _windows(beyond: Floats, is_outside: Mask) -> Mask:
+    """The openings that look outside. `beyond` is each pixel's log reach less the room's."""
+    is_open = beyond > OFF_PLANE
+    parts = components(dilate(is_open, max(1, len(beyond) // 128)))
+    # A passage with a small window at its end stays open.
+    views = np.bincount(parts.ravel(), (is_outside & is_open).ravel()) / np.bincount(parts.ravel()).clip(1)
+    is_window = np.zeros(beyond.shape, bool)
+    for part in np.flatnonzero(views > 0.05):
+        if (opening := parts == part).any(axis=0).mean() < WIDEST_WINDOW:
+            is_window |= opening
+    # What stands in front of a window stays there.
+    return np.asarray(is_window & (beyond > -ON_PLANE))

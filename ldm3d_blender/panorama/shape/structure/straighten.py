@@ -1,0 +1,90 @@
+"""Making the surfaces beside the picture's straight lines straight."""
+
+import numpy as np
+
+from ....imaging.arrays import Doubles, Floats, Ints
+from ....imaging.filters import smoothstep
+from ...sphere import direction_uv, pixel_directions
+from .lines import Lines, sample
+from .poisson import Term
+
+# A depth edge is blurred, or misplaced, by up to this many radians.
+EDGE_BLUR = np.radians(1.4)
+# Depth that steps by this share across a line has an edge there.
+STEP = 0.04, 0.08
+# Shares of the distance: the Cauchy scale of a point's miss from its line, and where it is off it altogether.
+WAVER, APART = 0.02, 0.3
+
+
+def _strips(lines: Lines, rows: int, width: float) -> tuple[Ints, Ints, Doubles, Doubles]:
+    """For each pixel within `width` radians of a line: the line, its flat index, ray and signed offset."""
+    pixel = np.pi / rows
+    counts = np.ceil(lines.lengths / pixel * 2).astype(int)
+    line = np.repeat(np.arange(len(lines)), counts)
+    angles = (np.arange(len(line)) - np.repeat(np.cumsum(counts) - counts, counts) + 0.5) * pixel / 2
+    start, normal = lines.ends[line, 0], lines.normals[line]
+    on_line = start * np.cos(angles)[:, None] + np.cross(normal, start) * np.sin(angles)[:, None]
+    offsets = np.arange(-width, width, 0.7 * pixel)
+    u, v = np.moveaxis(
+        direction_uv((on_line[:, None] + normal[:, None] * offsets[:, None]).astype(np.float32)), -1, 0
+    )
+    flat = ((1 - v) * rows).astype(int).clip(0, rows - 1) * 2 * rows + (u * 2 * rows).astype(int) % (2 * rows)
+    line, flat = np.divmod(np.unique(line[:, None] * 2 * rows**2 + flat), 2 * rows**2)
+    rays = pixel_directions(rows, 2 * rows).reshape(-1, 3)[flat].astype(float)
+    return line, flat, rays, (rays * lines.normals[line]).sum(axis=1)
+
+
+def sharpened(disparity: Floats, lines: Lines) -> Floats:
+    """With each soft depth edge that runs along a line made into a step exactly on it."""
+    line, flat, rays, offset = _strips(lines, len(disparity), EDGE_BLUR)
+    normal = lines.normals[line]
+    on_line = rays - offset[:, None] * normal
+    logs = np.log(disparity)
+    far_left, left, right, far_right = (
+        sample(logs, on_line + normal * EDGE_BLUR * each) for each in (-1.6, -1, 1, 1.6)
+    )
+    outer = np.maximum(abs(left - far_left), abs(right - far_right))
+    step = abs(right - left) - outer * 2 / 0.6
+    strength = smoothstep(step, *STEP)
+    # The edge must run along most of the line, not merely cross it.
+    share = np.bincount(line, strength) / np.bincount(line).clip(1)
+    strength *= smoothstep(share, 0.2, 0.4)[line]
+    # Of several lines side by side, the edge belongs to that which is nearest to its middle.
+    centred = abs(sample(logs, on_line) - (left + right) / 2) / abs(right - left).clip(1e-3)
+    rank = (np.bincount(line, strength * centred) / np.bincount(line, strength).clip(1e-6))[line]
+    order = np.argsort(-rank)
+    order = order[strength[order] > 0]
+    own = logs.take(flat)
+    logs.put(flat[order], (own + strength * (np.where(offset < 0, left, right) - own))[order])
+    return np.exp(logs)
+
+
+def straightness(disparity: Floats, lines: Lines) -> Term:
+    """For each pixel, the change in log disparity that puts it on a straight line, with a weight up to 1."""
+    pixel = np.pi / len(disparity)
+    line, flat, rays, offset = _strips(lines, len(disparity), 3 * pixel)
+    values = disparity.take(flat).astype(float)
+    side = 2 * line + (offset > 0)
+    count = 2 * len(lines)
+    # Disparity is linear in the ray across any plane, so a strip that fits that is straight.
+    basis = rays / values[:, None]
+    products = [basis[:, i] * basis[:, j] for i, j in np.ndindex(3, 3)]
+    weight = np.ones(len(side))
+    for scale in (4 * WAVER, 2 * WAVER, WAVER, WAVER):
+        normal = np.stack([np.bincount(side, weight * each, count) for each in products], axis=1).reshape(
+            -1, 3, 3
+        )
+        pull = np.stack([np.bincount(side, weight * each, count) for each in basis.T], axis=1)
+        planes = np.linalg.solve(normal + 1e-9 * np.eye(3), pull[..., None])[..., 0]
+        change = np.log((basis * planes[side]).sum(axis=1).clip(1e-3))
+        weight = 1 / (1 + (change / scale) ** 2)
+    sizes = np.bincount(side, minlength=count).clip(1)
+    # An outline belongs to the nearer side; what passes behind it need not be straight.
+    nearness = (np.bincount(side, np.log(values), count) / sizes).reshape(-1, 2)
+    owns = smoothstep(nearness - nearness[:, ::-1], -0.1, -0.04).ravel()
+    weight = (
+        owns[side] * smoothstep(abs(change), APART, APART / 2) * smoothstep(lines.lengths, 0.05, 0.3)[line]
+    )
+    total = np.bincount(flat, weight, disparity.size)
+    target = np.bincount(flat, weight * change, disparity.size) / total.clip(1e-9)
+    return Term(total.clip(0, 1).reshape(disparity.shape), target.reshape(disparity.shape))

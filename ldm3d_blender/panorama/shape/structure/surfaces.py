@@ -1,0 +1,175 @@
+"""Telling floor, level tops, upright faces and depth edges apart, by the slope of the foot angle.
+
+A depth model misjudges distances, but it shows well where a surface turns: the foot angle stays the same up
+a wall, and changes with latitude across anything level.
+"""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import cv2
+import numpy as np
+
+from ....imaging.arrays import Floats, Ints, Mask
+from ....imaging.filters import blur, dilate, neighbours, shifted, smoothstep
+from ...sphere import latitudes
+from ..latitude_bands import averaged, share
+from .poisson import differences, far_ends
+from .regions import cheapest_labels, components
+
+# Labelling costs. A pixel pays from 0 to 1 for a slope that is unlike its label's, or this to keep its own.
+FREE_COST = 0.33
+# How far a slope may stray at no cost, as a share of a level surface's.
+LEVEL_PLAY, UPRIGHT_PLAY = 0.18, 0.08
+# Models round off the foot of a near wall on the floor's side, so the floor has this edge in doubtful slopes.
+ROUNDING = 0.5
+# A border between labels costs this many degrees of wrong slope, or a share of that on a colour edge.
+BORDER_COST, EDGE_BORDER = 3.0, 0.2
+# The difference in CIELAB between neighbouring pixels that makes half an edge.
+COLOR_EDGE = 3.0
+# Slopes this far from a surface's own, in foot angle per angle of view, begin and complete a depth edge.
+EDGE_SLOPES = 0.5, 1.2
+# How far the floor's foot angle strays, in radians: everywhere, and in addition at 45° down.
+FLOOR_WAVER = 0.03, 0.04
+# Models ring at the poles, so beyond this latitude there are no edges and everything is level.
+POLAR = 1.35, 1.45
+
+
+class Kind(IntEnum):
+    FLOOR = 0
+    LEVEL = 1
+    UPRIGHT = 2
+    FREE = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Surfaces:
+    """kinds    a `Kind` for each pixel
+    edges    for each link, from 0 within a surface to 1 across a depth edge
+    tilt     for each pixel of a near face whose depth is estimated, how far that is from upright; else 0
+    """
+
+    kinds: Ints
+    edges: Floats
+    tilt: Floats
+
+    @property
+    def is_level(self) -> Mask:
+        return np.asarray(self.kinds <= Kind.LEVEL)
+
+    @property
+    def main_floor(self) -> Mask:
+        """The largest stretch of floor that no depth edge crosses."""
+        parts = components((self.kinds == Kind.FLOOR) & (self.near_edge < 0.3))
+        areas = np.bincount(parts.ravel(), (np.cos(latitudes(len(parts)))[:, None] * (parts > 0)).ravel())
+        return np.asarray((parts == areas.argmax()) & (parts > 0))
+
+    def with_tops(self, is_raised: Mask) -> "Surfaces":
+        """Where what was taken for floor has turned out to be the top of something."""
+        return replace(self, kinds=np.where(is_raised & (self.kinds == Kind.FLOOR), Kind.LEVEL, self.kinds))
+
+    @property
+    def near_edge(self) -> Floats:
+        """For each pixel, the strongest edge that touches it."""
+        down, right = self.edges
+        return np.asarray(np.max([down, right, shifted(down, -1, 0), shifted(right, 0, -1)], axis=0))
+
+
+def find_surfaces(foot: Floats, lab: Floats, is_estimated: bool, is_room: bool) -> Surfaces:
+    """`foot` is in radians and `lab` is CIELAB, on one grid. Nothing lies beneath an estimated floor."""
+    latitude = latitudes(len(foot))[:, None]
+    level_slope, lean = slopes(foot)
+    sideways = abs(np.gradient(foot, axis=1)) * len(foot) / np.pi / np.cos(latitude).clip(0.5)
+    on_edge = smoothstep(np.maximum(np.maximum(-lean, lean - 1) * level_slope, sideways / 2), *EDGE_SLOPES)
+    say = 1 - dilate(on_edge)
+    level = _cost(np.maximum(1 - lean, 0.6 * (lean - 1)) - LEVEL_PLAY) * say + smoothstep(
+        abs(latitude), 0.06, 0.01
+    )
+    raised = _height_above_floor(foot, (abs(lean - 1) < 0.3) * say)
+    raised = raised if is_estimated else abs(raised)
+    is_off_floor = smoothstep(raised, 0.6, 1.6)
+    # Straight down, everything has much the same foot angle, and takes after its surroundings.
+    is_off_floor += (0.48 - is_off_floor) * smoothstep(latitude, -1.05, -1.25)
+    polar = 2 * smoothstep(abs(latitude), *POLAR)
+    # Outside a room there is no reason to expect any plane but the ground.
+    free = FREE_COST if is_room else (FREE_COST + 0.05) * (latitude < 0) * smoothstep(raised, 1.6, 0.6) - 0.05
+    costs = np.stack(
+        [
+            level
+            - ROUNDING * level * (1 - level) * smoothstep(foot, 0.25, 0.45)
+            + 0.5 * is_off_floor
+            + smoothstep(raised, 2, 5)
+            + 9 * (latitude > 0),
+            level + 0.5 * (1 - is_off_floor) * (latitude < 0),
+            _cost(abs(lean) - UPRIGHT_PLAY) * say + polar,
+            free * say + polar + 0.02,
+        ]
+    )
+    costs[: Kind.FREE] += 9 * (foot <= 0) * (latitude > 0)
+    contrast = np.linalg.norm(differences(lab), axis=-1) / COLOR_EDGE
+    borders = (EDGE_BORDER + (1 - EDGE_BORDER) / (1 + contrast**2)) * (
+        1 - 0.8 * np.maximum(on_edge, far_ends(on_edge))
+    )
+    kinds = cheapest_labels(costs, BORDER_COST * len(foot) / 180 * borders)
+    tilt = (
+        np.where(kinds == Kind.UPRIGHT, abs(lean), 0)
+        * say
+        * smoothstep(foot, 0.8, 1.1)
+        * (latitude < 0)
+        * is_estimated
+    )
+    return Surfaces(kinds, _edges(foot, kinds, level_slope), blur(tilt.astype(np.float32), 4))
+
+
+def planar_share(foot: Floats) -> float:
+    """How much of what is above the horizon is level or upright by its depth alone, from 0 to 1."""
+    lean = slopes(averaged(foot, 64))[1]
+    return share((abs(lean) < 2 * UPRIGHT_PLAY) | (abs(lean - 1) < 1.5 * LEVEL_PLAY), 5, 70)
+
+
+def _cost(miss: Floats) -> Floats:
+    return np.asarray((1.25 * miss).clip(0, 1))
+
+
+def slopes(foot: Floats) -> tuple[Floats, Floats]:
+    """The slope that a level surface would have at each pixel, toward the nearer pole, and the actual slope
+    as a share of that: 0 if upright, 1 if level."""
+    latitude = latitudes(len(foot))[:, None]
+    exact = np.sin(2 * foot.clip(0.02, 1.5)) / np.sin(2 * abs(latitude)).clip(0.05)
+    # Toward the poles a level surface has nearly the floor's slope, and the formula only magnifies errors.
+    level = (1 + (exact - 1) * smoothstep(abs(latitude), 1.0, 0.6)).clip(0.6, 4)
+    return level, np.gradient(foot, axis=0) * -np.sign(latitude) * np.float32(len(foot) / np.pi) / level
+
+
+def _height_above_floor(foot: Floats, is_level: Floats) -> Floats:
+    """In units of the floor's own waver, after taking out the broad part of that."""
+    dip = -latitudes(len(foot))[:, None]
+    waver = FLOOR_WAVER[0] + FLOOR_WAVER[1] * abs(np.sin(2 * dip))
+    height = (foot - dip) / waver
+    small, trust = height[::4, ::4], (is_level * (dip > 0.1))[::4, ::4]
+    bias = np.zeros_like(small)
+    for _ in range(4):
+        weight = trust * np.exp(-((small - bias) ** 2))
+        bias = blur(weight * small, len(small) // 4) / (blur(weight, len(small) // 4) + 0.02)
+    return np.asarray(height - cv2.resize(bias, foot.shape[::-1]))
+
+
+def _edges(foot: Floats, kinds: Ints, level_slope: Floats) -> Floats:
+    latitude = latitudes(len(foot))[:, None]
+    down, right = differences(foot) * np.float32(len(foot) / np.pi)
+    down *= -np.sign(latitude)
+    is_level = kinds <= Kind.LEVEL
+    may_slope = dilate(kinds != Kind.UPRIGHT, 2)
+    # A wall that recedes has a slope of its own from side to side.
+    sideways = np.where(is_level & far_ends(is_level)[1], 1.2, 0.5)
+    excess = np.stack([np.maximum(-down, down - may_slope * level_slope), abs(right) * sideways])
+    # A model's errors grow with its values.
+    excess /= np.where(dilate(is_level, 2), 1, (2 * foot).clip(0.3))
+    # The two sides of the picture disagree where they meet.
+    excess[1, :, -1] /= 10
+    cores, skirts = (
+        smoothstep(excess, *EDGE_SLOPES),
+        smoothstep(excess, 0.15 * EDGE_SLOPES[0], EDGE_SLOPES[0]),
+    )
+    beside = np.stack([np.maximum(*neighbours(core, axis)) for axis, core in enumerate(cores)])
+    return np.asarray(np.maximum(cores, skirts * beside) * smoothstep(abs(latitude), *POLAR[::-1]))

@@ -1,0 +1,67 @@
+"""Indoors or out, where depth alone would put a ceiling on the sky."""
+
+import numpy as np
+import pytest
+
+from ldm3d_blender.panorama.rgbd import DepthMeaning, Rgbd
+from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE
+from ldm3d_blender.panorama.shape.solve import solve_shape
+from ldm3d_blender.panorama.sphere import latitudes
+from tests.panorama import interiors, rooms
+
+WIDTH = 256
+UP = np.degrees(latitudes(WIDTH // 2))
+WHITE, GREY, BLUE = (250, 250, 252), (185, 188, 194), (110, 160, 235)
+
+
+def lidded(top, is_barred=False, size=(3, 5), gap=0):
+    """A yard whose depth has a lid 3.5 m up, and whose picture has `top` there. `gap` columns are open."""
+    color, distance = rooms.room(1, furniture=0, size=size, ceiling=3.5).render(WIDTH)
+    is_top = distance * np.sin(np.radians(UP))[:, None] > 1.89
+    color = (color.mean(axis=-1, keepdims=True) * [0.7, 0.62, 0.55]).astype(np.uint8)
+    is_bar = (np.add.outer(np.arange(WIDTH // 2), np.arange(WIDTH)) % 7 < 3) & is_barred
+    color[is_top & ~is_bar] = top
+    is_gap = (np.arange(WIDTH) < gap) & (UP > 0)[:, None]
+    color[is_gap] = top
+    distance[is_gap & (UP < 50)[:, None]] = np.inf
+    return color, distance, is_top
+
+
+@pytest.mark.parametrize("is_barred", [False, True], ids=["open", "through girders"])
+@pytest.mark.parametrize(("top", "gap"), [(WHITE, 0), (BLUE, 0), (GREY, 100)], ids=["white", "blue", "grey"])
+def test_daylight_overhead_is_sky_and_the_walls_stay(top, gap, is_barred):
+    color, distance, _ = lidded(top, is_barred, gap=gap)
+    found = solve_shape(Rgbd(color, rooms.estimated(distance))).distance
+    assert (found[UP > 45] == SKY_DISTANCE).all()
+    walls = np.s_[abs(UP) < 10, gap + 5 :]
+    assert rooms.misplaced(found[walls], distance[walls]) < 0.03
+
+
+@pytest.mark.parametrize("top", [(205, 203, 198), (228, 220, 200), (90, 85, 80)])
+def test_a_ceiling_that_is_lighter_or_darker_than_its_walls_stays(top):
+    color, distance, _ = lidded(top)
+    heights = rooms.heights(solve_shape(Rgbd(color, rooms.estimated(distance))))
+    np.testing.assert_allclose(heights[UP > 45], 3.5, rtol=0.05)
+
+
+def test_the_place_may_be_given():
+    color, distance, _ = lidded(WHITE)
+    indoors = solve_shape(Rgbd(color, rooms.estimated(distance)), "indoor")
+    np.testing.assert_allclose(rooms.heights(indoors)[UP > 45], 3.5, rtol=0.05)
+    outdoors = solve_shape(Rgbd(lidded((90, 85, 80))[0], rooms.estimated(distance)), "outdoor").distance
+    assert (outdoors[UP > 45] == SKY_DISTANCE).all()
+    assert rooms.misplaced(outdoors[abs(UP) < 10], distance[abs(UP) < 10]) < 0.03
+
+
+def test_indoors_roofs_a_place_whose_depth_has_none():
+    color, distance = rooms.park(0).render(WIDTH)
+    heights = rooms.heights(solve_shape(Rgbd(color, rooms.estimated(distance)), "indoor"))
+    assert np.ptp(heights[UP > 60]) < 0.3
+    assert 2.5 < heights[0, 0] < 10
+
+
+def test_a_networks_lid_on_a_white_sky_is_opened():
+    color, distance, is_top = lidded(WHITE)
+    wavy = interiors.wavy_disparity(distance, error=0.05)
+    found = solve_shape(Rgbd(color, wavy / wavy.max(), DepthMeaning("disparity"))).distance
+    assert ((found == SKY_DISTANCE) == is_top).mean() > 0.99
