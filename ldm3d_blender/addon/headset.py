@@ -2,11 +2,11 @@
 
 import functools
 import shutil
-import tempfile
 from pathlib import Path
 
 from ..api import preview, worlds
 from ..files import scratch_folder, staged
+from ..files.scratch import lasting_folder
 from ..jobs.protocol import Listening, Notice
 from ..jobs.runner import Steps, Task
 from ..settings import ExportSettings, MachineSettings, MeshSettings, PreviewSettings
@@ -35,7 +35,7 @@ def has_adb() -> bool:
 def export(path: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[None]:
     """Export, report, and show the result on the open page if there is one."""
     report = yield from worlds.export(path, settings, mesh)
-    yield Notice("\n".join([f"Exported {path.name}", *report.lines()]))
+    yield Notice(f"Exported {path.name}. " + "\n".join(report.lines()))
     if server() and path.suffix.lower() == ".glb" and path != _served_file():
         with staged(_served_file()) as partial:
             shutil.copyfile(path, partial)
@@ -63,9 +63,9 @@ def show(
 
 
 @functools.cache
-def _folder() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="ldm3d-preview-", ignore_cleanup_errors=True)
+def _folder() -> Path:
+    return lasting_folder("preview")
 
 
 def _served_file() -> Path:
-    return Path(_folder().name) / "world.glb"
+    return _folder() / "world.glb"

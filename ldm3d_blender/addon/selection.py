@@ -10,9 +10,9 @@ def active_world(context: Context) -> Object | None:
     assert context.scene and context.view_layer
     shown = lazy.arrival.shown_worlds(context.scene)
     active = context.view_layer.objects.active
+    if active and "ldm3d_guide" in active:
+        active = active.parent
     if active in shown or len(shown) <= 1:
         return active if active in shown else next(iter(shown), None)
-    from ..scene.tour import stops
-
-    stop = stops.stop_of(context.scene, active) if active else None
-    return next((world for world in shown if stop and stops.world_of(stop) == world), None)
+    stop = lazy.stops.stop_of(context.scene, active) if active else None
+    return next((world for world in shown if stop and lazy.stops.world_of(stop) == world), None)

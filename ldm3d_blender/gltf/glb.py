@@ -37,21 +37,27 @@ class Glb:
         return cls(document, [data[start : start + size] for start, size in spans])
 
     def write(self, path: Path) -> None:
-        path.write_bytes(self.to_bytes())
+        with path.open("wb") as file:
+            file.writelines(self._pieces())
 
     def to_bytes(self) -> bytes:
-        """Accessors and views that nothing refers to any more are left out."""
+        return b"".join(self._pieces())
+
+    def _pieces(self) -> list[bytes]:
+        """The file, without the accessors and views that nothing refers to any more."""
         self._drop_unused()
-        binary = bytearray()
+        binary, length = [], 0
         for view, data in zip(self.all("bufferViews"), self.views, strict=True):
-            view |= {"byteOffset": len(binary), "byteLength": len(data)}
-            binary += data + bytes(-len(data) % 4)
-        if binary:
-            self.document["buffers"] = [{"byteLength": len(binary)}]
+            view |= {"byteOffset": length, "byteLength": len(data)}
+            binary += [data, bytes(-len(data) % 4)]
+            length += len(data) + len(binary[-1])
+        if length:
+            self.document["buffers"] = [{"byteLength": length}]
+            binary.insert(0, struct.pack("<I4s", length, b"BIN\0"))
         text = json.dumps(self.document, separators=(",", ":")).encode()
-        chunks = [(b"JSON", text + b" " * (-len(text) % 4)), (b"BIN\0", bytes(binary))]
-        body = b"".join(struct.pack("<I4s", len(data), kind) + data for kind, data in chunks if data)
-        return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
+        text += b" " * (-len(text) % 4)
+        body = [struct.pack("<I4s", len(text), b"JSON"), text, *binary]
+        return [struct.pack("<4sII", b"glTF", 2, 12 + sum(map(len, body))), *body]
 
     def all(self, kind: str) -> list[Json]:
         found: list[Json] = self.document.get(kind, [])
@@ -59,6 +65,14 @@ class Glb:
 
     def named(self, kind: str, name: str) -> list[Json]:
         return [each for each in self.all(kind) if each.get("name") == name]
+
+    def roots(self) -> list[int]:
+        return [index for scene in self.all("scenes")[:1] for index in scene.get("nodes", [])]
+
+    def add_view(self, data: bytes) -> int:
+        self.document.setdefault("bufferViews", []).append({"buffer": 0, "byteLength": len(data)})
+        self.views.append(data)
+        return len(self.views) - 1
 
     def primitives(self, node: Json) -> list[Json]:
         found: list[Json] = self.all("meshes")[node["mesh"]]["primitives"] if "mesh" in node else []
@@ -77,6 +91,16 @@ class Glb:
         if sampler not in samplers:
             samplers.append(sampler)
         texture["sampler"] = samplers.index(sampler)
+
+    def drop_unused_tangents(self) -> None:
+        """Blender writes them for every mesh or for none."""
+        for primitive in (each for mesh in self.all("meshes") for each in mesh["primitives"]):
+            if (
+                "material" not in primitive
+                or "normalTexture" not in self.all("materials")[primitive["material"]]
+            ):
+                for attributes in (primitive["attributes"], *primitive.get("targets", [])):
+                    attributes.pop("TANGENT", None)
 
     def convert_webp(self) -> None:
         """To PNG, because Unity's importer has no WebP."""

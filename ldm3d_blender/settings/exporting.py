@@ -19,6 +19,10 @@ class ExportSettings(Settings):
     )
     collision: bool = option(False, "Collision Mesh", "Add a light collider, named for Godot and Unity")
     selected_only: bool = option(False, "Selected Only", "Leave out objects that are not selected")
+    contact_shadows: bool = option(
+        True, "Contact Shadows", "Darken the world around the objects that stand in it, in the export only"
+    )
+    include_prompt: bool = option(False, "Include Prompt", "Let anyone who has the file read the prompt")
 
 
 @dataclass(frozen=True)

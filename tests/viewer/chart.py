@@ -64,7 +64,7 @@ def export_chart(path, title, prompt="", turn=0, ball=True):
     # It would hide the sign if it were drawn.
     bpy.ops.mesh.primitive_cube_add(size=0.5, location=(0, 1, EYE_HEIGHT))
     bpy.context.object.name = "Crate-colonly"
-    export(scene, path, ExportSettings(collision=True), {})
+    export(scene, path, ExportSettings(collision=True, contact_shadows=False, include_prompt=True), {})
     return path
 
 

@@ -26,16 +26,14 @@ def _viewport(context: Context) -> Any:
 
 def _gaze(context: Context) -> tuple[Object, Vector, Vector]:
     """The world that the artist stands in, and their line of sight; for a script, ahead from the eye."""
-    from ...scene.world import placement
-
     assert context.scene
     shown = lazy.arrival.shown_worlds(context.scene)
     if shown and (space := _viewport(context)):
         pose = space.region_3d.view_matrix.inverted()
-        distances = {world: (placement.eye(world) - pose.translation).length for world in shown}
+        distances = {world: (lazy.placement.eye(world) - pose.translation).length for world in shown}
         world = min(shown, key=lambda each: (round(distances[each], 2), each != active_world(context)))
     elif found := active_world(context):
-        world, pose = found, placement.looking_ahead(found)
+        world, pose = found, lazy.placement.looking_ahead(found)
     else:
         raise UserError("No world is selected.", "Select a world, or make one first.")
     return world, pose.translation, -pose.col[2].xyz
@@ -71,9 +69,7 @@ class MakeStop(OnStop):
     bl_label = "Move Selected to Stop"
 
     def act(self, context: Context) -> None:
-        from ...scene.tour import stops
-
-        stops.make_stop(self.scene(context), self.chosen(context), context.selected_objects or ())
+        lazy.stops.make_stop(self.scene(context), self.chosen(context), context.selected_objects or ())
 
 
 class SetStart(OnStop):
@@ -83,9 +79,7 @@ class SetStart(OnStop):
     bl_label = "Start Here"
 
     def act(self, context: Context) -> None:
-        from ...scene.tour import stops
-
-        stops.set_start(self.scene(context), self.chosen(context))
+        lazy.stops.set_start(self.scene(context), self.chosen(context))
 
 
 class ShowStop(OnStop):
@@ -95,10 +89,8 @@ class ShowStop(OnStop):
     bl_label = "Show Stop Alone"
 
     def act(self, context: Context) -> None:
-        from ...scene.tour import stops
-
         world = self.chosen(context)
-        stops.show_alone(self.scene(context), world)
+        lazy.stops.show_alone(self.scene(context), world)
         if space := _viewport(context):
             lazy.first_look.look_from_eye(space, world)
 
@@ -110,9 +102,7 @@ class ShowAllStops(SceneAction):
     bl_label = "Show All"
 
     def act(self, context: Context) -> None:
-        from ...scene.tour import stops
-
-        stops.show_all(self.scene(context))
+        lazy.stops.show_all(self.scene(context))
 
 
 class PlaceAtCursor(SceneAction):
@@ -153,26 +143,24 @@ class AddLink(SceneAction):
         return context.scene is not None and len(lazy.state.worlds(context.scene)) > 1
 
     def invoke(self, context: Context, event: Event) -> Outcome:
-        from ...scene.tour import links
-
         try:
             scene, here = self.scene(context), _gaze(context)[0]
         except UserError as error:
             return self.refuse(error)
         others = [world for world in lazy.state.worlds(scene) if world != here]
-        self.to = min(others, key=lambda world: links.are_linked(scene, here, world)).name
+        self.to = min(others, key=lambda world: lazy.links.are_linked(scene, here, world)).name
         manager: Any = context.window_manager
         outcome: Outcome = manager.invoke_props_dialog(self, width=DIALOG_WIDTH, confirm_text="Add")
         return outcome
 
     def act(self, context: Context) -> None:
-        from ...scene.tour import links
-
         scene, (here, origin, direction) = self.scene(context), _gaze(context)
         there = scene.objects[self.to]
-        links.add_link(scene, here, there, links.place_along(scene, here, origin, direction), self.glide)
-        if self.way_back and not links.are_linked(scene, there, here):
-            links.add_link(scene, there, here, glide=self.glide)
+        lazy.links.add_link(
+            scene, here, there, lazy.links.place_along(scene, here, origin, direction), self.glide
+        )
+        if self.way_back and not lazy.links.are_linked(scene, there, here):
+            lazy.links.add_link(scene, there, here, glide=self.glide)
 
 
 class AddSound(SceneAction):
@@ -198,15 +186,12 @@ class AddSound(SceneAction):
         return {"RUNNING_MODAL"}
 
     def act(self, context: Context) -> None:
-        from ...scene.tour import links, sounds
-        from ...scene.world import placement
-
         scene, (world, origin, direction) = self.scene(context), _gaze(context)
         if self.ambient:
-            place = placement.floor_frame(world).translation
+            place = lazy.placement.floor_frame(world).translation
         else:
-            place = links.place_along(scene, world, origin, direction)
-        sounds.add_sound(scene, world, Path(bpy.path.abspath(self.filepath)), place, self.ambient)
+            place = lazy.links.place_along(scene, world, origin, direction)
+        lazy.sounds.add_sound(scene, world, Path(bpy.path.abspath(self.filepath)), place, self.ambient)
 
 
 CLASSES = (MakeStop, SetStart, ShowStop, ShowAllStops, PlaceAtCursor, AddLink, AddSound)

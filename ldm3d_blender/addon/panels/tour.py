@@ -32,16 +32,14 @@ class Tour(SubPanel):
 
 
 def _draw_stop(row: Any, scene: Scene, world: Object) -> None:
-    from ...scene.tour import stops
-
-    stop, is_shown = stops.stop_of(scene, world), world.visible_get()
+    stop, is_shown = lazy.stops.stop_of(scene, world), world.visible_get()
     eye = "HIDE_OFF" if is_shown else "HIDE_ON"
     row.operator("ldm3d.show_stop", text="", icon=eye).world = world.name
     name = row.row(align=True)
     # Greyed out: a hidden world that is no stop stays out of the export.
     name.active = is_shown or stop is not None
-    name.prop(stops.name_holder(stop, world), "name", text="")
-    star = "SOLO_ON" if stop and stop == stops.start(scene) else "SOLO_OFF"
+    name.prop(lazy.stops.name_holder(stop, world), "name", text="")
+    star = "SOLO_ON" if stop and stop == lazy.stops.start(scene) else "SOLO_OFF"
     row.operator("ldm3d.set_start", text="", icon=star).world = world.name
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from bpy.types import Context
 
+from ..lengths import lengths
 from ..properties import panel
 
 # At an interface scale of 1, in pixels.
@@ -42,9 +43,11 @@ def draw_properties(layout: Any, group: Any, *names: str) -> None:
 
 def draw_export_settings(layout: Any, context: Context) -> None:
     draw_properties(layout, panel(context).export, "target")
-    draw_properties(layout, panel(context).mesh, "mesh", "head_travel")
-    layout.prop(panel(context).export, "collision")
-    layout.prop(panel(context).export, "selected_only")
+    draw_properties(layout, panel(context).mesh, "mesh")
+    draw_properties(layout, lengths(context), "head_travel")
+    column = layout.column(align=True)
+    for name in ("contact_shadows", "include_prompt", "collision", "selected_only"):
+        column.prop(panel(context).export, name)
 
 
 def draw_picture(layout: Any, icon: int, width: float) -> None:

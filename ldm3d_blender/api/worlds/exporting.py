@@ -1,55 +1,225 @@
-"""The task that exports a scene."""
+"""The task that exports a scene, in short steps between which the artist works on, or cancels."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from ...files import check_writable, scratch_folder
+import numpy as np
+
+from ...errors import UserError
+from ...files import check_writable, scratch_folder, staged
+from ...gltf import geometry, tour
+from ...gltf.glb import Glb
+from ...jobs.protocol import Progress
+from ...jobs.requests.exporting import EncodePictures, Picture
 from ...jobs.runner import ApplyStep, Steps
 from ...panorama.mesh.world_mesh import WorldMesh
-from ...scene.export import writer as exporter
+from ...scene.blender.context import metres_per_unit
+from ...scene.export import exporters, pictures, report, writer
+from ...scene.export.contents import Contents, Placed, gather
+from ...scene.export.props import baking, dressing
+from ...scene.export.props.baking import Bake, SceneChanged
+from ...scene.export.proxy import FILL, PANORAMA, Jpegs
 from ...scene.export.report import Report
 from ...scene.world import lifecycle
-from ...scene.world.arrival import WorldRef, current_scene, scene_called
-from ...settings import (
-    ExportSettings,
-    MeshSettings,
-)
-from .building import build_mesh, unpack
+from ...scene.world.arrival import Destination
+from ...settings import ExportSettings, MeshSettings
+from ...settings.targets import BUDGETS
+from . import export_cache
+from .building import fingerprint, mesh_for
 
-if TYPE_CHECKING:
-    from bpy.types import Object, Scene
+_ATTEMPTS = 5
 
 
 def export(path: Path, settings: ExportSettings, mesh: MeshSettings | None) -> Steps[Report]:
     """Write the current scene as .glb or .usdz, with each unedited world rebuilt for the target.
 
-    The target decides the triangles; `mesh` gives the form and the head travel.
+    The target decides the triangles; `mesh` gives the form and the head travel. With None, the worlds go
+    with the meshes that they have.
     """
-    exporter.check_suffix(path)
+    writer.check_suffix(path)
     check_writable(path)
-    built: dict[tuple[WorldRef, MeshSettings], WorldMesh] = {}
-    scene_name = current_scene().name
-    # The artist may change the scene while a mesh is built, so look again until nothing is lacking.
-    while True:
-        scene = scene_called(scene_name)
-        wanted = _wanted_meshes(scene, settings, mesh) if mesh else {}
-        lacking = next(((obj, key) for obj, key in wanted.items() if key not in built), None)
-        if not lacking:
-            return exporter.export(scene, path, settings, {obj: built[key] for obj, key in wanted.items()})
-        obj, key = lacking
+    if is_usd := path.suffix.lower() == ".usdz":
+        exporters.check_usd()
+    export_cache.trim()
+    # A file that appears while this runs was never agreed to be replaced.
+    destination, overwrite = Destination.here(), path.exists()
+    for _ in range(_ATTEMPTS):
         with scratch_folder() as scratch:
-            built[key], _ = yield from build_mesh(unpack(obj, scratch), key[1], scratch)
+            try:
+                attempt = _Export(destination, settings, mesh, is_usd, scratch)
+                return (yield from attempt.write(path.absolute(), overwrite))
+            except SceneChanged:
+                continue
+    raise UserError("The scene kept changing while it was being exported.", "Export it again.")
+
+
+@dataclass(frozen=True)
+class _Props:
+    """The props of one stop, or of all. `casters` has the triangles of each that casts a contact shadow."""
+
+    parts: list[Glb] = field(default_factory=list)
+    triangles: int = 0
+    casters: list[Any] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _World:
+    glb: Glb
+    mesh: WorldMesh | None
+    jpegs: Jpegs
+
+
+class _Export:
+    """One attempt. It holds no Blender data: each step looks at the scene afresh."""
+
+    def __init__(
+        self,
+        asked: Destination,
+        settings: ExportSettings,
+        mesh: MeshSettings | None,
+        is_usd: bool,
+        scratch: Path,
+    ) -> None:
+        self.asked, self.settings, self.mesh, self.is_usd = asked, settings, mesh, is_usd
+        self.scratch, self.budget = scratch, BUDGETS[settings.target]
+        self.bakes: dict[tuple[int, ...], Bake | None] = {}
+        self.outline = self._contents().outline()
+
+    def write(self, path: Path, overwrite: bool) -> Steps[Report]:
+        plan = [(stop.id, stop.name, len(stop.worlds)) for stop in self._contents().stops]
+        yield from self._bake_props()
+        shared, stops, worlds = (yield from self._props(None)), [], []
+        for index, (stop_id, name, count) in enumerate(plan):
+            props, worlds = (yield from self._props(index)), []
+            for number in range(count):
+                worlds.append((yield from self._world(index, number, [props, shared])))
+            stops.append(tour.StopParts(stop_id, name, [each.glb for each in worlds] + props.parts))
+        contents = yield from self._next("Writing the file")
+        with staged(path, overwrite) as partial:
+            if self.is_usd:
+                written = self._write_usdz(contents, worlds, partial)
+            else:
+                glb = tour.assemble(stops, shared.parts)
+                glb.write(partial)
+                written = report.read_glb(glb, partial.stat().st_size, self.budget)
+        return replace(
+            written, left_out=contents.left_out, notes=tuple(writer.notes(contents, self.settings))
+        )
+
+    def _contents(self) -> Contents:
+        if (scene := self.asked.find()) is None:
+            raise UserError(f"The scene {self.asked.name} was removed meanwhile.", "Export another.")
+        return gather(scene, self.settings, start_only=self.is_usd)
+
+    def _next(self, stage: str, done: int = 0, total: int = 0) -> Steps[Contents]:
+        """Let Blender draw, and the artist cancel; then look at the scene again."""
+        yield Progress(stage, done, total)
         yield ApplyStep()
+        if (contents := self._contents()).outline() != self.outline:
+            raise SceneChanged
+        return contents
+
+    def _at_stop(self, stage: str, stop: int) -> Steps[Contents]:
+        return self._next(stage, stop, len(self.outline) if len(self.outline) > 1 else 0)
+
+    def _bake_props(self) -> Steps[None]:
+        keys = _to_bake(self._contents())
+        for number, (key, uid) in enumerate(keys.items()):
+            contents = yield from self._next("Baking materials", number, len(keys))
+            with dressing.working_in(contents.scene):
+                bake = self.bakes[key] = baking.unwrap(baking.find(uid), self.budget.baked_side)
+            for channel in bake.channels if bake else ():
+                contents = yield from self._next("Baking materials", number, len(keys))
+                assert bake
+                with dressing.working_in(contents.scene):
+                    target = self.scratch / f"baked {number} {channel}"
+                    baking.bake_channel(baking.find(uid), bake, channel, target)
+
+    def _props(self, stop: int | None) -> Steps[_Props]:
+        if not self._contents().props_at(stop):
+            return _Props()
+        contents = yield from self._at_stop("Exporting objects", stop or 0)
+        if not _to_bake(contents).keys() <= self.bakes.keys() or not (props := contents.props_at(stop)):
+            raise SceneChanged
+        glb = writer.props_glb(contents, props, self.bakes)
+        shadowless = {obj.name for obj in (*props, *dressing.members(props)) if not obj.visible_shadow}
+        solids = geometry.standing_solids(glb) if self.settings.contact_shadows else ()
+        triangles = sum(geometry.triangle_count(glb, node) for node in glb.all("nodes"))
+        return _Props([glb], triangles, [corners for name, corners in solids if name not in shadowless])
+
+    def _world(self, stop: int, number: int, props: list[_Props]) -> Steps[_World]:
+        mesh, travel = yield from self._mesh(stop, number, sum(each.triangles for each in props))
+        contents = yield from self._at_stop("Exporting the world", stop)
+        if writer.goes_as_it_is(contents.stops[stop].worlds[number].world):
+            mesh = None
+        glb = writer.world_glb(contents, contents.stops[stop].worlds[number], mesh, travel, self.settings)
+        contents = yield from self._at_stop("Encoding the panorama", stop)
+        casters = [corners for each in props for corners in each.casters]
+        wanted = dict(self._pictures(contents.stops[stop].worlds[number], mesh, glb, casters))
+        if lacking := [picture for picture in wanted.values() if not picture.target.exists()]:
+            yield EncodePictures(*lacking)
+        jpegs = {role: picture.target for role, picture in wanted.items()}
+        writer.put_pictures(glb, jpegs)
+        return _World(glb, mesh, jpegs)
+
+    def _mesh(self, stop: int, number: int, others: int) -> Steps[tuple[WorldMesh | None, float]]:
+        """The rebuilt mesh, or None for the world's own, and the head travel that it is for."""
+        while True:
+            contents = yield from self._at_stop("Preparing the world", stop)
+            worlds = contents.stops[stop].worlds
+            placed, unit = worlds[number], metres_per_unit(contents.scene)
+            share = writer.world_triangles(self.settings, others, len(worlds))
+            if not (wanted := self.mesh and writer.mesh_settings_for(placed, share, self.mesh, unit)):
+                return None, lifecycle.mesh_settings(placed.world).head_travel
+            path = export_cache.place_for(".npz", fingerprint(placed.world), wanted)
+            if path.exists():
+                return WorldMesh.load(path), wanted.head_travel
+            # The artist may change the world while this is built, so it is looked at again.
+            built = yield from mesh_for(placed.world, wanted)
+            with staged(path) as partial:
+                built.save(partial)
+
+    def _pictures(
+        self, placed: Placed, mesh: WorldMesh | None, glb: Glb, casters: list[Any]
+    ) -> Iterator[tuple[str, Picture]]:
+        sides = {PANORAMA: self.budget.texture_side, FILL: pictures.FILL_SIDE}
+        sources = {
+            PANORAMA: pictures.color(placed.world, sides[PANORAMA]),
+            FILL: pictures.fill(placed.world, mesh),
+        }
+        for role, data in sources.items():
+            if data is None:
+                continue
+            arrays = _shadow_arrays(glb, role, casters)
+            target = export_cache.place_for(
+                ".jpg", data, sides[role], *map(np.ndarray.tobytes, arrays.values())
+            )
+            source, shadows = self.scratch / f"{role} source", self.scratch / f"{role}.npz"
+            if not target.exists():
+                source.write_bytes(data)
+                np.savez(shadows, **arrays)
+            yield role, Picture(source, sides[role], shadows if arrays else None, target)
+
+    def _write_usdz(self, contents: Contents, worlds: list[_World], path: Path) -> Report:
+        # The exporter forces a lower-case suffix.
+        exported, made = path.with_suffix(".usdz"), [(each.mesh, each.jpegs) for each in worlds]
+        writer.write_usdz(contents, made, self.bakes, self.settings, exported)
+        written = report.read_usdz(exported, self.budget, {each.jpegs[PANORAMA].name for each in worlds})
+        exported.replace(path)
+        return written
 
 
-def _wanted_meshes(
-    scene: Scene, settings: ExportSettings, mesh: MeshSettings
-) -> dict[Object, tuple[WorldRef, MeshSettings]]:
-    wanted = {}
-    for obj in exporter.exported_worlds(scene, settings):
-        fitted = exporter.mesh_settings_for(obj, settings, mesh)
-        if fitted and fitted != lifecycle.mesh_settings(obj):
-            wanted[obj] = WorldRef.to(obj), fitted
-    return wanted
+def _to_bake(contents: Contents) -> dict[tuple[int, ...], int]:
+    """The session id of an object for each bake."""
+    props = [*contents.shared, *(obj for stop in contents.stops for obj in stop.props)]
+    return {baking.key_of(obj): obj.session_uid for obj in dressing.to_bake(props)}
+
+
+def _shadow_arrays(world: Glb, role: str, casters: list[Any]) -> dict[str, Any]:
+    if not casters:
+        return {}
+    corners, uv = geometry.textured_triangles(world, role)
+    ends = np.cumsum([len(each) for each in casters])
+    return {"corners": corners, "uv": uv, "props": np.concatenate(casters), "ends": ends}

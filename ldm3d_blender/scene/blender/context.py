@@ -7,7 +7,16 @@ from typing import Any
 import bpy
 from bpy.types import ID, Object, Scene, ViewLayer, Window
 
-_SCRATCH_KINDS = ("objects", "meshes", "materials", "images", "collections", "node_groups", "scenes")
+_SCRATCH_KINDS = (
+    "objects",
+    "meshes",
+    "curves",
+    "materials",
+    "images",
+    "collections",
+    "node_groups",
+    "scenes",
+)
 
 
 def windows() -> list[Window]:

@@ -1,4 +1,4 @@
-"""The export proxy, which goes in a world's place: modifiers applied, with plain materials and JPEGs.
+"""The export proxy, which goes in a world's place: modifiers applied, with plain materials.
 
 All that is made here is scratch data, which the caller removes.
 """
@@ -17,60 +17,55 @@ from ...panorama.mesh.world_mesh import WorldMesh
 from ...settings import MeshSettings
 from ..blender import pixels
 from ..viewport import paint_map
-from ..world import embedded, material, mesh_object, placement
+from ..world import material, mesh_object, placement
 from ..world.state import KEY
-from . import bake, collider
+from . import collider
+from .contents import Placed
 
-_JPEG_QUALITY = 93
-# The fill is only glimpsed, and must leave texture memory for the artist's objects.
-_FILL_SIDE = 2048
-
-
-@dataclass(frozen=True)
-class Pictures:
-    """Where the JPEGs go, their longest side, and whether their materials are for USD."""
-
-    folder: Path
-    side: int
-    for_usd: bool
-
-    def material(self, name: str, picture: PIL.Image.Image, side: int) -> Material:
-        if (shrink := side / max(picture.size)) < 1:
-            size = (max(round(picture.width * shrink), 1), max(round(picture.height * shrink), 1))
-            picture = picture.resize(size, PIL.Image.Resampling.LANCZOS, reducing_gap=2)
-        path = self.folder / f"ldm3d_{name.lower()}_{len(list(self.folder.iterdir()))}.jpg"
-        picture.convert("RGB").save(path, quality=_JPEG_QUALITY, subsampling=0)
-        make = material.glowing if self.for_usd else material.unlit
-        return make(f"LDM3D {name}", bpy.data.images.load(str(path)))
+# The roles of a world's pictures, which are also the names of their materials in a GLB.
+PANORAMA, FILL = "LDM3D Panorama", "LDM3D Fill"
+Jpegs = dict[str, Path]
 
 
 @dataclass(frozen=True)
 class Proxy:
-    """The eye is `eye_height` above the origin of `obj`, in that object's own space."""
+    """The eye is `eye_height` above the origin of `obj`, in that object's own space.
 
-    world: Object
+    There, one of the panorama's metres is `size` long.
+    """
+
     obj: Object
-    panorama: Material
-    fill: Material | None
+    materials: dict[str, Material]
+    has_other_materials: bool
     eye_height: float
+    size: float
 
 
-def make(world: Object, source: WorldMesh | None, collection: Collection, pictures: Pictures) -> Proxy:
-    """From `source`, or from the world's own mesh if that is None."""
-    main, old_fill = material.main(world), material.fill(world)
-    color = bake.seen_through(main, pixels.picture(embedded.color_image(world)), pictures.side)
-    panorama = pictures.material("Panorama", color, pictures.side)
-    fill = None
-    if behind := _fill_picture(world, source):
-        model = old_fill if old_fill and material.is_adjusted(old_fill) else main
-        fill = pictures.material("Fill", bake.seen_through(model, behind, _FILL_SIDE), _FILL_SIDE)
-    if source is None:
-        swaps = {old_fill: fill, main: panorama}
-        materials = [swaps.get(each, each) for each in material.in_slots(world)] or [panorama]
-    else:
-        materials = [panorama, fill] if fill else [panorama]
-    obj = _applied(world, source, collection, materials)
-    return Proxy(world, obj, panorama, fill, _put_origin_under_eye(obj, world))
+def make(
+    placed: Placed, source: WorldMesh | None, collection: Collection, for_usd: Jpegs | None = None
+) -> Proxy:
+    """From `source`, or from the world's own mesh if that is None. For glTF, pictures are placeholders."""
+    world, old_fill = placed.world, material.fill(placed.world)
+    has_fill = source.fill is not None and source.is_fill.any() if source else material.picture(old_fill)
+    ours = {role: _material(role, for_usd) for role in (PANORAMA, FILL)[: 1 + bool(has_fill)]}
+    materials: list[Material | None] = list(ours.values())
+    if source is None and world.material_slots:
+        swaps = {old_fill: ours.get(FILL), material.main(world): ours[PANORAMA]}
+        materials = [swaps.get(each, each) for each in material.in_slots(world)]
+    obj = _applied(placed, source, collection, materials)
+    has_others = any(each not in ours.values() for each in material.in_slots(obj))
+    if not has_others:
+        mesh_object.mesh_of(obj).shade_smooth()
+    height = _put_origin_under_eye(obj, world)
+    return Proxy(obj, ours, has_others, height, height / mesh_object.eye_height(mesh_object.mesh_of(world)))
+
+
+def _material(role: str, for_usd: Jpegs | None) -> Material:
+    if for_usd:
+        return material.glowing(role, bpy.data.images.load(str(for_usd[role])))
+    # Two colours, or the exporter might write one picture for both.
+    placeholder = PIL.Image.new("RGB", (1, 1), "white" if role == PANORAMA else "black")
+    return material.unlit(role, pixels.pack(role, pixels.encode(placeholder, "JPEG"), ".jpg"))
 
 
 def add_collider(proxy: Proxy, collection: Collection) -> Object:
@@ -93,18 +88,17 @@ def _put_origin_under_eye(obj: Object, world: Object) -> float:
     return height
 
 
-def _fill_picture(world: Object, source: WorldMesh | None) -> PIL.Image.Image | None:
-    if source is None:
-        image = material.picture(material.fill(world))
-        return pixels.picture(image) if image else None
-    return PIL.Image.fromarray(source.fill) if source.fill is not None and source.is_fill.any() else None
-
-
 def _applied(
-    world: Object, source: WorldMesh | None, collection: Collection, materials: list[Material | None]
+    placed: Placed, source: WorldMesh | None, collection: Collection, materials: list[Material | None]
 ) -> Object:
+    world = placed.world
     obj: Any = world.copy()
-    obj.name = f"{world.name} VR"
+    # Not the world's own name, which may give its prompt away.
+    obj.name = "LDM3D World"
+    if placed.instance is not None:
+        obj.animation_data_clear()
+        obj.constraints.clear()
+        obj.parent, obj.matrix_world = None, placed.instance
     del obj[KEY]
     if source:
         obj.data = mesh_object.build(
@@ -126,10 +120,7 @@ def _applied(
     depsgraph = bpy.context.evaluated_depsgraph_get()
     mesh = bpy.data.meshes.new_from_object(obj.evaluated_get(depsgraph))
     obj.modifiers.clear()
-    obj.data = mesh
+    obj.data, mesh.name = mesh, obj.name
     for name in [each.name for each in mesh.attributes if each.name.startswith("ldm3d_")]:
         mesh.attributes.remove(mesh.attributes[name])
-    if len(materials) <= 2:
-        # The exporter splits vertices by their normals, which are then thrown away.
-        mesh.shade_smooth()
     return cast(Object, obj)

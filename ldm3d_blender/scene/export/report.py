@@ -1,21 +1,22 @@
 """What an exported file costs a headset, read back from the file and set against the target's budget."""
 
-import tempfile
 import zipfile
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import bpy
 import PIL.Image
 
+from ...files import scratch_folder
+from ...gltf.geometry import triangle_count
 from ...gltf.glb import Glb, Json
+from ...gltf.subset import descendants, subset
 from ...settings.targets import MIB, Budget
 from ..blender import pixels
 from ..blender.context import scratch_scene
-
-_TRIANGLES = 4
+from .contents import NEVER_EXPORTED
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,14 @@ class Texture:
 
 @dataclass(frozen=True)
 class Part:
-    """One object. A collider is never drawn, so it has no part."""
+    """One object. A collider is never drawn, so it has no part. With no `stop`, it is always shown."""
 
     name: str
     triangles: int
     draw_calls: int
     textures: frozenset[Texture]
     is_world: bool = False
+    stop: str = ""
 
     @property
     def texture_bytes(self) -> int:
@@ -57,31 +59,39 @@ class Part:
 
 @dataclass(frozen=True)
 class Report:
+    """A budget is for what is shown at once, so in a tour each figure is that of its heaviest stop.
+
+    `downloads` has the bytes of each stop of a tour, with what all stops share. `left_out` has the names of
+    objects by reason.
+    """
+
     budget: Budget
     parts: tuple[Part, ...]
     file_bytes: int
+    downloads: Mapping[str, int] = field(default_factory=dict)
+    left_out: Mapping[str, list[str]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     @property
     def triangles(self) -> int:
-        return sum(part.triangles for part in self.parts)
+        return self._heaviest("triangles")[0]
 
     @property
     def draw_calls(self) -> int:
-        return sum(part.draw_calls for part in self.parts)
+        return self._heaviest("draw_calls")[0]
 
     @property
     def texture_bytes(self) -> int:
-        return sum(each.memory for each in {each for part in self.parts for each in part.textures})
+        return self._heaviest("texture_bytes")[0]
 
     @property
     def texture_side(self) -> int:
-        return max((part.texture_side for part in self.parts), default=0)
+        return self._heaviest("texture_side")[0]
 
     @property
     def culprits(self) -> dict[str, str]:
         """For each figure that is over budget, the name of the object that breaks it."""
-        over = [figure for figure in _FIGURES if getattr(self, figure) > getattr(self.budget, figure)]
+        over = [figure for figure in _FIGURES if self._heaviest(figure)[0] > getattr(self.budget, figure)]
         return {figure: self._culprit(figure).name for figure in over}
 
     @property
@@ -89,21 +99,52 @@ class Report:
         return not self.culprits
 
     def lines(self) -> list[str]:
-        lines = [f"{'Within' if self.within_budget else 'Over'} the {self.budget.label} budget"]
+        """The first is a summary that stands alone."""
+        summary = f"{'Within' if self.within_budget else 'Over'} the {self.budget.label} budget"
+        if self.downloads:
+            summary += f", {len(self.downloads)} stops"
+        if missed := sum(len(names) for reason, names in self.left_out.items() if reason != NEVER_EXPORTED):
+            summary += f", {missed} left out"
+        lines, culprits = [summary], self.culprits
         for figure, (label, shown) in _FIGURES.items():
-            line = f"{label}: {shown(getattr(self, figure))} of {shown(getattr(self.budget, figure))}"
-            lines.append(
-                f"{line}, over because of {self.culprits[figure]}" if figure in self.culprits else line
-            )
+            amount, stop = self._heaviest(figure)
+            line = f"{label}: {shown(amount)} of {shown(getattr(self.budget, figure))}"
+            line += f" at {stop}" if stop else ""
+            lines.append(f"{line}, over because of {culprits[figure]}" if figure in culprits else line)
+        if self.downloads:
+            lines.append(f"Whole tour: {_mebibytes(self.file_bytes)}")
+        lines += [
+            f"Left out {why}: {', '.join(sorted(names))}" for why, names in self.left_out.items() if names
+        ]
         return [*lines, *self.notes]
+
+    def _shown_at(self, stop: str) -> list[Part]:
+        return [part for part in self.parts if part.stop in ("", stop)]
+
+    def _heaviest(self, figure: str) -> tuple[int, str]:
+        """The largest amount at any stop, and that stop."""
+        amounts = [(self._amount(figure, stop), stop) for stop in self.downloads or [""]]
+        return max(amounts, key=lambda each: each[0])
+
+    def _amount(self, figure: str, stop: str) -> int:
+        parts = self._shown_at(stop)
+        if figure == "file_bytes":
+            return self.downloads.get(stop, self.file_bytes)
+        if figure == "texture_bytes":
+            return sum(each.memory for each in {each for part in parts for each in part.textures})
+        return _total(figure, parts)
 
     def _culprit(self, figure: str) -> Part:
         """The heaviest object; but worlds were fitted to the budget, so not one of them if they fit."""
-        combine: Any = max if figure == "texture_side" else sum
-        worlds = combine([0, *(getattr(part, figure) for part in self.parts if part.is_world)])
-        others = [part for part in self.parts if not part.is_world and getattr(part, figure)]
-        suspects = others if others and worlds <= getattr(self.budget, figure) else self.parts
-        return max(suspects, key=lambda part: getattr(part, figure))
+        parts = self._shown_at(self._heaviest(figure)[1])
+        fits = _total(figure, [part for part in parts if part.is_world]) <= getattr(self.budget, figure)
+        others = [part for part in parts if not part.is_world and getattr(part, figure)]
+        return max(others if others and fits else parts, key=lambda part: getattr(part, figure))
+
+
+def _total(figure: str, parts: list[Part]) -> int:
+    amounts: list[int] = [getattr(part, figure) for part in parts]
+    return max(amounts, default=0) if figure == "texture_side" else sum(amounts)
 
 
 def _mebibytes(count: int) -> str:
@@ -119,26 +160,32 @@ _FIGURES: dict[str, tuple[str, Callable[[int], str]]] = {
 }
 
 
-def read_glb(path: Path, budget: Budget) -> Report:
-    glb = Glb.read(path)
-    textures = [
-        _texture(f"{index} {image.get('name')}", glb.views[image["bufferView"]])
-        for index, image in enumerate(glb.all("images"))
+def read_glb(glb: Glb, file_bytes: int, budget: Budget) -> Report:
+    """`glb` has just been written, as a file of `file_bytes`."""
+    views = [image["bufferView"] for image in glb.all("images")]
+    textures = [_texture(str(view), glb.views[view]) for view in views]
+    nodes = glb.all("nodes")
+    names = {
+        root: nodes[root].get("extras", {}).get("ldm3d_stop", {}).get("name", "") for root in glb.roots()
+    }
+    shared = [root for root, name in names.items() if not name]
+    downloads = {
+        name: sum(map(len, subset(glb, [root, *shared]).views)) for root, name in names.items() if name
+    }
+    parts = [
+        _glb_part(glb, nodes[index], textures, name)
+        for root, name in names.items()
+        for index in sorted(descendants(glb, [root]))
+        if "mesh" in nodes[index] and "ldm3d_collider" not in nodes[index].get("extras", {})
     ]
-    drawn = [
-        node for node in glb.all("nodes") if "mesh" in node and "ldm3d_collider" not in node.get("extras", {})
-    ]
-    return Report(budget, tuple(_glb_part(glb, node, textures) for node in drawn), path.stat().st_size)
+    return Report(budget, tuple(parts), file_bytes, downloads)
 
 
-def _glb_part(glb: Glb, node: Json, textures: list[Texture]) -> Part:
-    primitives = glb.primitives(node)
-    surfaces = [each for each in primitives if each.get("mode", _TRIANGLES) == _TRIANGLES]
-    corners = [glb.all("accessors")[each.get("indices", each["attributes"]["POSITION"])] for each in surfaces]
+def _glb_part(glb: Glb, node: Json, textures: list[Texture], stop: str) -> Part:
+    primitives, is_world = glb.primitives(node), "ldm3d" in node.get("extras", {})
     materials = [glb.all("materials")[each["material"]] for each in primitives if "material" in each]
     used = frozenset(textures[index] for each in materials for index in glb.images_of(each))
-    triangles = sum(each["count"] for each in corners) // 3
-    return Part(node.get("name", ""), triangles, len(primitives), used, "ldm3d" in node.get("extras", {}))
+    return Part(node.get("name", ""), triangle_count(glb, node), len(primitives), used, is_world, stop)
 
 
 def read_usdz(path: Path, budget: Budget, world_pictures: set[str]) -> Report:
@@ -149,8 +196,8 @@ def read_usdz(path: Path, budget: Budget, world_pictures: set[str]) -> Report:
     with zipfile.ZipFile(path) as package:
         files = [name for name in package.namelist() if not name.endswith((".usdc", ".usda", ".usd"))]
         textures = {PurePosixPath(name).name: _texture(name, package.read(name)) for name in files}
-    with tempfile.TemporaryDirectory(prefix="ldm3d-") as folder, scratch_scene() as scene:
-        options: Any = {"import_textures_mode": "IMPORT_COPY", "import_textures_dir": folder}
+    with scratch_folder() as folder, scratch_scene() as scene:
+        options: Any = {"import_textures_mode": "IMPORT_COPY", "import_textures_dir": str(folder)}
         bpy.ops.wm.usd_import(filepath=str(path), import_lights=False, import_cameras=False, **options)
         parts = [_usd_part(obj, textures, world_pictures) for obj in scene.objects if obj.type == "MESH"]
     return Report(budget, tuple(parts), path.stat().st_size)

@@ -1,37 +1,34 @@
-"""Exporting a scene for a headset through Blender's own exporters, leaving the scene as it was."""
+"""The steps of an export that use Blender. Each leaves the scene as it was.
 
-import errno
-import io
-import os
-import sys
-import tempfile
-import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, redirect_stderr
-from dataclasses import replace
+The props of each stop, and each world, go through Blender's exporter as a GLB of their own, so that no step
+is long. A world goes with placeholders for its pictures, which a worker encodes.
+"""
+
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, cast
 
 import bpy
-from bpy.types import Collection, Object, Scene
+from bpy.types import Object
 
 from ...errors import UserError
 from ...files import staged
-from ...gltf.glb import Glb, Json
+from ...gltf.glb import Glb
+from ...gltf.subset import subset
 from ...panorama.mesh.world_mesh import WorldMesh
 from ...settings import ExportSettings, MeshSettings
 from ...settings.targets import BUDGETS
-from ..blender.context import object_mode, same_frame, scene_of, scratch_data, selecting, showing, view_layer
-from ..world import embedded, material, placement
-from ..world.embedded import record
+from ..tour import links, sounds
+from ..world import embedded, material, mesh_object, naming, placement
 from ..world.lifecycle import has_kept_edits
 from ..world.mesh_object import is_edited
-from ..world.state import is_world
-from . import collider, proxy, report
-from .proxy import Pictures, Proxy
-from .report import Report
+from . import collider, exporters, proxy
+from .contents import Contents, Placed, public_name
+from .props import channels, dressing
+from .props.dressing import Bakes
+from .proxy import Jpegs
 
-_SURFACES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
+# A world's share of the triangles moves in steps, so that a small change to a prop does not rebuild it.
+_SHARE_STEPS = 50
 _INVISIBLE = {
     "name": "LDM3D Collider",
     "alphaMode": "MASK",
@@ -44,57 +41,117 @@ def check_suffix(path: Path) -> None:
         raise UserError(f"Cannot export {path.name}.", "Choose a name that ends in .glb or .usdz.")
 
 
-def exported_worlds(scene: Scene, settings: ExportSettings) -> list[Object]:
-    """The worlds that `export` will write, and so needs meshes for."""
-    return [obj for obj in _exported(scene, settings) if is_world(obj)]
+def mesh_settings_for(placed: Placed, triangles: int, mesh: MeshSettings, unit: float) -> MeshSettings | None:
+    """What to build for this export, or None if the world's own mesh goes.
 
-
-def mesh_settings_for(world: Object, settings: ExportSettings, mesh: MeshSettings) -> MeshSettings | None:
-    """What to build for this export, or None if the artist's edited mesh goes as it is.
-
-    `mesh` gives the form and the head travel.
+    `mesh` gives the form and the head travel, and `unit` is the scene's, in metres.
     """
-    if _goes_as_it_is(world):
+    if goes_as_it_is(placed.world):
         return None
-    scene = scene_of(world)
-    exported = _exported(scene, settings)
-    rebuilt = {world, *(obj for obj in exported if is_world(obj) and not _goes_as_it_is(obj))}
-    share = world_triangles(settings, _count_triangles(scene, set(exported) - rebuilt), len(rebuilt))
     # A head in a shrunken world travels farther through the panorama.
-    travel = mesh.head_travel / min(max(placement.size(world), 1e-3), 1)
-    return MeshSettings(mesh.mesh, int(_allowed("triangles", share)), _allowed("head_travel", travel))
+    size = round(placement.size(placed.world, placed.instance) * unit, 4)
+    travel = mesh.head_travel / min(max(size, 1e-3), 1)
+    fitted = MeshSettings(mesh.mesh, int(_allowed("triangles", triangles)), _allowed("head_travel", travel))
+    return None if fitted == mesh_object.settings_of(mesh_object.mesh_of(placed.world)) else fitted
 
 
 def world_triangles(settings: ExportSettings, others: int = 0, worlds: int = 1) -> int:
-    """Worlds share the triangles that `others` leave, but get at least half of the budget."""
+    """The worlds of a stop share the triangles that `others` leave, but get at least half of the budget."""
     budget = BUDGETS[settings.target].triangles
+    left = max(budget - others, budget // 2)
     # Engines never draw the collider, but other tools count it.
-    return max(budget - others, budget // 2) // worlds - collider.TRIANGLES * settings.collision
+    return (left - left % (budget // _SHARE_STEPS)) // worlds - collider.TRIANGLES * settings.collision
 
 
-def export(scene: Scene, path: Path, settings: ExportSettings, meshes: Mapping[Object, WorldMesh]) -> Report:
-    """Write a .glb or .usdz. A world that is edited, or not in `meshes`, goes with the mesh that it has."""
-    check_suffix(path)
-    objects = _exported(scene, settings)
-    if not any(obj.type in _SURFACES or obj.instance_collection for obj in objects):
-        remedy = "Select the objects to export." if settings.selected_only else "Add or unhide a world."
-        raise UserError("There is nothing to export.", remedy)
-    with (
-        staged(path.absolute()) as partial,
-        showing(scene),
-        object_mode(view_layer(scene).objects.active),
-        tempfile.TemporaryDirectory(prefix="ldm3d-") as folder,
-        same_frame(scene),
-        _without_bump(),
-        scratch_data(),
-    ):
-        pictures = Pictures(
-            Path(folder), BUDGETS[settings.target].texture_side, path.suffix.lower() == ".usdz"
-        )
-        collection, proxies = _gather(scene, objects, meshes, pictures)
-        write = _write_usdz if pictures.for_usd else _write_glb
-        written = write(partial, collection, proxies, settings)
-    return replace(written, notes=tuple(_notes(objects)))
+def goes_as_it_is(world: Object) -> bool:
+    """A rebuilt mesh would have neither the artist's edits nor their paint on its fill."""
+    return is_edited(world) or embedded.is_fill_retouched(material.fill(world))
+
+
+def props_glb(contents: Contents, props: list[Object], bakes: Bakes) -> Glb:
+    """With the `extras` of the links and sounds among them."""
+    scene, members = contents.scene, dressing.members(props)
+    with dressing.working_in(scene):
+        collection = dressing.new_collection(scene)
+        with dressing.dressed(scene, props, bakes, collection):
+            slots = [slot for obj in (*collection.objects, *members) for slot in obj.material_slots]
+            has_normals = any(map(channels.has_normal, {slot.material for slot in slots}))
+            glb = exporters.glb_of(scene, collection, export_tangents=has_normals)
+    glb = _without_doubles(glb, [*props, *members])
+    for obj in (*props, *members):
+        if obj in members and not members[obj] and obj not in props:
+            for node in glb.named("nodes", obj.name):
+                node["name"] = "Empty"
+        elif links.is_link(obj) and (target := contents.id_of(links.target_of(obj))):
+            for node in glb.named("nodes", obj.name):
+                about = {"to": target, "glide": bool(obj[links.GLIDE])}
+                node |= {"name": f"Link to {target}", "extras": {"ldm3d_link": about}}
+        elif obj.type == "SPEAKER":
+            data, playing = sounds.read(scene, obj)
+            sound = playing | {"bufferView": glb.add_view(data)}
+            for node in glb.named("nodes", obj.name):
+                node["extras"] = {"ldm3d_sound": dict(sound)}
+    glb.drop_unused_tangents()
+    glb.convert_webp()
+    return glb
+
+
+def world_glb(
+    contents: Contents, placed: Placed, source: WorldMesh | None, travel: float, settings: ExportSettings
+) -> Glb:
+    """From `source`, or from the world's own mesh if that is None. Call `put_pictures` on the result.
+
+    `travel` is the head travel that the mesh was built for, in the panorama's metres.
+    """
+    with dressing.working_in(contents.scene):
+        collection = dressing.new_collection(contents.scene)
+        made = proxy.make(placed, source, collection)
+        shape = proxy.add_collider(made, collection).name if settings.collision else None
+        # The exporter would split the vertices by normals that an unlit material has no use for.
+        glb = exporters.glb_of(contents.scene, collection, export_normals=made.has_other_materials)
+        written = made.obj.name
+        looks = {each.name: role for role, each in made.materials.items()}
+    name = public_name(placed.world, settings)
+    about = {"title": name, "eye_height": made.eye_height, "head_travel": round(travel * made.size, 6)}
+    if settings.include_prompt:
+        about["prompt"] = embedded.record(placed.world).origin.prompt
+    if shape:
+        _finish_collider(glb, shape, name)
+    for node in glb.named("nodes", written):
+        node |= {"name": name, "extras": {"ldm3d": about}}
+    for look in glb.all("materials"):
+        if role := looks.get(look.get("name", "")):
+            look |= {"name": role} | ({"extras": {"ldm3d_panorama": True}} if role == proxy.PANORAMA else {})
+            glb.wrap_sideways_only(look)
+    glb.convert_webp()
+    return glb
+
+
+def put_pictures(glb: Glb, jpegs: Jpegs) -> None:
+    """In place of the placeholders in a `world_glb`."""
+    for role, path in jpegs.items():
+        for index in (index for look in glb.named("materials", role) for index in glb.images_of(look)):
+            image = glb.all("images")[index]
+            image |= {"name": role, "mimeType": "image/jpeg", "bufferView": glb.add_view(path.read_bytes())}
+
+
+def write_usdz(
+    contents: Contents,
+    worlds: list[tuple[WorldMesh | None, Jpegs]],
+    bakes: Bakes,
+    settings: ExportSettings,
+    path: Path,
+) -> None:
+    """The one stop of `contents`, with a mesh and pictures for each of its worlds."""
+    scene, (stop,) = contents.scene, contents.stops
+    with dressing.working_in(scene):
+        collection = dressing.new_collection(scene)
+        for placed, (source, jpegs) in zip(stop.worlds, worlds, strict=True):
+            made = proxy.make(placed, source, collection, jpegs)
+            made.obj.name = f"{public_name(placed.world, settings)} VR"
+        props = [obj for obj in stop.props if obj.type != "SPEAKER"]
+        with dressing.dressed(scene, props, bakes, collection):
+            exporters.write_usdz(scene, collection, path)
 
 
 def save_blend(path: Path) -> None:
@@ -102,125 +159,36 @@ def save_blend(path: Path) -> None:
     with staged(path.absolute()) as partial:
         # Remapping would make relative paths start from the staging folder.
         options = {"copy": True, "compress": True, "relative_remap": False}
-        _run(bpy.ops.wm.save_as_mainfile, partial, options)
+        exporters.run(bpy.ops.wm.save_as_mainfile, partial, options)
 
 
-@contextmanager
-def _without_bump() -> Iterator[None]:
-    """The exporters would pass a Bump node's height map off as a normal map, which lights it wrongly."""
-    trees: list[Any] = [*(each.node_tree for each in bpy.data.materials), *bpy.data.node_groups]
-    bumps = [(tree, node) for tree in filter(None, trees) for node in tree.nodes if node.type == "BUMP"]
-    links = [(tree, link) for tree, node in bumps for link in node.inputs["Height"].links]
-    cut = [(tree, link.from_socket, link.to_socket, link.is_muted) for tree, link in links]
-    for tree, link in links:
-        tree.links.remove(link)
-    try:
-        yield
-    finally:
-        for tree, source, height, is_muted in cut:
-            tree.links.new(source, height).is_muted = is_muted
+def notes(contents: Contents, settings: ExportSettings) -> Iterator[str]:
+    """What the artist should know about the worlds that were written."""
+    for stop in contents.stops:
+        for world in (placed.world for placed in stop.worlds):
+            if naming.is_named_after_prompt(world) and not settings.include_prompt:
+                yield f"{world.name} went as {stop.name}, since its name gives its prompt away. Rename it."
+            if is_edited(world):
+                yield f"{world.name} went with its edited mesh, and was not rebuilt for the target."
+            elif goes_as_it_is(world):
+                yield f"{world.name} went with its painted fill, and was not rebuilt for the target."
+            elif has_kept_edits(world):
+                yield f"{world.name} has edits on its other mesh; switch back to that mesh to export them."
 
 
-def _goes_as_it_is(world: Object) -> bool:
-    """A rebuilt mesh would have neither the artist's edits nor their paint on its fill."""
-    return is_edited(world) or embedded.is_fill_retouched(material.fill(world))
+def _without_doubles(glb: Glb, objects: list[Object]) -> Glb:
+    """The exporter writes text and curves twice: as themselves, and as an instance of their mesh."""
+    curves = [obj for obj in objects if obj.type in dressing.CURVES]
+    names = {obj.name for obj in curves if all(each.type != "NODES" for each in obj.modifiers)}
+    nodes = glb.all("nodes")
+    for node in (node for node in nodes if node.get("name") in names and "mesh" in node):
+        node["children"] = [each for each in node.get("children", []) if nodes[each]["name"] != "GN Instance"]
+    return subset(glb, glb.roots()) if names else glb
 
 
 def _allowed(setting: str, value: float) -> float:
     low, high = dict(MeshSettings.options())[setting].bounds or (value, value)
     return min(max(value, low), high)
-
-
-def _exported(scene: Scene, settings: ExportSettings) -> list[Object]:
-    layer = view_layer(scene)
-    layer.update()
-    rendered = set(_rendered(scene.collection))
-    return [
-        obj
-        for obj in layer.objects
-        if obj in rendered
-        and obj.visible_get(view_layer=layer)
-        and obj.type not in ("CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER")
-        and not (obj.is_shadow_catcher or obj.is_holdout)
-        and (obj.select_get(view_layer=layer) or not settings.selected_only)
-    ]
-
-
-def _rendered(collection: Any) -> Iterator[Object]:
-    if not collection.hide_render:
-        yield from (obj for obj in collection.objects if not obj.hide_render)
-        for child in collection.children:
-            yield from _rendered(child)
-
-
-def _count_triangles(scene: Scene, objects: set[Object]) -> int:
-    depsgraph: Any = view_layer(scene).depsgraph
-    count = 0
-    for instance in depsgraph.object_instances:
-        owner = instance.parent if instance.is_instance else instance.object
-        # Text and curves turn up a second time, as instances of their meshes.
-        if owner.original in objects and instance.object.type == "MESH":
-            count += len(instance.object.data.loops) - 2 * len(instance.object.data.polygons)
-    return count
-
-
-def _gather(
-    scene: Any, objects: list[Object], meshes: Mapping[Object, WorldMesh], pictures: Pictures
-) -> tuple[Collection, list[Proxy]]:
-    collection = bpy.data.collections.new("LDM3D Export")
-    scene.collection.children.link(collection)
-    proxies = []
-    for obj in objects:
-        if is_world(obj):
-            mesh = None if _goes_as_it_is(obj) else meshes.get(obj)
-            proxies.append(proxy.make(obj, mesh, collection, pictures))
-        else:
-            collection.objects.link(obj)
-    return collection, proxies
-
-
-def _write_glb(path: Path, collection: Collection, proxies: list[Proxy], settings: ExportSettings) -> Report:
-    colliders = {
-        each.obj.name: proxy.add_collider(each, collection) for each in proxies if settings.collision
-    }
-    options = {
-        "export_format": "GLB",
-        "use_selection": True,
-        "use_active_scene": True,
-        "export_apply": True,
-        "export_gn_mesh": True,
-        "export_current_frame": True,
-    }
-    # The exporter forces a lower-case suffix.
-    exported = path.with_suffix(".glb")
-    # Given a collection, Blender 5 leaves out what its members instance.
-    with selecting(list(collection.objects)):
-        _run(bpy.ops.export_scene.gltf, exported, options)
-    glb = Glb.read(exported)
-    for each in proxies:
-        if shape := colliders.get(each.obj.name):
-            _finish_collider(glb, shape.name, each.world.name)
-        _finish_world(glb, each)
-    glb.convert_webp()
-    glb.write(path)
-    return report.read_glb(path, BUDGETS[settings.target])
-
-
-def _finish_world(glb: Glb, world: Proxy) -> None:
-    origin = record(world.world).origin
-    about = {"title": origin.title, "prompt": origin.prompt, "eye_height": world.eye_height}
-    unlit: list[Json] = []
-    for ours in filter(None, (world.panorama, world.fill)):
-        for written in glb.named("materials", ours.name):
-            glb.wrap_sideways_only(written)
-            unlit.append(written)
-    for written in glb.named("materials", world.panorama.name):
-        written["extras"] = {"ldm3d_panorama": True}
-    for node in glb.named("nodes", world.obj.name):
-        node |= {"name": world.world.name, "extras": {"ldm3d": about}}
-        for primitive in glb.primitives(node):
-            if "material" in primitive and glb.all("materials")[primitive["material"]] in unlit:
-                primitive["attributes"].pop("NORMAL", None)
 
 
 def _finish_collider(glb: Glb, name: str, world_name: str) -> None:
@@ -231,61 +199,3 @@ def _finish_collider(glb: Glb, name: str, world_name: str) -> None:
             glb.document["materials"].append(_INVISIBLE)
             primitive["material"] = len(glb.all("materials")) - 1
             primitive["attributes"].pop("NORMAL", None)
-
-
-def _write_usdz(path: Path, collection: Collection, proxies: list[Proxy], settings: ExportSettings) -> Report:
-    if not cast(Any, bpy.app.build_options).usd:
-        raise UserError(
-            "This build of Blender has no USD exporter.", "Use blender.org's build, or export a .glb."
-        )
-    options = {
-        "collection": collection.name,
-        "convert_orientation": True,
-        "convert_world_material": False,
-        "export_custom_properties": False,
-        "export_lights": False,
-        "export_cameras": False,
-        "export_subdivision": "TESSELLATE",
-    }
-    exported = path.with_suffix(".usdz")
-    _run(bpy.ops.wm.usd_export, exported, options)
-    # This exporter reports success even when the disk fills.
-    if not zipfile.is_zipfile(exported):
-        raise UserError(f"Blender wrote only part of {exported.name}.", "Check that the disk is not full.")
-    pictures = {Path(material.picture_node(each.panorama).image.filepath).name for each in proxies}
-    written = report.read_usdz(exported, BUDGETS[settings.target], pictures)
-    exported.replace(path)
-    return written
-
-
-def _run(operator: Any, path: Path, options: Mapping[str, object]) -> None:
-    failed = f"Blender could not write {path.name}"
-    remedy = "Check that the disk has room, and see the console."
-    console = io.StringIO()
-    try:
-        with redirect_stderr(console):
-            operator(filepath=str(path), **options)
-    except RuntimeError as error:
-        if (full := os.strerror(errno.ENOSPC)) in str(error):
-            # Not a bug, so the exporter's traceback would only hide the advice.
-            console.truncate(0)
-            raise OSError(errno.ENOSPC, full) from error
-        # A failed Python operator reports its whole traceback, which ends with the cause and a location.
-        lines = [
-            line for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")
-        ]
-        raise UserError(f"{failed}: {lines[-1].strip().rstrip('.')}.", remedy) from error
-    finally:
-        sys.stderr.write(console.getvalue())
-    if not path.is_file():
-        raise UserError(f"{failed}.", remedy)
-
-
-def _notes(objects: list[Object]) -> Iterator[str]:
-    for world in filter(is_world, objects):
-        if is_edited(world):
-            yield f"{world.name} went with its edited mesh, and was not rebuilt for the target."
-        elif _goes_as_it_is(world):
-            yield f"{world.name} went with its painted fill, and was not rebuilt for the target."
-        elif has_kept_edits(world):
-            yield f"{world.name} has edits on its other mesh; switch back to that mesh to export them."

@@ -10,7 +10,6 @@ import bpy
 from bpy.types import Object, Scene
 from mathutils import Vector
 
-from ...errors import UserError
 from ..blender import hiding
 from ..blender.context import metres_per_unit, view_layer
 from ..lighting import staging
@@ -80,12 +79,6 @@ def current_scene() -> Scene:
     """The scene that asked for the running task, or the open one if that is gone."""
     scene = Destination.here().find() or bpy.context.scene
     assert scene
-    return scene
-
-
-def scene_called(name: str) -> Scene:
-    if (scene := bpy.data.scenes.get(name)) is None:
-        raise UserError(f"The scene {name} was renamed or removed meanwhile.", "Try again.")
     return scene
 
 

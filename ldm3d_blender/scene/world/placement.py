@@ -45,16 +45,20 @@ def looking_ahead(world: Object) -> Matrix:
 
 
 def reach(world: Object) -> float:
-    """Metres from the eye to the farthest vertex, in world space."""
+    """From the eye to the farthest vertex, in world space."""
     mesh = mesh_object.mesh_of(world)
     far = modifier.get_control(world, modifier.FAR_DISTANCE)
     farthest = min(far, mesh_object.facts(mesh).get("farthest", far))
     return float(farthest * size(world))
 
 
-def size(world: Object) -> float:
-    """World-space metres to one of the panorama's, along the axis that is stretched most."""
-    return round(float(np.abs(floor_frame(world).to_scale()[:]).max()), 5)
+def size(world: Object, instance: Matrix | None = None) -> float:
+    """World-space units to one of the panorama's metres, along the axis that is stretched most.
+
+    `instance` stands in for the object's own matrix.
+    """
+    frame = floor_frame(world) if instance is None else instance @ local_frame(world)
+    return round(float(np.abs(frame.to_scale()[:]).max()), 5)
 
 
 def _matrix(world: Object) -> Matrix:

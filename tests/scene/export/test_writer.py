@@ -7,52 +7,27 @@ import pytest
 from PIL import Image
 
 from ldm3d_blender.errors import UserError
+from ldm3d_blender.gltf.glb import Glb
 from ldm3d_blender.imaging.color import to_linear, to_srgb
+from ldm3d_blender.panorama.rgbd import Origin
 from ldm3d_blender.scene.blender.nodes import Graph
-from ldm3d_blender.scene.export import collider
-from ldm3d_blender.scene.export import writer as exporting
-from ldm3d_blender.scene.export.writer import export, mesh_settings_for
+from ldm3d_blender.scene.export import collider, exporters, writer
+from ldm3d_blender.scene.export.contents import Placed
 from ldm3d_blender.scene.lighting import staging
-from ldm3d_blender.scene.world import embedded, material, modifier
+from ldm3d_blender.scene.tour import stops
+from ldm3d_blender.scene.world import arrival, embedded, material, modifier
 from ldm3d_blender.scene.world import lifecycle as worlds
-from ldm3d_blender.settings import ExportSettings, MeshSettings
+from ldm3d_blender.settings import ExportSettings
 from tests.gltf import read_gltf, validate
 from tests.scene import stage
+from tests.scene.export.exporting import add_cube, export, names, snapshot
 from tests.scene.stage import LAYERED, layered
 
 QUEST2 = ExportSettings(target="quest2")
 
 
-@pytest.fixture
-def exported(scene, tmp_path):
-    """Exports the scene, checks that it is as it was, and gives the valid GLB and the report."""
-
-    def run(meshes=None, **settings):
-        path, before = tmp_path / "my wörld.glb", snapshot(scene)
-        report = export(scene, path, ExportSettings(**settings), meshes or {})
-        assert snapshot(scene) == before
-        validate(path)
-        return read_gltf(path), report
-
-    return run
-
-
-def snapshot(scene):
-    objects = [(obj.name, obj.mode, obj.select_get(), obj.hide_select, obj.data) for obj in scene.objects]
-    return stage.inventory(), objects, bpy.context.object, bpy.context.scene, scene.frame_current
-
-
-def add_cube(name="Crate", picture=None, **placing):
-    bpy.ops.mesh.primitive_cube_add(**placing)
-    cube = bpy.context.object
-    cube.name = name
-    if picture:
-        cube.data.materials.append(stage.textured(name, bpy.data.images.load(str(picture))))
-    return cube
-
-
-def names(gltf):
-    return sorted(node["name"] for node in gltf["nodes"])
+def wanted(world, settings=QUEST2):
+    return writer.mesh_settings_for(Placed(world), writer.world_triangles(settings), LAYERED, 1)
 
 
 def test_the_world_is_portable(world, exported, tmp_path):
@@ -68,7 +43,7 @@ def test_the_world_is_portable(world, exported, tmp_path):
         assert (sampler["wrapS"], sampler["wrapT"]) == (10497, 33071)
         assert gltf.picture(primitive).format == "JPEG"
     assert np.abs(np.asarray(gltf.picture(main), float) - stage.place()[0]).mean() < 1.5
-    about = {"title": "Café", "prompt": stage.PROMPT, "eye_height": pytest.approx(1.6)}
+    about = {"title": "Café", "eye_height": pytest.approx(1.6), "head_travel": 0.5}
     assert gltf.node("Café")["extras"] == {"ldm3d": about}
     assert "extensionsRequired" not in gltf
     assert tmp_path.name not in str(gltf) and "ldm3d-" not in str(gltf)
@@ -114,7 +89,6 @@ def test_children_instances_and_animation_come_along(scene, world, exported):
     assert gltf.node("Child")["translation"] == [4, 0, 0]
     assert len(gltf["animations"]) == 1
     assert report.triangles == stage.sphere().triangle_count + 36
-    assert mesh_settings_for(world, QUEST2, LAYERED).triangles == 100_000 - 36
 
 
 def test_hidden_objects_and_helpers_stay_behind(scene, world, exported):
@@ -128,7 +102,14 @@ def test_hidden_objects_and_helpers_stay_behind(scene, world, exported):
     inner.objects.link(bpy.data.objects.new("Nested", add_cube().data))
     staging.add_shadow_catcher(scene, world)
     staging.add_eye_camera(scene, world)
-    assert names(exported()[0]) == ["Café", "Crate"]
+    gltf, report = exported()
+    assert names(gltf) == ["Café", "Crate"]
+    assert report.lines()[0].endswith("3 left out")
+    assert sorted(line.partition(": ")[2] for line in report.lines() if line.startswith("Left out")) == [
+        "Catcher, Eye Camera, Shadow Catcher",
+        "Eye off",
+        "Nested, Render off",
+    ]
 
 
 def test_selected_only(scene, world, exported):
@@ -147,7 +128,7 @@ def test_an_edited_mesh_is_exported_as_it_is_from_edit_mode(world, exported, is_
     world.data.vertices[0].co.z = 9
     stage.activate(world)
     bpy.ops.object.mode_set(mode="EDIT")
-    assert mesh_settings_for(world, QUEST2, LAYERED) is None
+    assert wanted(world) is None
     gltf, report = exported({world: layered()})
     assert gltf.positions("Café")[:, 1].max() == pytest.approx(9)
     assert report.draw_calls == 1 + is_layered
@@ -164,21 +145,16 @@ def test_paint_and_colour_adjustments_are_exported(world, exported):
     assert np.abs(fill - dimmed).mean() < 2
 
 
-def test_worlds_share_what_the_objects_leave(scene, world, exported, tmp_path):
-    assert (
-        mesh_settings_for(world, ExportSettings(target="desktop"), MeshSettings("sphere")).triangles
-        == 1_000_000
-    )
-    add_cube()
-    other = stage.add_place(scene, tmp_path / "park", "park")
-    assert mesh_settings_for(world, QUEST2, LAYERED).triangles == (100_000 - 12) // 2
-    gltf, _ = exported({world: layered(), other: layered("park")}, collision=True)
-    assert gltf.positions(other.name)[:, 1].max() > 80 > gltf.positions("Café")[:, 1].max()
+def test_worlds_share_what_the_objects_leave():
+    assert writer.world_triangles(ExportSettings(target="desktop")) == 1_000_000
+    assert writer.world_triangles(QUEST2, 12) == writer.world_triangles(QUEST2, 1500) == 98_000
+    assert writer.world_triangles(QUEST2, 12, worlds=2) == 49_000
+    assert writer.world_triangles(QUEST2, 90_000) == 50_000
 
 
 def test_a_shrunken_world_is_filled_for_a_longer_lean(world):
     modifier.set_control(world, "Scale", 0.5)
-    assert mesh_settings_for(world, QUEST2, LAYERED).head_travel == 1
+    assert wanted(world).head_travel == 1
 
 
 def test_a_timer_can_export_a_scene_that_is_not_on_screen(scene, world, tmp_path):
@@ -217,14 +193,13 @@ def test_the_report_names_what_breaks_the_budget(world, exported, tmp_path):
     _, report = exported(target="quest2")
     assert report.culprits == {"triangles": "Statue", "texture_side": "Banner"}
     assert "over because of Statue" in report.lines()[1]
-    assert mesh_settings_for(world, QUEST2, LAYERED).triangles == 50_000
 
 
 def test_a_failure_leaves_the_scene_and_the_old_file(scene, world, tmp_path, monkeypatch):
     def full_disk(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(exporting.Glb, "write", full_disk)
+    monkeypatch.setattr(Glb, "write", full_disk)
     path = tmp_path / "out" / "world.glb"
     path.parent.mkdir()
     path.write_bytes(b"old")
@@ -239,22 +214,22 @@ def test_a_failure_leaves_the_scene_and_the_old_file(scene, world, tmp_path, mon
 def test_a_disk_that_fills_under_the_exporter_is_named_without_a_traceback(
     scene, world, tmp_path, monkeypatch, capfd
 ):
-    def run_on_a_full_disk(operator, path, options, run=exporting._run):
+    def run_on_a_full_disk(operator, path, options, run=exporters.run):
         path.symlink_to("/dev/full")
         run(operator, path, options)
 
-    monkeypatch.setattr(exporting, "_run", run_on_a_full_disk)
-    with pytest.raises(UserError, match=r"holding .*world\.glb is full"):
+    monkeypatch.setattr(exporters, "run", run_on_a_full_disk)
+    with pytest.raises(UserError, match=r"is full"):
         export(scene, tmp_path / "world.glb", QUEST2, {})
     assert "Traceback" not in capfd.readouterr().err
 
 
 def test_a_usdz_that_was_cut_short_does_not_replace_the_old_one(scene, world, tmp_path, monkeypatch):
-    def run_and_cut(operator, path, options, run=exporting._run):
+    def run_and_cut(operator, path, options, run=exporters.run):
         run(operator, path, options)
         path.write_bytes(path.read_bytes()[:9000])
 
-    monkeypatch.setattr(exporting, "_run", run_and_cut)
+    monkeypatch.setattr(exporters, "run", run_and_cut)
     (tmp_path / "world.usdz").write_bytes(b"old")
     with pytest.raises(UserError, match="only part"):
         export(scene, tmp_path / "world.usdz", QUEST2, {})
@@ -279,7 +254,7 @@ def test_usdz(scene, world, tmp_path):
 def test_save_blend_replaces_the_file_without_a_backup(world, tmp_path):
     path = tmp_path / "out" / "my wörld.blend"
     for _ in range(2):
-        exporting.save_blend(path)
+        writer.save_blend(path)
     assert list(path.parent.iterdir()) == [path]
     bpy.ops.wm.open_mainfile(filepath=str(path))
     assert embedded.color_image(bpy.data.objects["Café"]).size[:] == (256, 128)
@@ -287,9 +262,9 @@ def test_save_blend_replaces_the_file_without_a_backup(world, tmp_path):
 
 def test_paint_on_the_fill_is_exported_with_the_mesh_that_it_fits(world, exported):
     worlds.replace_mesh(world, layered(), LAYERED)
-    assert mesh_settings_for(world, QUEST2, LAYERED)
+    assert wanted(world)
     stage.paint(material.picture(material.fill(world)), (1, 0, 0))
-    assert mesh_settings_for(world, QUEST2, LAYERED) is None
+    assert wanted(world) is None
     gltf, report = exported({world: layered("park")})
     assert np.asarray(gltf.picture(gltf.primitives("Café")[1]))[2, 2] == pytest.approx((255, 0, 0), abs=2)
     assert "painted fill" in report.notes[0]
@@ -305,12 +280,62 @@ def test_a_tint_by_vector_math_is_exported(world, exported):
     assert red > 100 > 3 > green
 
 
-def test_a_height_map_is_not_passed_off_as_a_normal_map(exported, tmp_path):
-    Image.new("RGB", (8, 8), "grey").save(tmp_path / "stones.png")
-    tree = add_cube(picture=tmp_path / "stones.png").data.materials[0].node_tree
-    bump = tree.nodes.new("ShaderNodeBump")
-    tree.links.new(tree.nodes["Color"].outputs[0], bump.inputs["Height"])
-    tree.links.new(bump.outputs[0], tree.nodes["Shader"].inputs["Normal"])
+def test_the_name_reaches_the_file_and_the_prompt_only_on_request(scene, exported, tmp_path):
+    world = stage.add_place(scene, tmp_path / "room", origin=Origin("generate", "", "secret launch venue"))
+    gltf, report = exported(collision=True)
+    assert "secret" not in str(gltf) and "Rename it" in report.notes[0]
+    world.name = "Lobby"
+    about = exported(include_prompt=True)[0].node("Lobby")["extras"]["ldm3d"]
+    assert (about["title"], about["prompt"]) == ("Lobby", "secret launch venue")
+
+
+@pytest.mark.parametrize("suffix", [".glb", ".usdz"])
+def test_a_scene_in_centimetres_is_exported_in_metres(scene, world, tmp_path, suffix):
+    scene.unit_settings.scale_length = 0.01
+    arrival.settle(scene, world)
+    add_cube("Table", size=75, location=(100, 0, 37.5))
+    export(scene, path := tmp_path / f"world{suffix}", QUEST2, {world: layered()})
+    bpy.ops.wm.read_homefile(use_empty=True)
+    if suffix == ".glb":
+        validate(path)
+        assert read_gltf(path).node("Café")["extras"]["ldm3d"]["head_travel"] == 0.5
+    (bpy.ops.import_scene.gltf if suffix == ".glb" else bpy.ops.wm.usd_import)(filepath=str(path))
+    bpy.context.view_layer.update()
+    meshes = sorted(
+        (obj for obj in bpy.data.objects if obj.type == "MESH"), key=lambda obj: len(obj.data.loops)
+    )
+    heights = [max((obj.matrix_world @ each.co).z for each in obj.data.vertices) for obj in meshes]
+    assert heights == pytest.approx(
+        [0.75, 1.6 + (layered().directions[:, 2] * layered().distances).max()], abs=0.01
+    )
+
+
+def test_a_linked_collection_exports_its_world_and_not_its_catcher(scene, world, exported, tmp_path):
+    stop = stops.make_stop(scene, world, [add_cube()])
+    staging.add_shadow_catcher(scene, world)
+    bpy.data.libraries.write(library := str(tmp_path / "set.blend"), {stop})
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.wm.link(directory=f"{library}/Collection/", filename="Café", instance_collections=True)
+    bpy.context.object.name, bpy.context.object.location = "Set", (5, 0, 0)
+    gltf, report = exported({bpy.context.object.instance_collection.objects["Café"]: layered()})
+    assert sorted(node["name"] for node in gltf["nodes"] if "mesh" in node) == ["Café", "Crate"]
+    assert gltf.node("Café")["translation"] == [5, 0, 0] and "ldm3d" in gltf.node("Café")["extras"]
+    assert report.triangles == layered().triangle_count + 12
+    assert "Shadow Catcher" in report.lines()[-1]
+
+
+def test_text_is_written_once(exported):
+    bpy.ops.object.text_add()
+    assert names(exported()[0]) == ["Text"]
+
+
+def test_a_hidden_rig_still_moves_its_prop(world, exported):
+    bpy.ops.object.empty_add()
+    rig = add_cube().parent = bpy.data.objects["Empty"]
+    for frame in (1, 10):
+        rig.location.z = frame
+        rig.keyframe_insert("location", frame=frame)
+    rig.hide_set(True)
     gltf, _ = exported()
-    assert "normalTexture" not in gltf["materials"][0]
-    assert bump.inputs["Height"].links[0].from_node == tree.nodes["Color"]
+    (moved,) = (gltf["nodes"][channel["target"]["node"]] for channel in gltf["animations"][0]["channels"])
+    assert gltf["nodes"][moved["children"][0]]["name"] == "Crate"

@@ -1,0 +1,133 @@
+"""The soft shadows that props cast on a world's picture: ambient occlusion by shadow maps.
+
+Light comes evenly from above. For each of its directions a prop's surface is splatted into a small map of
+heights, against which the nearby pixels of the world are tested. Points are in metres with +Y up, as in glTF.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from ...imaging.arrays import Floats
+from ...progress import Reporter
+
+_DIRECTIONS, _CELLS, _MOST_POINTS = 64, 64, 30_000
+# How far a prop's shadow reaches, in its radii, and the range of that in metres.
+_REACH, _REACH_RANGE = 1.5, (0.2, 1.5)
+# The share of light that is left in a full shadow: what bounces in.
+_BOUNCE = 0.12
+# Metres. What lies flat on the floor casts nothing.
+_LEAST_RISE = 0.01
+
+
+def light_left(
+    corners: Floats, uv: Floats, size: tuple[int, int], props: Sequence[Floats], reporter: Reporter
+) -> Floats:
+    """The share of linear light that each pixel of a (width, height) picture keeps, as (height, width).
+
+    The picture lies on the triangles `corners` (n, 3, 3) by `uv` (n, 3, 2), whose v is 0 at its top.
+    Each prop is (m, 3, 3) triangles.
+    """
+    boxes = [_reached_box(prop) for prop in props]
+    low, high = np.min([box[0] for box in boxes], axis=0), np.max([box[1] for box in boxes], axis=0)
+    near = ((corners.max(axis=1) > low) & (corners.min(axis=1) < high)).all(axis=1)
+    pixels, points, normals = _surface(corners[near], uv[near], size)
+    # Sorted along x, so that each of many props looks at only a slab of the pixels.
+    order = np.argsort(points[:, 0])
+    pixels, points, normals = pixels[order], points[order], normals[order]
+    along = points[:, 0].copy()
+    light = np.ones(size[0] * size[1], np.float32)
+    for number, (prop, (low, high)) in enumerate(zip(props, boxes, strict=True)):
+        reporter.progress("Casting contact shadows", number, len(props))
+        slab = np.arange(*np.searchsorted(along, (low[0], high[0])))
+        inside = slab[((points[slab] > low) & (points[slab] < high)).all(axis=1)]
+        if len(inside):
+            light[pixels[inside]] *= 1 - _occlusion(prop, points[inside], normals[inside])
+    return np.asarray(_BOUNCE + (1 - _BOUNCE) * light.reshape(size[::-1]), np.float32)
+
+
+def _bounds(prop: Floats) -> tuple[Floats, Floats, float, float]:
+    """The box's low and high corners, its radius, and the shadow's reach."""
+    low, high = prop.min(axis=(0, 1)), prop.max(axis=(0, 1))
+    radius = max(float(np.linalg.norm(high - low)) / 2, 1e-4)
+    return low, high, radius, float(np.clip(_REACH * radius, *_REACH_RANGE))
+
+
+def _reached_box(prop: Floats) -> tuple[Floats, Floats]:
+    low, high, _, reach = _bounds(prop)
+    return low - reach, high + reach
+
+
+def _surface(corners: Floats, uv: Floats, size: tuple[int, int]) -> tuple[NDArray[Any], Floats, Floats]:
+    """The flat index, place and unit normal of each pixel that the triangles cover."""
+    flat = uv * np.array(size, np.float32)
+    canvas = Image.new("I", size, -1)
+    draw = ImageDraw.Draw(canvas)
+    for index, triangle in enumerate(flat.reshape(-1, 6).tolist()):
+        draw.polygon(triangle, fill=index)
+    drawn = np.asarray(canvas).ravel()
+    pixels = np.flatnonzero(drawn >= 0)
+    faces = drawn[pixels]
+    offsets = flat[faces] - np.column_stack([pixels % size[0], pixels // size[0]]).astype(np.float32)[:, None]
+    after, last = np.roll(offsets - 0.5, -1, axis=1), np.roll(offsets - 0.5, -2, axis=1)
+    areas = after[..., 0] * last[..., 1] - after[..., 1] * last[..., 0]
+    # Barycentric weights. A pixel on a triangle's rim may have its centre outside, and takes the rim.
+    weights = (areas * np.sign(areas.sum(axis=1, keepdims=True))).clip(1e-9)
+    points = np.einsum("nk,nkj->nj", weights / weights.sum(axis=1, keepdims=True), corners[faces])
+    normals = _area_vectors(corners)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-20)
+    return pixels, points, normals[faces]
+
+
+def _area_vectors(triangles: Floats) -> Floats:
+    return np.asarray(np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]) / 2)
+
+
+def _occlusion(prop: Floats, points: Floats, normals: Floats) -> NDArray[Any]:
+    """The cosine-weighted share of the sky that `prop` hides from each point, faded out with distance."""
+    low, high, radius, reach = _bounds(prop)
+    centre, cell = (low + high) / 2, 2 * radius / _CELLS
+    splats, places = (_samples(prop, cell) - centre) / cell, (points - centre) / cell
+    # Near the eye many pixels share one spot, which is tested once.
+    spots = np.floor(places * 2).astype(np.int64) @ np.array([2**40, 2**20, 1])
+    _, first, same = np.unique(spots, return_index=True, return_inverse=True)
+    places, facing = places[first], normals[first]
+    hidden, whole = np.zeros((2, len(first)), np.float32)
+    for frame in _light_frames():
+        top = np.full((_CELLS + 3) ** 2, -np.inf, np.float32)
+        np.maximum.at(top, _cell_index(splats @ frame), splats[:, 1])
+        weight = (facing @ frame[:, 2]).clip(0)
+        hidden += weight * (top[_cell_index(places @ frame)] > places[:, 1] + _LEAST_RISE / cell)
+        whole += weight
+    # A wall gets half of the sky; what faces down gets less, and so has less to lose.
+    share = (hidden / np.maximum(whole, _DIRECTIONS / 4))[same]
+    gap = np.linalg.norm(points - points.clip(low, high), axis=1) / reach
+    return np.asarray(share * (1 - gap.clip(0, 1) ** 2) ** 2)
+
+
+def _cell_index(places: NDArray[Any]) -> NDArray[Any]:
+    """The map has an empty rim, which all that lies outside it falls on."""
+    cells = (places[:, :2] + (_CELLS / 2 + 1)).clip(0, _CELLS + 2).astype(np.intp)
+    return np.asarray(cells[:, 0] * (_CELLS + 3) + cells[:, 1])
+
+
+def _samples(prop: Floats, cell: float) -> Floats:
+    """Points spread over the surface, several to a cell."""
+    areas = np.cumsum(np.linalg.norm(_area_vectors(prop), axis=1), dtype=np.float64)
+    count = min(int(4 * areas[-1] / cell**2), _MOST_POINTS)
+    faces = np.searchsorted(areas, (np.arange(count) + 0.5) / max(count, 1) * areas[-1])
+    weights = np.random.default_rng(0).dirichlet((1, 1, 1), count).astype(np.float32)
+    return np.asarray(np.einsum("nk,nkj->nj", weights, prop[faces]))
+
+
+def _light_frames() -> Floats:
+    """(directions, 3, 3): columns across, across and toward the light, on a Fibonacci hemisphere."""
+    steps = np.arange(_DIRECTIONS) + 0.5
+    up, turn = steps / _DIRECTIONS, steps * np.pi * (3 - np.sqrt(5))
+    level = np.sqrt(1 - up**2)
+    toward = np.column_stack([level * np.cos(turn), up, level * np.sin(turn)])
+    across = np.column_stack([-np.sin(turn), 0 * up, np.cos(turn)])
+    return np.stack([across, np.cross(toward, across), toward], axis=2).astype(np.float32)

@@ -1,0 +1,230 @@
+"""What goes into an export, at which stop, and why the rest does not."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from bpy.types import Collection, Object, Scene
+from mathutils import Matrix
+
+from ...errors import UserError
+from ...panorama.library import slug
+from ...settings import ExportSettings
+from ..blender import hiding
+from ..blender.context import view_layer
+from ..tour import links, sounds, stops
+from ..world import naming
+from ..world.state import is_world
+
+SURFACES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
+# Nobody expects these in the file, so they are named in the report but not counted.
+NEVER_EXPORTED = "as cameras, lamps, shadow catchers and holdouts always are"
+_HIDDEN, _NO_RENDER = "as hidden", "as disabled for renders (the camera icon in the Outliner)"
+_FRAMES = ("EMPTY", "ARMATURE")
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A world; `instance` is its matrix in the scene if a collection instance shows it."""
+
+    world: Object
+    instance: Matrix | None = None
+
+
+@dataclass
+class Stop:
+    name: str
+    collection: Collection | None = None
+    worlds: list[Placed] = field(default_factory=list)
+    props: list[Object] = field(default_factory=list)
+    id: str = ""
+
+
+@dataclass
+class Contents:
+    """There is always a stop, and the first is the start. A lone stop has all the props, and maybe no world."""
+
+    scene: Scene
+    stops: list[Stop] = field(default_factory=list)
+    shared: list[Object] = field(default_factory=list)
+    left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def props_at(self, stop: int | None) -> list[Object]:
+        """None stands for what is shown at every stop."""
+        return self.shared if stop is None else self.stops[stop].props
+
+    def id_of(self, collection: Collection | None) -> str | None:
+        return next((stop.id for stop in self.stops if collection and stop.collection == collection), None)
+
+    def outline(self) -> list[object]:
+        """Plain data that changes when stops or worlds come or go."""
+        return [(stop.id, [each.world.session_uid for each in stop.worlds]) for stop in self.stops]
+
+    def leave_out(self, obj: Object, reason: str) -> None:
+        is_guide = any(key.startswith("ldm3d_guide") for key in obj.keys())  # noqa: SIM118 - not iterable
+        shows = obj.type not in (*_FRAMES, "LATTICE") or obj.instance_collection or links.is_link(obj)
+        if shows and not is_guide and obj.name not in self.left_out[reason]:
+            self.left_out[reason].append(obj.name)
+
+
+def gather(scene: Scene, settings: ExportSettings, start_only: bool = False) -> Contents:
+    """Every world is a stop, also one that was never made one; a stop's eye icon does not count."""
+    contents, layer = Contents(scene), view_layer(scene)
+    layer.update()
+    homes: dict[Object, list[Collection | None]] = {}
+    reasons: dict[Object, str] = {}
+    for obj, stop, hidden in _walk(layer.layer_collection):
+        if reason := _own_reason(obj) or hidden or _layer_reason(obj, scene, settings):
+            reasons[obj] = reason
+        else:
+            homes.setdefault(obj, []).append(stop)
+    for obj in reasons.keys() - homes.keys():
+        contents.leave_out(obj, reasons[obj])
+    _sort_into_stops(contents, homes, settings)
+    for stop in contents.stops[1:] if start_only else ():
+        _drop(contents, stop, "as USDZ holds only the first stop of a tour")
+    _identify(contents.stops)
+    if len(contents.stops) <= 1:
+        contents.stops = contents.stops or [Stop("")]
+        contents.stops[0].props += contents.shared
+        contents.shared = []
+    _drop_dead_links(contents)
+    first = contents.stops[0]
+    if not (first.worlds or any(obj.type in SURFACES or obj.instance_collection for obj in first.props)):
+        remedy = "Select the objects to export." if settings.selected_only else "Add or unhide a world."
+        raise UserError("There is nothing to export.", remedy)
+    return contents
+
+
+def public_name(world: Object, settings: ExportSettings) -> str:
+    return "World" if naming.is_named_after_prompt(world) and not settings.include_prompt else world.name
+
+
+def instanced(obj: Object, frame: Matrix | None = None) -> Iterator[tuple[Object, Matrix, str | None]]:
+    """Each object that `obj` shows as a collection instance, its matrix, and why it is left out, if it is."""
+    if obj.instance_type != "COLLECTION" or not (collection := obj.instance_collection):
+        return
+    offset = Matrix.Translation((-collection.instance_offset)[:])
+    frame = (obj.matrix_world if frame is None else frame) @ offset
+    shown = set(_shown_members(collection))
+    for member in collection.all_objects:
+        matrix, reason = frame @ member.matrix_world, _own_reason(member)
+        reason = reason or (None if member in shown else _HIDDEN)
+        yield member, matrix, reason
+        for inner, place, own in instanced(member, matrix):
+            yield inner, place, reason or own
+
+
+def _shown_members(collection: Any) -> Iterator[Object]:
+    yield from collection.objects
+    for child in collection.children:
+        if not (child.hide_viewport or hiding.is_render_disabled(child)):
+            yield from _shown_members(child)
+
+
+def _walk(
+    layer: Any, stop: Collection | None = None, reason: str | None = None
+) -> Iterator[tuple[Object, Collection | None, str | None]]:
+    """Each object of each collection, with its stop, and why that collection keeps it out, if it does."""
+    own = "as part of an excluded collection" if layer.exclude else reason
+    yield from ((obj, stop, own) for obj in layer.collection.objects)
+    for child in layer.children:
+        is_stop = stops.STOP in child.collection
+        is_hidden = child.collection.hide_viewport or (child.hide_viewport and not is_stop)
+        why = _HIDDEN if is_hidden else _NO_RENDER if hiding.is_render_disabled(child.collection) else None
+        yield from _walk(child, child.collection if is_stop else stop, reason or why)
+
+
+def _own_reason(obj: Object) -> str | None:
+    if obj.type in ("CAMERA", "LIGHT", "LIGHT_PROBE") or obj.is_shadow_catcher or obj.is_holdout:
+        return NEVER_EXPORTED
+    if obj.hide_viewport:
+        return _HIDDEN
+    if hiding.is_render_disabled(obj):
+        return _NO_RENDER
+    if obj.type == "SPEAKER":
+        return (fault := sounds.fault(obj)) and f"as {fault}"
+    return None if obj.type in (*SURFACES, *_FRAMES) else "as a kind of object that glTF cannot hold"
+
+
+def _layer_reason(obj: Object, scene: Scene, settings: ExportSettings) -> str | None:
+    if obj.hide_get(view_layer=view_layer(scene)):
+        return _HIDDEN
+    is_unselected = settings.selected_only and not obj.select_get(view_layer=view_layer(scene))
+    return "as not selected" if is_unselected else None
+
+
+def _sort_into_stops(
+    contents: Contents, homes: dict[Object, list[Collection | None]], settings: ExportSettings
+) -> None:
+    made = {each: Stop(each.name, each) for each in stops.collections(contents.scene)}
+    loose: dict[Object, list[Stop]] = defaultdict(list)
+    shown = {obj: _worlds_of(contents, obj) for obj in homes}
+    for obj, collections in homes.items():
+        if not any(collections):
+            loose[obj] = [Stop("", worlds=[placed]) for placed in shown[obj]]
+    for obj, collections in homes.items():
+        at = [made[each] for each in dict.fromkeys(collections) if each]
+        for stop in at:
+            stop.worlds += shown[obj]
+        # A loose prop belongs to the world that it is parented to, or that it instances.
+        owner = next((each for each in (obj, *ancestors(obj)) if len(loose[each]) == 1), None)
+        at = at or (loose[owner] if owner else [])
+        for props in () if is_world(obj) else [stop.props for stop in at] or [contents.shared]:
+            props.append(obj)
+    contents.stops = [*made.values(), *(stop for each in loose.values() for stop in each)]
+    start, has_worlds = stops.start(contents.scene), any(stop.worlds for stop in contents.stops)
+    contents.stops.sort(key=lambda stop: stop.collection != start)
+    for stop in list(contents.stops):
+        if stop.worlds:
+            world = stop.worlds[0].world
+            holder = stops.name_holder(stop.collection, world)
+            stop.name = public_name(world, settings) if holder == world else holder.name
+        elif has_worlds:
+            _drop(contents, stop, "as part of a stop whose world is left out")
+        else:
+            contents.shared += [obj for obj in stop.props if obj not in contents.shared]
+            contents.stops.remove(stop)
+
+
+def ancestors(obj: Object) -> Iterator[Object]:
+    if obj.parent:
+        yield obj.parent
+        yield from ancestors(obj.parent)
+
+
+def _worlds_of(contents: Contents, obj: Object) -> list[Placed]:
+    found = [Placed(obj)] if is_world(obj) else []
+    for member, matrix, reason in instanced(obj):
+        if reason or links.is_link(member):
+            contents.leave_out(member, reason or "as a link inside a collection instance")
+        elif is_world(member):
+            found.append(Placed(member, matrix))
+    return found
+
+
+def _drop(contents: Contents, stop: Stop, reason: str) -> None:
+    contents.stops = [each for each in contents.stops if each is not stop]
+    for obj in (*(each.world for each in stop.worlds), *stop.props):
+        contents.leave_out(obj, reason)
+
+
+def _identify(all_stops: list[Stop]) -> None:
+    """Give each stop a name and an id of its own."""
+    for index, stop in enumerate(all_stops):
+        earlier, name, count = all_stops[:index], stop.name, 1
+        while stop.name in {each.name for each in earlier}:
+            count += 1
+            stop.name = f"{name} {count}"
+        stop.id = slug(stop.name).encode("ascii", "ignore").decode().strip("-") or "stop"
+        while stop.id in {each.id for each in earlier}:
+            stop.id += f"-{index + 1}"
+
+
+def _drop_dead_links(contents: Contents) -> None:
+    for props in (contents.shared, *(stop.props for stop in contents.stops)):
+        for link in filter(links.is_link, list(props)):
+            if len(contents.stops) == 1 or not contents.id_of(links.target_of(link)):
+                props.remove(link)
+                contents.leave_out(link, "as leading to a stop that is not in the file")

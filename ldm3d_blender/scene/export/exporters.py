@@ -1,0 +1,92 @@
+"""Running Blender's own exporters, and turning their failures into advice."""
+
+import errno
+import io
+import os
+import sys
+import zipfile
+from collections.abc import Mapping
+from contextlib import redirect_stderr
+from pathlib import Path
+from typing import Any, cast
+
+import bpy
+from bpy.types import Collection, Scene
+
+from ...errors import UserError
+from ...files import scratch_folder
+from ...gltf import tour
+from ...gltf.glb import Glb
+from ..blender.context import metres_per_unit, selecting
+
+
+def glb_of(scene: Scene, collection: Collection, **options: object) -> Glb:
+    """The objects of `collection`, in metres. `options` are the glTF exporter's."""
+    options |= {
+        "export_format": "GLB",
+        "use_selection": True,
+        "use_active_scene": True,
+        "export_apply": True,
+        "export_gn_mesh": True,
+        "export_current_frame": True,
+    }
+    # Given a collection, Blender 5 leaves out what its members instance.
+    with scratch_folder() as folder, selecting(list(collection.objects)):
+        run(bpy.ops.export_scene.gltf, folder / "part.glb", options)
+        glb = Glb.read(folder / "part.glb")
+    tour.scale(glb, metres_per_unit(scene))
+    return glb
+
+
+def check_usd() -> None:
+    if not cast(Any, bpy.app.build_options).usd:
+        raise UserError(
+            "This build of Blender has no USD exporter.", "Use blender.org's build, or export a .glb."
+        )
+
+
+def write_usdz(scene: Any, collection: Collection, path: Path) -> None:
+    """`path` has a lower-case suffix. `collection` is scratch data."""
+    # Until 4.4 the exporter states the scene's units itself.
+    if (unit := metres_per_unit(scene)) != 1 and tuple(bpy.app.version) >= (4, 4):
+        scaled = bpy.data.objects.new("Unit Scale", None)
+        scaled.instance_type, scaled.instance_collection, scaled.scale = "COLLECTION", collection, [unit] * 3
+        collection = bpy.data.collections.new("LDM3D Scaled")
+        collection.objects.link(scaled)
+        scene.collection.children.link(collection)
+    options = {
+        "collection": collection.name,
+        "convert_orientation": True,
+        "convert_world_material": False,
+        "export_custom_properties": False,
+        "export_lights": False,
+        "export_cameras": False,
+        "export_subdivision": "TESSELLATE",
+    }
+    run(bpy.ops.wm.usd_export, path, options)
+    # This exporter reports success even when the disk fills.
+    if not zipfile.is_zipfile(path):
+        raise UserError(f"Blender wrote only part of {path.name}.", "Check that the disk is not full.")
+
+
+def run(operator: Any, path: Path, options: Mapping[str, object]) -> None:
+    failed = f"Blender could not write {path.name}"
+    remedy = "Check that the disk has room, and see the console."
+    console = io.StringIO()
+    try:
+        with redirect_stderr(console):
+            operator(filepath=str(path), **options)
+    except RuntimeError as error:
+        if (full := os.strerror(errno.ENOSPC)) in str(error):
+            # Not a bug, so the exporter's traceback would only hide the advice.
+            console.truncate(0)
+            raise OSError(errno.ENOSPC, full) from error
+        # A failed Python operator reports its whole traceback, which ends with the cause and a location.
+        lines = [
+            line for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")
+        ]
+        raise UserError(f"{failed}: {lines[-1].strip().rstrip('.')}.", remedy) from error
+    finally:
+        sys.stderr.write(console.getvalue())
+    if not path.is_file():
+        raise UserError(f"{failed}.", remedy)

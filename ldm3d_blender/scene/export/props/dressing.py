@@ -1,0 +1,110 @@
+"""Making props ready for an exporter, for as long as it runs. They stay the same objects, so that their
+names, parents and animation carry over.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import bpy
+from bpy.types import Collection, Object, Scene
+
+from ...blender.context import object_mode, same_frame, scratch_data, showing, view_layer
+from ...world.state import is_world
+from ..contents import ancestors, instanced
+from . import baking
+from .baking import Bake
+
+Bakes = Mapping[tuple[int, ...], Bake | None]
+CURVES = ("CURVE", "SURFACE", "FONT")
+
+
+@contextmanager
+def working_in(scene: Scene) -> Iterator[None]:
+    """For one step of an export: the scene is evaluated and open to operators, and is left as it was."""
+    with showing(scene), object_mode(view_layer(scene).objects.active), same_frame(scene), scratch_data():
+        yield
+
+
+def new_collection(scene: Any) -> Collection:
+    collection = bpy.data.collections.new("LDM3D Export")
+    scene.collection.children.link(collection)
+    return collection
+
+
+def members(props: list[Object]) -> dict[Object, bool]:
+    """All that the props show as collection instances, and whether each goes through the exporter."""
+    found: dict[Object, bool] = {}
+    for member, _, reason in (each for obj in props for each in instanced(obj)):
+        found[member] = found.get(member, False) or not (reason or is_world(member))
+    return found
+
+
+def to_bake(props: list[Object]) -> list[Object]:
+    """One object for each bake. Only a mesh can change its surface inside a collection instance."""
+    inner = [obj for obj, goes in members(props).items() if goes and obj.type == "MESH"]
+    surfaces = [obj for obj in props if obj.type in ("MESH", *CURVES)] + inner
+    return list({baking.key_of(obj): obj for obj in surfaces if baking.may_need_baking(obj)}.values())
+
+
+@contextmanager
+def dressed(scene: Scene, props: list[Object], bakes: Bakes, collection: Collection) -> Iterator[None]:
+    """Put the props in the scratch `collection`, wearing their bakes, with the rigs that move them."""
+    inner = members(props)
+    frames = [each for obj in props for each in ancestors(obj) if each.type in ("EMPTY", "ARMATURE")]
+    frames = [obj for obj in frames if not obj.instance_collection]
+    keys = {obj: baking.key_of(obj) for obj in (*props, *inner) if obj.type == "MESH" or obj in props}
+    baked = {key: obj for obj, key in keys.items() if bakes.get(key) and (obj in props or inner[obj])}
+    meshes = {key: baking.baked_mesh(obj, bake) for key, obj in baked.items() if (bake := bakes[key])}
+    with ExitStack() as undo:
+        for obj in dict.fromkeys([*props, *frames]):
+            collection.objects.link(obj)
+        view_layer(scene).update()
+        for obj in dict.fromkeys(frames):
+            _set(undo, obj, "hide_viewport", False)
+            undo.callback(obj.hide_set, obj.hide_get())
+            obj.hide_set(False)
+        for obj, key in keys.items():
+            if key in meshes and inner.get(obj, True):
+                _wear(undo, obj, meshes[key], collection)
+        for obj, goes in inner.items():
+            if not goes and obj not in props and obj.type in ("MESH", *CURVES):
+                _swap_data(undo, obj, _nothing_like(obj))
+        yield
+
+
+def _wear(undo: ExitStack, obj: Object, mesh: Any, collection: Collection) -> None:
+    if obj.type == "MESH":
+        _swap_data(undo, obj, mesh, keep_modifiers=baking.is_deformed(obj))
+        return
+    # A curve cannot hold a mesh, so a child shows it.
+    child = bpy.data.objects.new(f"{obj.name} baked", mesh)
+    child.parent = obj
+    collection.objects.link(child)
+    _swap_data(undo, obj, _nothing_like(obj))
+
+
+def _nothing_like(obj: Any) -> Any:
+    data: Any = bpy.data.meshes.new("LDM3D") if obj.type == "MESH" else bpy.data.curves.new("LDM3D", obj.type)
+    if obj.type == "FONT":
+        data.body = ""
+    # With fewer slots, Blender would forget the object's own materials.
+    for _ in obj.material_slots:
+        data.materials.append(None)
+    return data
+
+
+def _swap_data(undo: ExitStack, obj: Any, data: Any, keep_modifiers: bool = False) -> None:
+    for slot in obj.material_slots:
+        _set(undo, slot, "link", "DATA")
+    _set(undo, obj, "data", data)
+    for modifier in () if keep_modifiers else obj.modifiers:
+        if modifier.type != "PARTICLE_SYSTEM":
+            _set(undo, modifier, "show_viewport", False)
+            _set(undo, modifier, "show_render", False)
+
+
+def _set(undo: ExitStack, owner: Any, name: str, value: Any) -> None:
+    if (before := getattr(owner, name)) != value:
+        setattr(owner, name, value)
+        undo.callback(setattr, owner, name, before)

@@ -1,0 +1,58 @@
+"""The export as a task: its cache, its steps, and a scene that changes under it."""
+
+import pytest
+
+from ldm3d_blender.api import worlds
+from ldm3d_blender.errors import UserError
+from ldm3d_blender.jobs.protocol import Progress
+from ldm3d_blender.jobs.requests import Request
+from ldm3d_blender.jobs.runner import Runner
+from ldm3d_blender.scene.world import embedded
+from ldm3d_blender.settings import ExportSettings, MeshSettings
+from tests.gltf import read_gltf
+from tests.scene import stage
+from tests.scene.export.exporting import add_cube, finish, snapshot
+from tests.scene.export.test_baking import graded, material_of
+
+
+def test_a_second_export_needs_no_worker_until_the_world_changes(world, tmp_path):
+    def jobs(name):
+        seen = set()
+        task = worlds.export(tmp_path / name, ExportSettings("quest2"), MeshSettings("sphere"))
+        Runner().run(task, lambda task: seen.add(type(task.waiting_for)))
+        return {kind.__name__ for kind in seen if issubclass(kind, Request)}
+
+    stage.paint(embedded.color_image(world), (0.3, 0.2, 0.1))
+    assert jobs("first.glb") == {"BuildMesh", "EncodePictures"}
+    assert jobs("second.glb") == set()
+    assert (tmp_path / "first.glb").read_bytes() == (tmp_path / "second.glb").read_bytes()
+    stage.paint(embedded.color_image(world), (1, 0, 0))
+    assert jobs("third.glb") == {"BuildMesh", "EncodePictures"}
+
+
+def test_the_scene_is_as_it_was_between_steps_so_that_cancel_loses_nothing(scene, world, tmp_path):
+    add_cube(size=0.1).data.materials.append(material_of(graded))
+    before, stages = snapshot(scene), []
+
+    def watch(step):
+        assert snapshot(scene) == before and not (tmp_path / "world.glb").exists()
+        stages.extend([step.stage] if isinstance(step, Progress) else [])
+
+    finish(worlds.export(tmp_path / "world.glb", ExportSettings(), None), watch)
+    assert stages.count("Baking materials") == 4
+
+
+def test_a_world_that_arrives_meanwhile_is_exported_too(scene, world, tmp_path):
+    def watch(step):
+        if step == Progress("Writing the file") and len(scene.objects) == 1:
+            stage.add_place(scene, tmp_path / "park", "park")
+
+    finish(worlds.export(tmp_path / "world.glb", ExportSettings(), None), watch)
+    assert len(read_gltf(tmp_path / "world.glb")["meshes"]) == 2
+
+
+def test_a_file_that_appears_meanwhile_is_not_replaced(world, tmp_path):
+    path = tmp_path / "world.glb"
+    with pytest.raises(UserError):
+        finish(worlds.export(path, ExportSettings(), None), lambda step: path.write_bytes(b"theirs"))
+    assert path.read_bytes() == b"theirs"

@@ -1,0 +1,114 @@
+import wave
+
+import bpy
+import numpy as np
+import pytest
+from mathutils import Vector
+
+from ldm3d_blender.panorama.sphere import direction_uv
+from ldm3d_blender.scene.tour import links, sounds, stops
+from ldm3d_blender.scene.world import arrival
+from tests.scene import stage
+from tests.scene.export.exporting import add_cube
+
+
+@pytest.fixture
+def rooms(scene, tmp_path):
+    """Three worlds that arrived in one place, each hiding the last."""
+    made = []
+    for name in ("Hall", "Küche", "Porch"):
+        made.append(stage.add_place(scene, tmp_path / name))
+        made[-1].name = name
+        arrival.make_way(scene, made[-1])
+    return made
+
+
+def stops_of(gltf):
+    """The names of the nodes in each stop, by its id."""
+    roots = [gltf["nodes"][index] for index in gltf["scenes"][0]["nodes"]]
+    return {
+        root["extras"]["ldm3d_stop"]["id"]: sorted(gltf["nodes"][index]["name"] for index in root["children"])
+        for root in roots
+        if "ldm3d_stop" in root.get("extras", {})
+    }
+
+
+def test_worlds_that_are_unhidden_are_exported_and_the_rest_named(rooms, exported):
+    assert "Left out as hidden: Hall, Küche" in exported()[1].lines()
+    for index, world in enumerate(rooms):
+        world.hide_set(False)
+        world.location.x = 20 * index
+    gltf, report = exported()
+    assert stops_of(gltf) == {"hall": ["Hall"], "kche": ["Küche"], "porch": ["Porch"]}
+    assert report.lines()[0] == "Within the Quest 3 budget, 3 stops"
+    # As the first release left a world that it had hidden.
+    rooms[2].hide_render = True
+    assert "disabled for renders (the camera icon in the Outliner): Porch" in exported()[1].lines()[-1]
+
+
+def test_a_tour_has_its_stops_links_sounds_and_a_budget_for_each_stop(scene, rooms, exported, tmp_path):
+    hall, kitchen, porch = rooms
+    with wave.open(str(tmp_path / "hum.wav"), "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(802))
+    add_cube("Everywhere")
+    links.add_link(scene, hall, kitchen, Vector((1, 2, 1.5)), glide=True)
+    links.add_link(scene, kitchen, porch)
+    stops.set_start(scene, kitchen)
+    sounds.add_sound(scene, hall, tmp_path / "hum.wav", Vector((0, 1, 0)), ambient=False).data.volume = 0.5
+    hum = (tmp_path / "hum.wav").read_bytes()
+    (tmp_path / "hum.wav").unlink()
+    stops.show_alone(scene, porch)
+    mover = add_cube("Mover")
+    for frame in (1, 10):
+        mover.location.z = frame
+        mover.keyframe_insert("location", frame=frame)
+    stops.stop_of(scene, porch).name = "Garden"
+    stops.show_alone(scene, hall)
+
+    gltf, report = exported(collision=True)
+    assert stops_of(gltf) == {
+        "kche": ["Küche", "Link to garden"],
+        "hall": ["Hall", "Link to kche", "hum"],
+        "garden": ["Mover", "Porch"],
+    }
+    assert gltf["scenes"][0]["extras"] == {"ldm3d_tour": {"start": "kche"}}
+    assert gltf["nodes"][gltf["scenes"][0]["nodes"][-1]]["name"] == "Everywhere"
+    link = gltf.node("Link to kche")
+    assert (link["translation"], link["extras"]) == (
+        [1, 1.5, -2],
+        {"ldm3d_link": {"to": "kche", "glide": True}},
+    )
+    sound = gltf.node("hum")["extras"]["ldm3d_sound"]
+    assert gltf.view(sound.pop("bufferView")) == hum
+    assert sound == {"mimeType": "audio/wav", "volume": 0.5, "ambient": False, "distance": 1}
+    assert gltf["nodes"][gltf["animations"][0]["channels"][0]["target"]["node"]]["name"] == "Mover"
+    assert f"Triangles: {stage.sphere().triangle_count + 24:,} of 200,000 at Garden" in report.lines()
+    assert max(report.downloads.values()) < report.file_bytes / 2
+
+    stops.stop_of(scene, porch).hide_render = False
+    stops.show_all(scene)
+    stops.stop_of(scene, porch).hide_render = True
+    gltf, report = exported()
+    assert stops_of(gltf)["kche"] == ["Küche"]
+    assert "Left out as leading to a stop that is not in the file: To Porch" in report.lines()
+
+
+def test_a_prop_darkens_the_floor_around_it_unless_it_moves(scene, exported, tmp_path):
+    world = stage.add_place(scene, tmp_path / "room", color=np.full((512, 1024, 3), 200, np.uint8))
+    world.location, world.rotation_euler.z = (10, 0, 0), np.pi / 2
+    add_cube("Standing", size=0.5, location=(9, 0, 0.25))
+    mover = add_cube("Moving", size=0.5, location=(11, 0, 0.25))
+    mover.keyframe_insert("location", frame=1)
+    mover.location.y = 1
+    mover.keyframe_insert("location", frame=10)
+    bpy.ops.mesh.primitive_plane_add(size=20, location=(10, 0, -0.01))
+
+    def floor(gltf, *ahead):
+        picture = np.asarray(gltf.picture(gltf.primitives("Café")[0]))[::-1, :, 0]
+        x, y = (direction_uv(np.array([(0, each, -1.6) for each in ahead])) * (1023, 511)).astype(int).T
+        return picture[y, x]
+
+    under, beside, near, far, moving = floor(exported()[0], 1, 0.72, 0.5, 0.05, -0.72)
+    assert under < 90 < beside < 175 < near < 199 and (far, moving) == (200, 200)
+    assert (floor(exported(contact_shadows=False)[0], 1, 0.72) == 200).all()
