@@ -3,9 +3,9 @@
 from typing import Any
 
 from .glb import Glb
-from .subset import _REFERENCES
+from .subset import REFERENCES
 
-_KINDS = (*_REFERENCES, "cameras", "samplers", "bufferViews")
+_KINDS = (*REFERENCES, "cameras", "samplers", "bufferViews")
 
 
 def empty() -> Glb:
@@ -17,7 +17,7 @@ def append(whole: Glb, part: Glb) -> list[int]:
     offsets = {kind: len(whole.all(kind)) for kind in _KINDS}
     pictures = {whole.views[image["bufferView"]]: image["bufferView"] for image in whole.all("images")}
     for kind in filter(part.all, _KINDS):
-        references = _REFERENCES.get(kind, {}) | ({"children": "nodes"} if kind == "nodes" else {})
+        references = REFERENCES.get(kind, {}) | ({"children": "nodes"} if kind == "nodes" else {})
         shifts = {key: offsets[target] for key, target in references.items()}
         whole.document.setdefault(kind, []).extend(_shifted(part.all(kind), shifts))
     whole.views += part.views

@@ -7,7 +7,7 @@ from typing import Any
 from .glb import Glb, Json
 
 # For each kind of object: the keys, at any depth in it, that hold indices, and the kind that they index.
-_REFERENCES = {
+REFERENCES = {
     "nodes": {
         "mesh": "meshes",
         "skin": "skins",
@@ -129,7 +129,7 @@ class _Copier:
         if key == "KHR_draco_mesh_compression":
             # Its attributes are Draco's own numbers.
             return value | self.renumbered(kind, _only(value, ["bufferView"]))
-        target = _REFERENCES.get(kind, {}).get(key)
+        target = REFERENCES.get(kind, {}).get(key)
         return self._take(target, value) if target else self.renumbered(kind, value)
 
     def _take(self, kind: str, indices: Any) -> Any:

@@ -4,14 +4,14 @@ import pytest
 from ldm3d_blender.panorama import store
 from ldm3d_blender.panorama.mesh.layered.build import layered_mesh
 from ldm3d_blender.panorama.mesh.uv_sphere import uv_sphere
-from ldm3d_blender.panorama.reading.decoding import Source
 from ldm3d_blender.panorama.reading.readers import read_panorama
 from ldm3d_blender.panorama.shape.solve import solve_shape
 from ldm3d_blender.progress import SILENT
-from ldm3d_blender.scene.export.writer import export, mesh_settings_for
+from ldm3d_blender.scene.export.writer import world_triangles
 from ldm3d_blender.scene.world.lifecycle import add_world
 from ldm3d_blender.settings import ExportSettings, ImportSettings, MeshSettings
 from tests.gltf import validate
+from tests.scene.export.exporting import export
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +19,7 @@ def street(walkthrough, tmp_path_factory):
     """Exports the street for a target, layered or else as the plain sphere; gives the file and its report."""
     folder = tmp_path_factory.mktemp("street")
     walkthrough("make", "street", 1, folder)
-    rgbd = read_panorama(Source(folder / "color.png"), Source(folder / "depth_mm.png"), ImportSettings()).rgbd
+    rgbd = read_panorama(folder / "color.png", folder / "depth_mm.png", ImportSettings()).rgbd
     store.save(rgbd, folder / "panorama")
     distances = solve_shape(rgbd)
 
@@ -29,7 +29,7 @@ def street(walkthrough, tmp_path_factory):
         world = add_world(
             scene, folder / "panorama", uv_sphere(distances, 262_144), MeshSettings(mesh="sphere")
         )
-        wanted = mesh_settings_for(world, settings, MeshSettings())
+        wanted = MeshSettings(triangles=world_triangles(settings))
         meshes = {world: layered_mesh(rgbd.color, distances, wanted, SILENT)} if layered else {}
         return path, export(scene, path, settings, meshes)
 

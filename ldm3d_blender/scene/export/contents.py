@@ -43,7 +43,7 @@ class Stop:
 
 @dataclass
 class Contents:
-    """There is always a stop, and the first is the start. A lone stop has all the props, and maybe no world."""
+    """There is always a stop; the first is the start. A lone stop has all the props, and maybe no world."""
 
     scene: Scene
     stops: list[Stop] = field(default_factory=list)

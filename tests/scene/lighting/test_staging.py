@@ -7,7 +7,7 @@ from mathutils import Matrix
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.imaging.color import quantise, to_srgb
 from ldm3d_blender.panorama.sphere import pixel_directions
-from ldm3d_blender.scene.blender import image_files
+from ldm3d_blender.scene.blender import pixels
 from ldm3d_blender.scene.lighting import staging
 from ldm3d_blender.scene.world import lifecycle as worlds
 from ldm3d_blender.scene.world import modifier
@@ -68,8 +68,7 @@ def test_objects_are_lit_by_the_expanded_picture_that_is_saved(scene, tmp_path):
     color[4:10] = 255
     world = stage.add_place(scene, tmp_path / "lamp", color=color)
     staging.save_hdri(world, tmp_path / "light.exr")
-    image_files.decode(tmp_path / "light.exr", tmp_path / "light.npy")
-    light = np.load(tmp_path / "light.npy")[..., 0]
+    light = pixels.raw(bpy.data.images.load(str(tmp_path / "light.exr")))[..., 0]
     assert light[7, 0] > 5 and light[64, 0] == pytest.approx(0.127, abs=0.001)
     up = pixel_directions(128, 256)[..., 2].clip(0)
     weights = up * np.sqrt(1 - up**2)
