@@ -1,3 +1,6 @@
+import platform
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -23,6 +26,13 @@ def test_every_row_is_filled_from_a_real_run(tmp_path, monkeypatch):
     table = benchmark.report(results)
     assert table.count("× |") == 11
     assert "20 steps in place of 50" in table
+
+
+@pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="AVX2 is x86's")
+def test_the_avx2_cap_reaches_a_contender_and_rules_out_bfloat16():
+    matmul = benchmark.measure("matmul", Path(), "cpu", 2, avx2=True)
+    assert matmul["precision"] == "float32"
+    assert benchmark.suitable(matmul, avx2=True) == ["ours", "stock", "sr_ours", "sr_stock"]
 
 
 def test_only_extrapolated_totals_are_marked():
