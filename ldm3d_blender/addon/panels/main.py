@@ -4,6 +4,7 @@ from typing import Any
 
 from bpy.types import Context, Panel
 
+from ...catalog import DEFAULT_MODELS
 from .. import lazy
 from ..operators.importing import ImportPanorama
 from ..preferences import machine
@@ -62,6 +63,7 @@ class Settings(SubPanel):
         layout.row().prop(generate, "quality", expand=True)
         layout.row().prop(panel(context).size, "resolution", expand=True)
         draw_properties(layout, generate, "negative_prompt", "seed", "guidance", "steps", "seamless")
+        draw_text(layout, lazy.setup.device_note(machine()), width_of(context))
         row = layout.row()
         row.enabled = lazy.session.runner.is_engine_warm and not lazy.session.runner.is_engine_busy
         row.operator("ldm3d.release_model", icon="MEMORY")
@@ -73,7 +75,7 @@ def _is_setting_up() -> bool:
 
 def _draw_set_up(layout: Any, context: Context) -> None:
     draw_text(layout, "To generate, first get:", width_of(context))
-    can_start = draw_downloads(layout, machine(), ("pano", "fast"), width_of(context))
+    can_start = draw_downloads(layout, machine(), DEFAULT_MODELS, width_of(context))
     row = layout.row()
     row.enabled = can_start
     row.operator("ldm3d.set_up")

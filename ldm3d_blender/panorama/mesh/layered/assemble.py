@@ -20,6 +20,10 @@ from .grid import pixel_at
 from .stack import Stack
 from .surface import SAME_SURFACE
 
+# Where a vertex lies in its pixel, down and across. Just off the centre: rays cast from the eye through
+# pixel centres would meet vertices and edges exactly, where a caster that is not watertight misses.
+_IN_PIXEL = 0.513, 0.521
+
 
 @dataclass(frozen=True, eq=False)
 class _Points:
@@ -84,8 +88,8 @@ def _used_points(grid_triangles: Ints, shape: tuple[int, ...]) -> tuple[_Points,
     is_pole = rows % height == 0
     true_columns = np.where(is_pole, 0, columns % width)
     same = np.searchsorted(numbers, rows * (width + 1) + true_columns)
-    v = np.where(is_pole, rows == 0, 1 - (rows + 0.5) / height)
-    uv = np.stack([(columns + 0.5) / width, v], axis=-1).astype(np.float32)
+    v = np.where(is_pole, rows == 0, 1 - (rows + _IN_PIXEL[0]) / height)
+    uv = np.stack([(columns + _IN_PIXEL[1]) / width, v], axis=-1).astype(np.float32)
     points = _Points(rows, columns, pixel_at(shape, rows, true_columns), same, uv, uv_direction(uv)[same])
     return points, triangles[is_pole[triangles].sum(axis=1) < 2]
 
