@@ -72,7 +72,7 @@ def network_advice(title: str, server: str, folder: Path) -> Iterator[None]:
             f"{title} is not downloaded, and HF_HUB_OFFLINE is set.", f"Unset it, {USE_A_COPY}."
         ) from error
     # A Wi-Fi sign-in page answers in place of the hub, and is not JSON.
-    except (httpx2.HTTPError, JSONDecodeError) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, JSONDecodeError) as error:
         if _is_untrusted(error):
             raise UserError(
                 f"This computer does not trust the certificate shown for {server}.", CERTIFICATE_REMEDY

@@ -2,6 +2,7 @@
 
 import platform
 import re
+from contextlib import nullcontext
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -113,7 +114,7 @@ def _first_that_works(kind: str, record: DeviceRecord, reporter: Reporter) -> tu
     """The device, unless it is absent or fails; and the last failure, as the end of a sentence."""
     if crash := record.faults.get(kind):
         return None, f": {crash}"
-    with record.watching(kind):
+    with nullcontext() if kind == "cpu" else record.watching(kind):
         if kind != "cpu" and not _backend(kind).is_available():
             return None, ""
         fastest = _fastest_safe(kind)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import httpx2
 from huggingface_hub import HfApi, constants, get_hf_file_metadata, get_token, hf_hub_url
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError, OfflineModeIsEnabled
 from huggingface_hub.file_download import repo_folder_name
 from huggingface_hub.utils import build_hf_headers, validate_repo_id  # type: ignore[attr-defined]
 
@@ -73,12 +73,18 @@ def fetch(model: HubModel, machine: MachineSettings, reporter: Reporter) -> Path
     folder = model.folder(machine.data_path)
     if model.is_downloaded(machine.data_path):
         return folder
-    cached = _whole_snapshot(model) if machine.offline or constants.HF_HUB_OFFLINE else []
-    if machine.offline and not cached:
+    revision, files = model.revision, _whole_snapshot(model)
+    if machine.offline and not files:
         raise offline_error(model)
     announce(model, reporter)
     with network_advice(model.title, "the hub", folder):
-        revision, files = (model.revision, cached) if cached else _public_or_private_listing(model, reporter)
+        if not machine.offline:
+            try:
+                # Even for a cached model, as the listing has the checksums.
+                revision, files = _public_or_private_listing(model, reporter)
+            except (httpx2.HTTPError, json.JSONDecodeError, OfflineModeIsEnabled):
+                if not files:
+                    raise
         download(model, files, folder, reporter)
         with staged(folder / COMPLETE_MARKER) as marker:
             marker.write_text(json.dumps({"repo": model.repo, "revision": revision}), encoding="utf-8")

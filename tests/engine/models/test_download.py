@@ -123,7 +123,7 @@ def test_weights_cached_for_another_revision_on_another_drive_are_copied(hub, mo
 
 @pytest.mark.parametrize("content", [FILES[WEIGHTS][::-1], FILES[WEIGHTS][:100]], ids=["changed", "cut"])
 def test_a_damaged_cached_file_is_neither_used_nor_touched(content):
-    cache = put_in_cache({WEIGHTS: content})
+    cache = put_in_cache(FILES | {WEIGHTS: content})
     assert fetched() == FILES
     assert (cache / WEIGHTS).read_bytes() == content
 
@@ -136,6 +136,12 @@ def test_a_whole_cached_model_needs_no_network(hub):
         (cache / name).write_bytes(content)
     assert fetched(MachineSettings(offline=True)) == FILES
     assert not hub.agents
+
+
+def test_a_whole_cached_model_is_used_when_the_hub_is_barred(hub):
+    put_in_cache(FILES)
+    hub.status = 403
+    assert fetched() == FILES
 
 
 @pytest.fixture
