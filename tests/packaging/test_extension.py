@@ -9,36 +9,33 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from packaging.requirements import Requirement
 
+from scripts.wheel_index import this_platform
 from tests.gltf import validate
-from tests.packaging.installs import PYPROJECT, ROOT, new_environment, run, script, slow
+from tests.packaging.installs import BLENDERS, ROOT, new_environment, run, script, slow
 
 pytestmark = [slow, pytest.mark.skipif(not shutil.which("npm"), reason="building the zips needs npm")]
 
-BLENDERS = [
-    (python, f"bpy{each.specifier}")
-    for each in map(Requirement, PYPROJECT["project"]["dependencies"])
-    for python in ("3.11", "3.13")
-    if each.name == "bpy" and each.marker.evaluate({"python_version": python})
-]
-
 
 @pytest.fixture(scope="module")
-def archive(tmp_path_factory):
+def repository(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dïst folder")
-    script("build_extension.py", "--this-platform", "-o", folder)
-    (built,) = folder.glob("*.zip")
+    script("build_extension.py", "-o", folder)
+    return folder
+
+
+@pytest.fixture
+def archive(repository):
+    (built,) = repository.glob(f"*{this_platform().replace('-', '_')}.zip")
     return built
 
 
-def test_the_repository_offers_each_platform_its_own_zip(tmp_path):
-    script("build_extension.py", "-o", tmp_path)
+def test_the_repository_offers_each_platform_its_own_zip(repository):
     pinned = tomllib.loads((ROOT / "wheels" / "pinned.toml").read_text())
-    listed = json.loads((tmp_path / "index.json").read_text("utf-8"))["data"]
+    listed = json.loads((repository / "index.json").read_text("utf-8"))["data"]
     assert sorted(entry["platforms"] for entry in listed) == [[platform] for platform in sorted(pinned)]
     for entry in listed:
-        path = tmp_path / entry["archive_url"]
+        path = repository / entry["archive_url"]
         assert entry["archive_hash"] == f"sha256:{hashlib.sha256(path.read_bytes()).hexdigest()}"
         assert entry["python_versions"] == ["3.11", "3.13"]
         with zipfile.ZipFile(path) as content:
@@ -67,7 +64,7 @@ def test_the_zip_installs_and_works(python, bpy, archive, tiny_model, tiny_wheel
     profile.mkdir()
     output = run(
         *(programs / "python", "-I", Path(__file__).with_name("use_extension.py")),
-        *(archive, tiny_model, tiny_wheels),
+        *(archive, tiny_model, "--wheels", tiny_wheels),
         cwd=tmp_path,
         BLENDER_USER_RESOURCES=profile,
         LDM3D_PYTHON=sys.executable,
