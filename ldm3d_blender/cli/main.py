@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from ..api import setup
 from ..errors import Cancelled, UserError
 from ..files.names import locale_error
 from ..jobs.runner import Runner, Task
@@ -35,6 +36,8 @@ def main(argv: Sequence[str], machine: MachineSettings, program: str = "ldm3d-bl
 
     try:
         machine = MachineSettings.from_values(machine.values() | vars(arguments))
+        if "python" not in arguments:
+            machine = setup.prefer_runtime(machine)
         with _noting_stops() as stops:
             runner.run(arguments.command(machine, arguments), watch)
     except UserError as error:
