@@ -11,10 +11,13 @@ if TYPE_CHECKING:
     from ..api import setup as setup
     from ..api import textures as textures
     from ..api import worlds as worlds
+    from ..api.worlds import correcting as correcting
     from ..jobs import requests as requests
     from ..panorama import library as library
     from ..panorama import store as store
     from ..runtime import venv as venv
+    from ..scene.guides import corrections as corrections
+    from ..scene.guides import objects as objects
     from ..scene.lighting import staging as staging
     from ..scene.textures import pairs as pairs
     from ..scene.tour import links as links
@@ -37,9 +40,11 @@ else:
     _PACKAGES = {
         "..": "files",
         "..api.": "panoramas preview setup textures worlds",
+        "..api.worlds.": "correcting",
         "..jobs.": "requests",
         "..panorama.": "library store",
         "..runtime.": "venv",
+        "..scene.guides.": "corrections objects",
         "..scene.lighting.": "staging",
         "..scene.textures.": "pairs",
         "..scene.tour.": "links sounds stops",

@@ -8,6 +8,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, Po
 from bpy.types import Context, PropertyGroup
 
 from .. import settings
+from ..settings.building import AimSettings
 from ..settings.options import Option, Settings
 
 C = TypeVar("C", bound=type)
@@ -82,6 +83,7 @@ _SCENE_GROUPS = {
     "repaint": _group(settings.RepaintSettings, _FROM_GENERATE),
     "upscale": _group(settings.UpscaleSettings),
     "mesh": _group(settings.MeshSettings),
+    "aim": _group(AimSettings),
     "export": _group(settings.ExportSettings),
 }
 _Preview = _group(settings.PreviewSettings)

@@ -7,13 +7,16 @@ from typing import Any
 import bpy
 from bpy.types import Context
 
-from . import alignment, lazy, preferences, properties
+from . import aim, alignment, following, lazy, preferences, properties
 
 COMMAND = "ldm3d"
 
-_OPERATORS = "editing exporting generating history importing messages running shaping staging tour upscaling"
+_OPERATORS = (
+    "correcting editing exporting generating history importing "
+    "messages running shaping staging tour upscaling"
+)
 # In the order in which the sidebar shows them.
-_PANELS = "preferences main history world editing upscale staging tour export"
+_PANELS = "preferences main history world correcting editing upscale staging tour export"
 _CLASSES: list[Any] = [
     *properties.CLASSES,
     *(cls for name in _OPERATORS.split() for cls in import_module(f".operators.{name}", __package__).CLASSES),
@@ -54,6 +57,8 @@ def register() -> None:
     for cls in _CLASSES:
         bpy.utils.register_class(cls)
     properties.attach()
+    aim.register()
+    following.register()
     bpy.app.handlers.depsgraph_update_post.append(bpy.app.handlers.persistent(alignment.keep_worlds_aligned))
     for menu, entry in _MENU_ENTRIES.items():
         getattr(bpy.types, menu).append(entry)
@@ -67,6 +72,8 @@ def unregister() -> None:
     for menu, entry in _MENU_ENTRIES.items():
         getattr(bpy.types, menu).remove(entry)
     bpy.app.handlers.depsgraph_update_post.remove(alignment.keep_worlds_aligned)
+    following.unregister()
+    aim.unregister()
     properties.detach()
     for cls in reversed(_CLASSES):
         bpy.utils.unregister_class(cls)

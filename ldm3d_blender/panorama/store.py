@@ -62,7 +62,7 @@ def save(rgbd: Rgbd, folder: Path, shape: StoredShape | None = None) -> None:
 
 def record_file(record: Record) -> bytes:
     """The bytes of panorama.json. It gets shared, so it has the model's name and never its path."""
-    values = {"format": FORMAT_VERSION} | asdict(record)
+    values: dict[str, Any] = {"format": FORMAT_VERSION} | asdict(record)
     settings = values["origin"]["settings"]
     if settings.get("model"):
         settings["model"] = record.origin.model

@@ -1,13 +1,17 @@
 """Giving a panorama its depth, its shape and its mesh."""
 
+import json
 import shutil
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import assert_never
 
 from PIL import Image
 
-from ..jobs.requests.building import BuildMesh, EstimateDepth, SolveShape
+from ..jobs.requests.building import BuildMesh, EstimateDepth, FitRoom, SolveShape
 from ..panorama import store
+from ..panorama.corrections.applying import corrected
+from ..panorama.corrections.description import Corrections
+from ..panorama.corrections.room_plan import room_plan
 from ..panorama.mesh.layered.build import layered_mesh
 from ..panorama.mesh.uv_sphere import uv_sphere
 from ..panorama.shape.depth_view import depth_picture
@@ -18,10 +22,16 @@ from .results import SOLVING, save_edit
 DEPTH_VIEW_WIDTH = 512
 
 
-def perform(request: BuildMesh | SolveShape | EstimateDepth, reporter: JobReporter) -> dict[str, str]:
+def perform(
+    request: BuildMesh | FitRoom | SolveShape | EstimateDepth, reporter: JobReporter
+) -> dict[str, str]:
     match request:
         case BuildMesh():
             _build_mesh(request, reporter)
+        case FitRoom():
+            reporter.progress("Finding the walls")
+            stored = up_to_date(store.load_shape(request.source), store.load(request.source))
+            return {"plan": json.dumps(asdict(room_plan(stored.shape)))}
         case SolveShape():
             reporter.progress(SOLVING)
             stored = solved(store.load(request.source), request.settings.place)
@@ -42,7 +52,7 @@ def _build_mesh(request: BuildMesh, reporter: JobReporter) -> None:
         shutil.copyfile(request.source / store.SHAPE, request.shape_output)
     else:
         request.shape_output.write_bytes(stored.to_png())
-    shape = stored.shape
+    shape = corrected(stored.shape, Corrections.load(request.corrections), reporter)
     reporter.progress("Building the mesh")
     if request.settings.mesh == "layered":
         mesh = layered_mesh(rgbd.color, shape, request.settings, reporter)

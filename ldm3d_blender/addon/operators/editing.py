@@ -1,6 +1,5 @@
 """Changing what the selected world shows, with a prompt."""
 
-import math
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -34,28 +33,44 @@ class Remix(NeedsWorld, TaskAction):
         return lazy.worlds.edit(self.world(context), make, self.bl_label)
 
 
-@with_settings(RepaintSettings, as_arguments=True)
-class Repaint(NeedsWorld, TaskAction):
-    bl_idname = "ldm3d.repaint"
-    bl_label = "Repaint"
-    models = ("pano",)
+class RegionAction(NeedsWorld, TaskAction):
+    """Works on the painted mask, or on the circle in the middle of the view."""
 
     if TYPE_CHECKING:
         use_mask: bool
         look: tuple[float, float, float]
     else:
-        use_mask: BoolProperty(name="Use Mask", description="Repaint the painted mask", options={"SKIP_SAVE"})
+        use_mask: BoolProperty(name="Use Mask", description="Use the painted mask", options={"SKIP_SAVE"})
         look: FloatVectorProperty(
             name="Look",
             description="Degrees right, up and across, in place of the view",
             options={"SKIP_SAVE"},
         )
 
+    def act(self, context: Context) -> None:
+        super().act(context)
+        _stop_painting(context)
+
+    def aimed(self, context: Context, world: Object) -> "Region":
+        if self.properties.is_property_set("look"):
+            return lazy.requests.Region(None, *self.look)
+        view = getattr(context.space_data, "region_3d", None)
+        if view is None:
+            raise UserError(
+                "There is no view to aim with.", "Use the 3D view's panel, or pass look or use_mask."
+            )
+        return lazy.requests.Region(None, *lazy.gaze.looked_at(world, view, panel(context).aim.size))
+
+
+@with_settings(RepaintSettings, as_arguments=True)
+class Repaint(RegionAction):
+    bl_idname = "ldm3d.repaint"
+    bl_label = "Repaint"
+    models = ("pano",)
+
     @classmethod
     def description(cls, context: Context, properties: Any) -> str:
-        region = (
-            "what you painted" if properties.use_mask else "the middle of the view; zoom to change its size"
-        )
+        region = "what you painted" if properties.use_mask else "what is inside the circle"
         return f"Make new colour and depth for {region}. The rest stays exactly as it is"
 
     def task_steps(self, context: Context) -> "Steps[Object]":
@@ -63,7 +78,7 @@ class Repaint(NeedsWorld, TaskAction):
         settings = self.settings(RepaintSettings, panel(context).generate, panel(context).repaint)
         if self.use_mask:
             return lazy.worlds.repaint_mask(machine(), world, settings, self.in_background)
-        region = self._region(context, world)
+        region = self.aimed(context, world)
         make = partial(
             lazy.panoramas.repaint,
             machine(),
@@ -73,31 +88,18 @@ class Repaint(NeedsWorld, TaskAction):
         )
         return lazy.worlds.edit(world, make, self.bl_label)
 
-    def act(self, context: Context) -> None:
-        super().act(context)
-        _stop_painting(context)
-
-    def _region(self, context: Context, world: Object) -> "Region":
-        if self.properties.is_property_set("look"):
-            return lazy.requests.Region(None, *self.look)
-        view = getattr(context.space_data, "region_3d", None)
-        if view is None:
-            raise UserError(
-                "There is no view to repaint.", "Use the 3D view's panel, or pass look or use_mask."
-            )
-        (x, y, z), width = lazy.gaze.looked_at(world, view)
-        return lazy.requests.Region(None, math.degrees(math.atan2(x, y)), math.degrees(math.asin(z)), width)
-
 
 class PaintMask(NeedsWorld, Action):
-    """Paint, in any colour, over the part of the world to repaint. The world's own colour is not touched"""
+    """Paint, in any colour, over the part of the world to change. The world's own colour is not touched"""
 
     bl_idname = "ldm3d.paint_mask"
     bl_label = "Paint a Mask"
     bl_options = {"UNDO"}
 
     def act(self, context: Context) -> None:
-        world = self.world(context)
+        from ...scene.world.linked import refuse_linked
+
+        refuse_linked(world := self.world(context))
         assert context.scene and context.view_layer
         if context.mode != "OBJECT":
             bpy.ops.object.mode_set(mode="OBJECT")
@@ -107,7 +109,7 @@ class PaintMask(NeedsWorld, Action):
 
 
 class StopPainting(Action):
-    """Leave the mask without repainting"""
+    """Leave the mask without using it"""
 
     bl_idname = "ldm3d.stop_painting"
     bl_label = "Stop Painting"

@@ -5,6 +5,7 @@ from typing import Any
 from bpy.types import Context, Object
 
 from .. import lazy
+from ..aim import Aims
 from ..properties import panel
 from .world import WorldPanel
 
@@ -19,7 +20,7 @@ class Remix(WorldPanel):
         layout.operator("ldm3d.remix")
 
 
-class Repaint(WorldPanel):
+class Repaint(Aims, WorldPanel):
     bl_idname = "LDM3D_PT_repaint"
     bl_label = "Repaint"
 
@@ -34,7 +35,8 @@ class Repaint(WorldPanel):
             column.operator("ldm3d.repaint", text="Repaint the Mask", icon="MOD_MASK").use_mask = True
             column.operator("ldm3d.stop_painting", icon="X")
             return
-        column.operator("ldm3d.repaint", text="Repaint What I See", icon="HIDE_OFF")
+        self.draw_aim(column, context)
+        column.operator("ldm3d.repaint", text="Repaint the Circle", icon="MESH_CIRCLE")
         column.operator("ldm3d.paint_mask", icon="BRUSH_DATA")
         if lazy.masks.mask_image(world):
             column.operator("ldm3d.repaint", text="Repaint the Last Mask", icon="MOD_MASK").use_mask = True

@@ -5,6 +5,7 @@ from typing import Any
 from bpy.types import Context, Object
 
 from .. import lazy
+from ..lengths import lengths
 from ..properties import panel
 from ..selection import active_world
 from ..widgets.basics import draw_picture, draw_properties, draw_text, width_of
@@ -30,11 +31,15 @@ class World(WorldPanel):
         draw_text(layout, f"{world.name}\n{describe(lazy.embedded.record(world))}", width_of(context))
         column = layout.column(align=True)
         for label, data, path in lazy.modifier.controls(world):
-            column.prop(data, path, text=label)
+            if label == lazy.modifier.FAR_DISTANCE:
+                column.prop(lengths(context), "far_distance")
+            else:
+                column.prop(data, path, text=label)
         row, form = layout.row(align=True), lazy.lifecycle.mesh_settings(world).mesh
         for each in ("sphere", "layered"):
             row.operator("ldm3d.rebuild", text=each.title(), depress=each == form).mesh = each
-        draw_properties(layout, panel(context).mesh, "triangles", "head_travel")
+        draw_properties(layout, panel(context).mesh, "triangles")
+        draw_properties(layout, lengths(context), "head_travel")
         layout.operator("ldm3d.rebuild", icon="FILE_REFRESH")
         header, body = layout.panel("LDM3D_depth_view", default_closed=True)
         header.label(text="Shape")

@@ -1,6 +1,6 @@
 """Tasks that make a panorama folder and return its path: `output`, or else a new one in the history."""
 
-from .depth import estimate_depth, wants_estimate
+from .depth import estimate_depth, solve, wants_estimate
 from .generating import generate, remix, repaint, vary
 from .importing import EXAMPLE, import_pictures
 from .upscaling import check_upscalable, enlarge, upscale
@@ -14,6 +14,7 @@ __all__ = [
     "import_pictures",
     "remix",
     "repaint",
+    "solve",
     "upscale",
     "vary",
     "wants_estimate",

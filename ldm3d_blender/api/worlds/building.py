@@ -12,11 +12,15 @@ from ...jobs.protocol import Notice
 from ...jobs.requests.building import BuildMesh
 from ...jobs.runner import ApplyStep, Steps
 from ...panorama import library, store
+from ...panorama.corrections.description import Corrections
 from ...panorama.mesh.world_mesh import WorldMesh
+from ...scene.guides.corrections import corrections_of
+from ...scene.guides.objects import note_guides
 from ...scene.viewport import first_look
 from ...scene.world import embedded, lifecycle
-from ...scene.world.arrival import WorldRef, current_scene, make_way
+from ...scene.world.arrival import WorldRef, current_scene, make_way, settle
 from ...scene.world.lifecycle import BuiltFrom
+from ...scene.world.linked import refuse_linked
 from ...settings.building import MeshSettings, ShapeSettings
 
 if TYPE_CHECKING:
@@ -24,6 +28,7 @@ if TYPE_CHECKING:
 
 
 SPHERE = MeshSettings(mesh="sphere")
+UNCORRECTED = Corrections()
 
 
 def add(
@@ -38,22 +43,24 @@ def add(
     With `solve`, the folder's stored shape is set aside for a new one.
     """
     with scratch_folder() as scratch:
-        mesh, built = yield from build_mesh(folder, settings, scratch, solve)
+        mesh, built = yield from build_mesh(folder, settings, scratch, solve=solve)
         yield ApplyStep(undo_step)
         return (yield from _place(folder, mesh, settings, built, prepare))
 
 
 def swap(obj: Object, folder: Path) -> Steps[Object]:
     """Give a world the panorama in `folder`, keeping its place, settings and edits."""
-    return _swap(WorldRef.to(obj), lifecycle.mesh_settings(obj), folder, "Swap Panorama")
+    refuse_linked(obj)
+    return _swap(WorldRef.to(obj), lifecycle.mesh_settings(obj), corrections_of(obj), folder, "Swap Panorama")
 
 
 def edit(obj: Object, make: Callable[[Path], Steps[Path]], undo_step: str) -> Steps[Object]:
     """Give a world what the task `make` produces from its panorama, as the artist has it now."""
-    ref, settings = WorldRef.to(obj), lifecycle.mesh_settings(obj)
+    refuse_linked(obj)
+    ref, settings, corrections = WorldRef.to(obj), lifecycle.mesh_settings(obj), corrections_of(obj)
     with scratch_folder() as scratch:
         folder = yield from make(unpack(obj, scratch))
-    return (yield from _swap(ref, settings, folder, undo_step))
+    return (yield from _swap(ref, settings, corrections, folder, undo_step))
 
 
 def rebuild(obj: Object, settings: MeshSettings, solve: ShapeSettings | None = None) -> Steps[None]:
@@ -61,29 +68,49 @@ def rebuild(obj: Object, settings: MeshSettings, solve: ShapeSettings | None = N
 
     The world keeps its shape, unless `solve` asks for a new one.
     """
-    ref = WorldRef.to(obj)
+    refuse_linked(obj)
+    ref, shape = WorldRef.to(obj), embedded.shape_file(obj)
     with scratch_folder() as scratch:
-        mesh, built = yield from build_mesh(unpack(obj, scratch), settings, scratch, solve)
+        mesh, built = yield from build_mesh(
+            unpack(obj, scratch), settings, scratch, corrections_of(obj), solve
+        )
         yield ApplyStep("Solve Shape" if solve else "Rebuild World")
-        found = ref.find()
-        if not found or embedded.panorama_name(found) != ref.panorama:
-            raise UserError(f"{ref.name} changed while its mesh was being built.", "Rebuild it again.")
-        is_switch = lifecycle.mesh_settings(found).mesh != settings.mesh
-        if not (is_switch and lifecycle.restore_edited(found)):
-            lifecycle.replace_mesh(found, mesh, settings, built)
+    obj = found_again(ref)
+    if not solve and embedded.shape_file(obj) not in (shape, built.shape):
+        return (yield from rebuild(obj, settings))
+    is_switch = lifecycle.mesh_settings(obj).mesh != settings.mesh
+    if not (is_switch and not solve and lifecycle.restore_edited(obj)):
+        lifecycle.replace_mesh(obj, mesh, settings, built)
+        note_guides(obj)
+    if solve:
+        lifecycle.note_solve(obj)
 
 
-def _swap(ref: WorldRef, settings: MeshSettings, folder: Path, undo_step: str) -> Steps[Object]:
+def found_again(ref: WorldRef) -> Object:
+    """The world, after a wait in which it must have kept its panorama."""
+    found = ref.find()
+    if not found or embedded.panorama_name(found) != ref.panorama:
+        raise UserError(f"{ref.name} changed while its mesh was being built.", "Try again.")
+    return found
+
+
+def _swap(
+    ref: WorldRef, settings: MeshSettings, corrections: Corrections, folder: Path, undo_step: str
+) -> Steps[Object]:
     with scratch_folder() as scratch:
-        mesh, built = yield from build_mesh(folder, settings, scratch)
+        mesh, built = yield from build_mesh(folder, settings, scratch, corrections)
         yield ApplyStep(undo_step)
         if not (obj := ref.find()):
             yield Notice(f"{ref.name} is not in this file, so the result was added as a new world.")
+            if built.corrections:
+                return (yield from add(folder, settings, undo_step))
             return (yield from _place(folder, mesh, settings, built))
         if embedded.panorama_name(obj) != ref.panorama:
             yield Notice(f"{obj.name} was given another panorama meanwhile. The result is in History.")
-        elif lifecycle.mesh_settings(obj) != settings:
-            return (yield from _swap(ref, lifecycle.mesh_settings(obj), folder, undo_step))
+        elif lifecycle.mesh_settings(obj) != settings or corrections_of(obj).checksum() != built.corrections:
+            return (
+                yield from _swap(ref, lifecycle.mesh_settings(obj), corrections_of(obj), folder, undo_step)
+            )
         else:
             for note in lifecycle.replace_panorama(obj, folder, mesh, built):
                 yield Notice(note)
@@ -91,24 +118,29 @@ def _swap(ref: WorldRef, settings: MeshSettings, folder: Path, undo_step: str) -
 
 
 def build_mesh(
-    folder: Path, settings: MeshSettings, scratch: Path, solve: ShapeSettings | None = None
+    folder: Path,
+    settings: MeshSettings,
+    scratch: Path,
+    corrections: Corrections = UNCORRECTED,
+    solve: ShapeSettings | None = None,
 ) -> Steps[tuple[WorldMesh, BuiltFrom]]:
     store.read_panorama_record(folder)
     mesh, shape, view = (scratch / name for name in ("mesh.npz", store.SHAPE, "depth view.png"))
-    yield BuildMesh(folder, settings, mesh, shape, view, solve)
-    return WorldMesh.load(mesh), BuiltFrom(shape.read_bytes(), view.read_bytes())
+    corrections.save(scratch / "corrections.npz")
+    yield BuildMesh(folder, settings, mesh, shape, view, scratch / "corrections.npz", solve)
+    return WorldMesh.load(mesh), BuiltFrom(shape.read_bytes(), view.read_bytes(), corrections.checksum())
 
 
 def mesh_for(obj: Object, settings: MeshSettings) -> Steps[WorldMesh]:
     """Another mesh of a world as it is now, which is left unchanged."""
     with scratch_folder() as scratch:
-        mesh, _ = yield from build_mesh(unpack(obj, scratch), settings, scratch)
+        mesh, _ = yield from build_mesh(unpack(obj, scratch), settings, scratch, corrections_of(obj))
     return mesh
 
 
 def fingerprint(obj: Object) -> str:
     """Changes whenever `mesh_for` would give another mesh for the same settings."""
-    return f"{embedded.panorama_name(obj)} {embedded.checksum(obj)}"
+    return f"{embedded.panorama_name(obj)} {embedded.checksum(obj)} {corrections_of(obj).checksum()}"
 
 
 def unpack(obj: Object, scratch: Path) -> Path:
@@ -124,6 +156,7 @@ def _place(
     scene = current_scene()
     is_fresh = prepare and first_look.is_fresh(scene)
     obj = lifecycle.add_world(scene, folder, mesh, settings, built)
+    settle(scene, obj)
     if is_fresh and (changes := first_look.prepare(scene, obj)):
         yield Notice(f"For a true first look: {', '.join(changes)}.")
     for change in make_way(scene, obj):

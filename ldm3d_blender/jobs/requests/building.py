@@ -16,7 +16,15 @@ class BuildMesh(Request):
     mesh_output: Path
     shape_output: Path
     depth_view_output: Path
+    corrections: Path
     solve: ShapeSettings | None = None
+
+
+@dataclass(frozen=True)
+class FitRoom(Request):
+    """Answered with the fact "plan": a `RoomPlan` as JSON."""
+
+    source: Path
 
 
 @dataclass(frozen=True)

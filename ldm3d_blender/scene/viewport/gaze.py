@@ -1,35 +1,78 @@
-"""Which part of a world's panorama a viewport is looking at."""
+"""Which part of a world a viewport is aimed at. A `view` is a RegionView3D."""
 
 import math
 from typing import Any
 
 from bpy.types import Object
+from bpy_extras import view3d_utils
 from mathutils import Vector
 
 from ..blender.context import scene_of, view_layer
 from ..world.placement import eye, panorama_direction
 
-# The disc leaves some of the view around it, so that the artist sees how the result joins.
-SHARE_OF_VIEW = 0.7
-NARROWEST, WIDEST, ORTHOGRAPHIC = 5.0, 120.0, 60.0
+NARROWEST, WIDEST = 1.0, 170.0
 
 
-def looked_at(world: Object, view: Any) -> tuple[tuple[float, float, float], float]:
-    """The unit direction, in the panorama's axes, of the middle of a RegionView3D, and degrees across."""
-    pose = view.view_matrix.inverted()
-    origin, forward = pose.translation, -pose.col[2].xyz.normalized()
-    zoom = max(view.window_matrix[0][0], view.window_matrix[1][1])
-    half = math.atan(SHARE_OF_VIEW / zoom) if view.is_perspective else math.radians(ORTHOGRAPHIC / 2)
+def circle(view: Any, degrees: float) -> tuple[tuple[float, float], tuple[float, float]]:
+    """The centre and radii of the aimed circle, where the view spans -1 to 1 each way."""
+    lens = view.window_matrix
+    # A camera's frame may be shifted off its axis.
+    centre = (-lens[0][2], -lens[1][2]) if view.is_perspective else (lens[0][3], lens[1][3])
+    radius = _radius(view, degrees)
+    return centre, (radius * lens[0][0], radius * lens[1][1])
+
+
+def looked_at(world: Object, view: Any, degrees: float) -> tuple[float, float, float]:
+    """The aimed circle as the eye sees it: degrees right, up and across, in the panorama's axes."""
+    origin, forward = _axis(view)
+    half = math.radians(degrees / 2)
     # From anywhere but the eye, the same spot lies in another direction and looks another size.
     if hit := _first_hit(world, origin, forward):
         forward = hit - eye(world)
-        half = math.atan2(math.tan(half) * (hit - origin).length, forward.length)
+        half = math.atan2(
+            _radius(view, degrees) * ((hit - origin).length if view.is_perspective else 1), forward.length
+        )
     x, y, z = panorama_direction(world, forward)[:]
-    return (x, y, max(-1.0, min(z, 1.0))), min(max(math.degrees(2 * half), NARROWEST), WIDEST)
+    right, up = math.atan2(x, y), math.atan2(z, math.hypot(x, y))
+    return math.degrees(right), math.degrees(up), min(max(math.degrees(2 * half), NARROWEST), WIDEST)
+
+
+def aimed_distance(world: Object, view: Any) -> float | None:
+    """From the eye to the middle of the circle, in world space."""
+    hit = _first_hit(world, *_axis(view))
+    return (hit - eye(world)).length if hit else None
+
+
+def clicked(world: Object, area: Any, x: int, y: int) -> Vector | None:
+    """The point of the world, in world space, under a pixel of the window that shows the 3D view `area`."""
+    for region in area.regions:
+        place = x - region.x, y - region.y
+        if region.type == "WINDOW" and 0 <= place[0] < region.width and 0 <= place[1] < region.height:
+            origin = view3d_utils.region_2d_to_origin_3d(region, region.data, place)
+            return _first_hit(world, origin, view3d_utils.region_2d_to_vector_3d(region, region.data, place))
+    return None
+
+
+def _radius(view: Any, degrees: float) -> float:
+    """One unit ahead. An orthographic view has no angles, so its shorter side counts as 90°."""
+    zoom = 1 if view.is_perspective else max(view.window_matrix[0][0], view.window_matrix[1][1])
+    return math.tan(math.radians(degrees / 2)) / zoom
+
+
+def _axis(view: Any) -> tuple[Vector, Vector]:
+    pose = view.view_matrix.inverted()
+    return pose.translation, -pose.col[2].xyz.normalized()
 
 
 def _first_hit(world: Object, origin: Vector, forward: Vector) -> Vector | None:
+    """From outside, the near wall is not drawn, so it is not hit either."""
     to_local: Any = world.matrix_world.inverted_safe()
     depsgraph = view_layer(scene_of(world)).depsgraph
-    is_hit, place, *_ = world.ray_cast(to_local @ origin, to_local.to_3x3() @ forward, depsgraph=depsgraph)
-    return world.matrix_world @ place if is_hit else None
+    start, along = to_local @ origin, (to_local.to_3x3() @ forward).normalized()
+    while (found := world.ray_cast(start, along, depsgraph=depsgraph))[0]:
+        _, place, normal, _ = found
+        if normal.dot(along) < 0:
+            point: Vector = world.matrix_world @ place
+            return point
+        start = place + along * 1e-3 * (1 + place.length)
+    return None

@@ -1,12 +1,15 @@
 """The mask that an artist paints on a world, to say where to repaint."""
 
+import base64
 from typing import Any
 
 import numpy as np
 import PIL.Image
 from bpy.types import Image, Object, Scene
 
+from ...errors import UserError
 from ...imaging.arrays import Floats
+from ...panorama.coverage import filled_mask
 from ..blender import pixels
 from ..world import embedded, material, mesh_object
 from ..world.state import state, worlds
@@ -26,6 +29,9 @@ def new_mask_image(world: Object) -> Image:
     grey = color.resize((width, width // 2), PIL.Image.Resampling.BOX).convert("L")
     levels = np.linspace(255 * _DARKEST + 2, 255 * _LIGHTEST - 2, 256).astype(int)
     backdrop = grey.point(levels.tolist()).convert("RGB")
+    if (filled := filled_mask(embedded.record(world).origin)) is not None:
+        # What a partial panorama lacks is the first thing to repaint.
+        backdrop.paste("white", mask=PIL.Image.fromarray(filled > 0.5).resize(backdrop.size))
     mask = pixels.pack(f"{world.name} mask", pixels.encode(backdrop, "PNG", compress_level=1), ".png")
     mask[_HAS_BACKDROP] = True
     state(world)["mask"] = mask
@@ -47,6 +53,20 @@ def read_mask(image: Image) -> Floats:
         high = np.maximum.reduce([white, black, 2 * (high - low)]).clip(0, 1)
     mask: Floats = high * values[..., 3]
     return mask
+
+
+def painted_mask(world: Object) -> Floats:
+    """`read_mask` of the world's own mask, which must have paint on it."""
+    mask = mask_image(world)
+    if mask is None or not (painted := read_mask(mask)).any():
+        raise UserError("No mask is painted.", "Press Paint a Mask, and paint over what should change.")
+    return painted
+
+
+def painted_as_text(world: Object) -> str:
+    """The painted mask as a `RegionCorrection` holds it."""
+    painted = painted_mask(world)
+    return base64.b64encode(pixels.encode(PIL.Image.fromarray(painted > painted.max() / 2), "PNG")).decode()
 
 
 def paint_on(scene: Scene, mask: Image) -> None:

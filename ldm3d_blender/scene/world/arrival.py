@@ -100,7 +100,7 @@ def settle(scene: Scene, world: Object) -> None:
 
 def make_way(scene: Scene, world: Object) -> list[str]:
     """Select `world`, and hide the worlds that stand in its place. Returns what changed, a sentence each."""
-    _select_only(scene, world)
+    select_only(scene, world)
     changes, eye = [], placement.eye(world)
     for other in shown_worlds(scene):
         if other == world or (placement.eye(other) - eye).length * metres_per_unit(scene) >= SAME_PLACE:
@@ -119,7 +119,7 @@ def make_way(scene: Scene, world: Object) -> list[str]:
     return changes
 
 
-def _select_only(scene: Scene, world: Object) -> None:
+def select_only(scene: Scene, world: Object) -> None:
     layer: Any = view_layer(scene)
     layer.update()
     if layer.objects.active is None or layer.objects.active.mode == "OBJECT":

@@ -4,7 +4,7 @@ Meshes, materials and images may be shared with copies of the world, so none is 
 object uses it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,15 +23,16 @@ from .embedded import Panorama, is_repainted, panorama_name
 from .mesh_object import is_edited
 from .modifier import controls, get_control, set_control
 from .refit import refit
-from .state import KEY, is_world, state
+from .state import is_world, state
 
 
 @dataclass(frozen=True)
 class BuiltFrom:
-    """What a job returns beside a mesh, as PNGs: the stored shape, and a picture of the mesh's distances."""
+    """The stored shape of a mesh and a picture of its distances, as PNGs, and its corrections' checksum."""
 
     shape: bytes | None = None
     depth_view: bytes | None = None
+    corrections: str = ""
 
 
 UNKNOWN = BuiltFrom()
@@ -61,6 +62,16 @@ def mesh_settings(world: Object) -> MeshSettings:
     return mesh_object.settings_of(mesh_object.mesh_of(world))
 
 
+def built_with(world: Object) -> str:
+    """The checksum of the corrections that the world's mesh shows."""
+    return str(state(world).get("corrected", ""))
+
+
+def note_solve(world: Object) -> None:
+    """After the artist has asked for a new shape, an edited mesh from before no longer fits."""
+    state(world)["solves"] = state(world).get("solves", 0) + 1
+
+
 def replace_mesh(world: Object, mesh: WorldMesh, settings: MeshSettings, built: BuiltFrom = UNKNOWN) -> None:
     """Give the world another mesh of the same panorama.
 
@@ -88,6 +99,7 @@ def replace_panorama(world: Object, folder: Path, mesh: WorldMesh, built: BuiltF
         color = embedded.embed(world, panorama)
         if is_fixed and is_child and origin.operation in ("upscale", "repaint"):
             _own_mesh(world)
+            built = replace(built, corrections=built_with(world))
             notes.append(f"{world.name} kept its edited shape. Rebuild Mesh would give it the new depth.")
         else:
             _take_mesh(world, mesh, settings)
@@ -115,7 +127,7 @@ def has_kept_edits(world: Object) -> bool:
 def restore_edited(world: Object) -> bool:
     """Switch back to the edited mesh of the other kind.
 
-    False if there is none, or if the panorama has changed since: build a mesh and call `replace_mesh`.
+    False if there is none, or if the shape has changed since: build a mesh and call `replace_mesh`.
     """
     slot = _slot(_other_kind(world))
     if not has_kept_edits(world) or state(world)[f"{slot}_panorama"] != _panorama_id(world):
@@ -228,6 +240,7 @@ def _follow_far(world: Object, far: float) -> None:
 
 
 def _note(world: Object, built: BuiltFrom) -> None:
+    state(world)["corrected"] = built.corrections
     if built.shape:
         embedded.set_shape(world, built.shape)
     if built.depth_view:
@@ -235,7 +248,8 @@ def _note(world: Object, built: BuiltFrom) -> None:
 
 
 def _panorama_id(world: Object) -> str:
-    return f"{world[KEY]['name']} {world[KEY]['color_crc']}"
+    held = state(world)
+    return f"{held['name']} {held['color_crc']}{built_with(world)}{held.get('solves', '')}"
 
 
 def _other_kind(world: Object) -> str:

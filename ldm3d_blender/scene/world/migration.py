@@ -1,7 +1,5 @@
 """The shape of a world that stores none, as in format 1, recovered from what its mesh holds."""
 
-from typing import Any
-
 import numpy as np
 from bpy.types import Mesh, Object
 
@@ -11,6 +9,7 @@ from ...panorama.shape.distances import SKY_DISTANCE, Shape
 from ...panorama.shape.stored import StoredShape, on_grid
 from ...panorama.sphere import direction_uv
 from ..blender import attributes
+from ..blender.triangles import triangle_corners
 from . import mesh_object
 from .state import state
 
@@ -46,8 +45,7 @@ def _built_triangles(mesh: Mesh) -> Doubles:
     distances = attributes.read(mesh, mesh_object.DISTANCE, "value", 1)
     if not len(directions) or len(directions) != len(distances):
         return np.empty((0, 3, 3))
-    corners: Any = np.empty((len(mesh.loop_triangles), 3), np.int32)
-    mesh.loop_triangles.foreach_get("vertices", corners.ravel())
+    corners = triangle_corners(mesh)
     return np.asarray((directions * distances)[corners[(distances[corners, 0] > 0).all(axis=1)]])
 
 

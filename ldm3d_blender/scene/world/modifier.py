@@ -13,11 +13,12 @@ from .state import KEY
 
 SCALE, DEPTH_STRENGTH, FAR_DISTANCE, ROTATION = "Scale", "Depth Strength", "Far Distance", "Rotation"
 
+SCALES = (0.01, 100.0)
 # Enough depth to keep layers apart on the dome.
 _LEAST_STRENGTH = 0.002
 # Subtype, default, range and tooltip.
 _CONTROLS = {
-    SCALE: ("NONE", 1.0, (0.01, 100.0), "Size of the whole world; the floor stays where it is"),
+    SCALE: ("NONE", 1.0, SCALES, "Size of the whole world; the floor stays where it is"),
     DEPTH_STRENGTH: ("FACTOR", 1.0, (0.0, 2.0), "0 is a plain dome on a level floor, 1 the panorama's depth"),
     FAR_DISTANCE: ("DISTANCE", DEFAULT_FAR, (1.0, SKY_DISTANCE), "How far away the sky is, before Scale"),
     ROTATION: ("ANGLE", 0.0, (-100.0, 100.0), "Turn the world about the eye"),

@@ -1,0 +1,58 @@
+"""A world's corrections as plain data, on their way from Blender to a job."""
+
+import json
+import zlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from ...imaging.arrays import Doubles
+
+RegionKind = Literal["flatten", "distance", "sky"]
+
+
+@dataclass(frozen=True)
+class RegionCorrection:
+    """The region is `mask`, a base64 PNG that is white inside, or else the disc `look`.
+
+    look    degrees right, up and across, in the panorama's own axes
+    metres  how far from the eye a correction of the kind "distance" puts it
+    """
+
+    kind: RegionKind
+    look: tuple[float, ...] = ()
+    mask: str = ""
+    metres: float = 0
+
+
+def to_json(regions: tuple[RegionCorrection, ...]) -> str:
+    return json.dumps([asdict(each) for each in regions])
+
+
+def from_json(text: str) -> tuple[RegionCorrection, ...]:
+    return tuple(RegionCorrection(**each | {"look": tuple(each["look"])}) for each in json.loads(text))
+
+
+@dataclass(frozen=True, eq=False)
+class Corrections:
+    """Each guide is triangles, (count, corner, xyz), in metres, in the axes of `sphere`."""
+
+    guides: tuple[Doubles, ...] = ()
+    regions: tuple[RegionCorrection, ...] = ()
+
+    def checksum(self) -> str:
+        """Of the guides to the millimetre, in any order, and the regions. Empty if there are none."""
+        parts = [np.rint(1000 * each).astype(np.int64).tobytes() for each in self.guides]
+        parts += [to_json(self.regions).encode()] * bool(self.regions)
+        return "".join(sorted(f"{zlib.crc32(part):08x}" for part in parts))
+
+    def save(self, path: Path) -> None:
+        np.savez(path, np.array(to_json(self.regions)), *self.guides)
+
+    @classmethod
+    def load(cls, path: Path) -> "Corrections":
+        with np.load(path) as saved:
+            regions, *guides = saved.values()
+        return cls(tuple(guides), from_json(regions.item()))

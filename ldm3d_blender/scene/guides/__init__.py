@@ -1,0 +1,1 @@
+"""A world's corrections as Blender data: its guide objects, and its corrected regions."""
