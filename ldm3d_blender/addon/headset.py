@@ -5,11 +5,13 @@ import shutil
 from pathlib import Path
 
 from ..api import preview, worlds
+from ..api.worlds import rendering
 from ..files import scratch_folder, staged
 from ..files.scratch import lasting_folder
 from ..jobs.protocol import Listening, Notice
 from ..jobs.runner import Steps, Task
 from ..settings import ExportSettings, MachineSettings, MeshSettings, PreviewSettings
+from ..settings.exporting import RenderSettings
 from ..viewer.adb import find_adb
 from ..viewer.page import write_web_folder
 from . import session
@@ -35,7 +37,11 @@ def has_adb() -> bool:
 def export(path: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[None]:
     """Export, report, and show the result on the open page if there is one."""
     report = yield from worlds.export(path, settings, mesh)
-    yield Notice(f"Exported {path.name}. " + "\n".join(report.lines()))
+    yield from _announce(path, path.name, report.lines())
+
+
+def _announce(path: Path, name: str, lines: list[str]) -> Steps[None]:
+    yield Notice(f"Exported {name}. " + "\n".join(lines))
     if server() and path.suffix.lower() == ".glb" and path != _served_file():
         with staged(_served_file()) as partial:
             shutil.copyfile(path, partial)
@@ -43,9 +49,17 @@ def export(path: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[No
 
 def export_web_folder(folder: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[None]:
     with scratch_folder() as scratch:
-        yield from export(scratch / "world.glb", settings, mesh)
+        report = yield from worlds.export(scratch / "world.glb", settings, mesh)
         write_web_folder(scratch / "world.glb", folder)
+        yield from _announce(scratch / "world.glb", folder.name, report.lines())
     yield Notice(f"Put {folder} on any static host that has HTTPS.")
+
+
+def render(
+    path: Path, settings: RenderSettings, exporting: ExportSettings, mesh: MeshSettings
+) -> Steps[None]:
+    left_out = yield from rendering.render(path, settings, exporting, mesh)
+    yield Notice("\n".join([f"Rendered {path.name}.", *left_out]))
 
 
 def show(

@@ -31,3 +31,21 @@ class PreviewSettings(Settings):
         False, "Share on Local Network", "Serve over HTTPS to a headset on this network, at a secret address"
     )
     port: int = option(8360, "Port", "If it is taken, a free one is used", (0, 65535))
+
+
+@dataclass(frozen=True)
+class RenderSettings(Settings):
+    layout: str = option(
+        "stereo",
+        "Layout",
+        "The kind of picture",
+        choices={
+            "stereo": (
+                "Stereo 360",
+                "Equirectangular, the left eye over the right, for players in a headset",
+            ),
+            "cube": ("Cube Map", "Six faces in a row, +X -X +Y -Y +Z -Z, for an engine's sky box"),
+        },
+    )
+    width: int = option(4096, "Width", "Pixels all the way round; a cube's face has a quarter", (64, 8192))
+    stop: str = option("", "Stop", "The name of the tour's stop to stand in, in place of its start")

@@ -9,7 +9,6 @@ from string import Template
 from ..errors import UserError, write_error
 from ..files import staged
 from .three import VENDOR, integrity, three_files
-from .three import vendor_three as vendor_three
 from .tour import TOUR_INDEX, read_tour
 
 STATIC = Path(__file__).parent / "static"

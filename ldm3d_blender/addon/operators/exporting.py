@@ -9,11 +9,12 @@ from bpy.types import Context, Event
 
 from ...errors import UserError
 from ...settings import ExportSettings, MeshSettings, PreviewSettings
+from ...settings.exporting import RenderSettings
 from .. import lazy
 from ..preferences import machine
 from ..properties import PATH_ARGUMENT, panel, preview, with_settings
 from ..selection import active_world
-from ..widgets.basics import draw_export_settings
+from ..widgets.basics import draw_export_settings, draw_properties
 from .base import Action, NeedsWorld, Outcome, TaskAction
 
 if TYPE_CHECKING:
@@ -105,6 +106,47 @@ class ExportWebFolder(ExportsFile):
         return lazy.headset.export_web_folder(self.path, *self.export_settings(context))
 
 
+@with_settings(RenderSettings, without={"layout"}, as_arguments=True)
+class Renders(ExportsFile):
+    picture_layout: ClassVar[str]
+
+    def check(self, context: Context) -> bool:
+        # Only a missing extension is completed, as the artist may not want the usual ending.
+        typed = self.filepath
+        return not typed.lower().endswith((".jpg", ".jpeg")) and super().check(context)
+
+    def draw(self, context: Context) -> None:
+        draw_properties(self.layout, self, "width")
+        layout: Any = self.layout
+        layout.prop(panel(context).export, "contact_shadows")
+
+    def task_steps(self, context: Context) -> "Steps[None]":
+        given, world = self.settings(RenderSettings), active_world(context)
+        settings = RenderSettings(
+            self.picture_layout, given.width, given.stop or (world.name if world else "")
+        )
+        return lazy.headset.render(self.path, settings, *self.export_settings(context))
+
+
+class RenderStereo(Renders):
+    """Render this stop with its objects as a stereo 360 picture, the left eye over the right"""
+
+    bl_idname = "ldm3d.render_stereo"
+    bl_label = "Render Stereo 360"
+    # The ending by which players in a headset know the layout.
+    suffix = "_360_TB.jpg"
+    picture_layout = "stereo"
+
+
+class RenderCubeMap(Renders):
+    """Render this stop with its objects as six faces in a row, for an engine's sky box"""
+
+    bl_idname = "ldm3d.render_cube_map"
+    bl_label = "Render Cube Map"
+    suffix = "_cube.jpg"
+    picture_layout = "cube"
+
+
 @with_settings(PreviewSettings, as_arguments=True)
 class Preview(Exports):
     """Export the scene and serve it as a WebXR page, for this computer's browser or a headset"""
@@ -141,4 +183,13 @@ class SaveHdri(NeedsWorld, SavesFile):
         self.report({"INFO"}, f"Saved {self.path}")
 
 
-CLASSES = (Export, ExportUsdz, ExportWebFolder, Preview, ForwardOverUsb, SaveHdri)
+CLASSES = (
+    Export,
+    ExportUsdz,
+    ExportWebFolder,
+    RenderStereo,
+    RenderCubeMap,
+    Preview,
+    ForwardOverUsb,
+    SaveHdri,
+)

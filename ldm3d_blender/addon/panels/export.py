@@ -21,6 +21,9 @@ class Export(SubPanel):
         column.operator("ldm3d.export", icon="EXPORT")
         column.operator("ldm3d.export_web_folder", icon="URL")
         column.operator("ldm3d.export_usdz", icon="FILE_3D")
+        column = layout.column(align=True)
+        column.operator("ldm3d.render_stereo", icon="CAMERA_STEREO")
+        column.operator("ldm3d.render_cube_map", icon="CUBE")
 
 
 class Preview(SubPanel):

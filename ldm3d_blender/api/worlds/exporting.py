@@ -32,23 +32,26 @@ from .building import fingerprint, mesh_for
 _ATTEMPTS = 5
 
 
-def export(path: Path, settings: ExportSettings, mesh: MeshSettings | None) -> Steps[Report]:
+def export(
+    path: Path, settings: ExportSettings, mesh: MeshSettings | None, stop: str | None = None
+) -> Steps[Report]:
     """Write the current scene as .glb or .usdz, with each unedited world rebuilt for the target.
 
     The target decides the triangles; `mesh` gives the form and the head travel. With None, the worlds go
-    with the meshes that they have.
+    with the meshes that they have. `stop` names the only stop to write, and "" is the start.
     """
     writer.check_suffix(path)
     check_writable(path)
-    if is_usd := path.suffix.lower() == ".usdz":
+    if _is_usd(path):
         exporters.check_usd()
+        stop = stop or ""
     export_cache.trim()
     # A file that appears while this runs was never agreed to be replaced.
     destination, overwrite = Destination.here(), path.exists()
     for _ in range(_ATTEMPTS):
         with scratch_folder() as scratch:
             try:
-                attempt = _Export(destination, settings, mesh, is_usd, scratch)
+                attempt = _Export(destination, settings, mesh, stop, scratch)
                 return (yield from attempt.write(path.absolute(), overwrite))
             except SceneChanged:
                 continue
@@ -79,10 +82,10 @@ class _Export:
         asked: Destination,
         settings: ExportSettings,
         mesh: MeshSettings | None,
-        is_usd: bool,
+        alone: str | None,
         scratch: Path,
     ) -> None:
-        self.asked, self.settings, self.mesh, self.is_usd = asked, settings, mesh, is_usd
+        self.asked, self.settings, self.mesh, self.alone = asked, settings, mesh, alone
         self.scratch, self.budget = scratch, BUDGETS[settings.target]
         self.bakes: dict[tuple[int, ...], Bake | None] = {}
         self.outline = self._contents().outline()
@@ -98,7 +101,7 @@ class _Export:
             stops.append(tour.StopParts(stop_id, name, [each.glb for each in worlds] + props.parts))
         contents = yield from self._next("Writing the file")
         with staged(path, overwrite) as partial:
-            if self.is_usd:
+            if _is_usd(path):
                 written = self._write_usdz(contents, worlds, partial)
             else:
                 glb = tour.assemble(stops, shared.parts)
@@ -111,7 +114,7 @@ class _Export:
     def _contents(self) -> Contents:
         if (scene := self.asked.find()) is None:
             raise UserError(f"The scene {self.asked.name} was removed meanwhile.", "Export another.")
-        return gather(scene, self.settings, start_only=self.is_usd)
+        return gather(scene, self.settings, self.alone)
 
     def _next(self, stage: str, done: int = 0, total: int = 0) -> Steps[Contents]:
         """Let Blender draw, and the artist cancel; then look at the scene again."""
@@ -209,6 +212,10 @@ class _Export:
         written = report.read_usdz(exported, self.budget, {each.jpegs[PANORAMA].name for each in worlds})
         exported.replace(path)
         return written
+
+
+def _is_usd(path: Path) -> bool:
+    return path.suffix.lower() == ".usdz"
 
 
 def _to_bake(contents: Contents) -> dict[tuple[int, ...], int]:

@@ -68,8 +68,11 @@ class Contents:
             self.left_out[reason].append(obj.name)
 
 
-def gather(scene: Scene, settings: ExportSettings, start_only: bool = False) -> Contents:
-    """Every world is a stop, also one that was never made one; a stop's eye icon does not count."""
+def gather(scene: Scene, settings: ExportSettings, alone: str | None = None) -> Contents:
+    """Every world is a stop, also one that was never made one; a stop's eye icon does not count.
+
+    `alone` names the only stop to take, by its own name or its world's; "" is the start.
+    """
     contents, layer = Contents(scene), view_layer(scene)
     layer.update()
     homes: dict[Object, list[Collection | None]] = {}
@@ -82,9 +85,9 @@ def gather(scene: Scene, settings: ExportSettings, start_only: bool = False) -> 
     for obj in reasons.keys() - homes.keys():
         contents.leave_out(obj, reasons[obj])
     _sort_into_stops(contents, homes, settings)
-    for stop in contents.stops[1:] if start_only else ():
-        _drop(contents, stop, "as USDZ holds only the first stop of a tour")
     _identify(contents.stops)
+    if alone is not None and contents.stops:
+        _keep_alone(contents, alone)
     if len(contents.stops) <= 1:
         contents.stops = contents.stops or [Stop("")]
         contents.stops[0].props += contents.shared
@@ -204,10 +207,20 @@ def _worlds_of(contents: Contents, obj: Object) -> list[Placed]:
     return found
 
 
+def _keep_alone(contents: Contents, name: str) -> None:
+    found = [s for s in contents.stops if name in ("", s.id, s.name, *(each.world.name for each in s.worlds))]
+    if not found:
+        names = ", ".join(stop.name for stop in contents.stops)
+        raise UserError(f"There is no stop {name}.", f"Use one of: {names}.")
+    for stop in [each for each in contents.stops if each is not found[0]]:
+        _drop(contents, stop, "as this kind of file shows only one stop")
+
+
 def _drop(contents: Contents, stop: Stop, reason: str) -> None:
     contents.stops = [each for each in contents.stops if each is not stop]
     for obj in (*(each.world for each in stop.worlds), *stop.props):
-        contents.leave_out(obj, reason)
+        if not any(obj in other.props for other in contents.stops):
+            contents.leave_out(obj, reason)
 
 
 def _identify(all_stops: list[Stop]) -> None:

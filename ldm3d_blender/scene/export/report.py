@@ -113,10 +113,12 @@ class Report:
             lines.append(f"{line}, over because of {culprits[figure]}" if figure in culprits else line)
         if self.downloads:
             lines.append(f"Whole tour: {_mebibytes(self.file_bytes)}")
-        lines += [
+        return [*lines, *self.left_out_lines(), *self.notes]
+
+    def left_out_lines(self) -> list[str]:
+        return [
             f"Left out {why}: {', '.join(sorted(names))}" for why, names in self.left_out.items() if names
         ]
-        return [*lines, *self.notes]
 
     def _shown_at(self, stop: str) -> list[Part]:
         return [part for part in self.parts if part.stop in ("", stop)]

@@ -4,6 +4,7 @@ from typing import Any, cast
 
 import bpy
 import numpy as np
+import PIL.Image
 from bpy.types import Material, Object, World
 from mathutils import Matrix
 
@@ -102,8 +103,11 @@ def _made_from(world: Object) -> list[World | Material]:
 
 
 def highlight_gain(world: Object) -> float:
-    """What pure white gains, as a multiple of itself."""
-    color = _small_color(world)
+    return gain_for(_small_color(world))
+
+
+def gain_for(color: Floats) -> float:
+    """What pure white gains in a linear panorama, as a multiple of itself."""
     light = color @ np.array(_LUMINANCE, np.float32) * np.cos(latitudes(len(color)))[:, None]
     highlights = float((light * _highlight_share(color)).sum())
     return min(_MOST_GAIN, _MOST_ADDED * float(light.sum()) / max(highlights, 1e-9))
@@ -122,7 +126,11 @@ def _floor_light(world: Object) -> Any:
 
 
 def _small_color(world: Object) -> Floats:
-    return to_linear(np.asarray(embedded.thumbnail(world), np.float32) / np.float32(255))
+    return linear(embedded.thumbnail(world))
+
+
+def linear(picture: PIL.Image.Image) -> Floats:
+    return to_linear(np.asarray(picture, np.float32) / np.float32(255))
 
 
 def _highlight_share(color: Floats) -> Any:

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import bpy
 from bpy.types import Object, Scene
 from mathutils import Vector
 
+from ...errors import UserError
 from ..blender import hiding
 from ..blender.context import metres_per_unit, view_layer
 from ..lighting import staging
@@ -85,6 +87,16 @@ def current_scene() -> Scene:
 def start_file(empty: bool) -> None:
     """Open Blender's own startup file, or an empty one. For the command line, which has no work to lose."""
     bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=empty)
+
+
+def open_file(path: Path) -> None:
+    """For the command line. The file's own scripts are not run."""
+    try:
+        bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), load_ui=False, use_scripts=False)
+    except RuntimeError as error:
+        raise UserError(
+            f"Blender cannot open {path}.", "Give a .blend that this Blender can read."
+        ) from error
 
 
 def shown_worlds(scene: Scene) -> list[Object]:

@@ -1,0 +1,35 @@
+"""The task that makes a stereo 360 picture or a cube map of what an export shows."""
+
+from pathlib import Path
+
+from ...errors import UserError
+from ...files import check_writable, scratch_folder, staged
+from ...jobs.requests.rendering import RenderPicture
+from ...jobs.runner import Steps
+from ...scene.export.photographer import blender_command
+from ...settings import ExportSettings, MeshSettings
+from ...settings.exporting import RenderSettings
+from .exporting import export
+
+
+def render(
+    path: Path,
+    settings: RenderSettings,
+    exporting: ExportSettings,
+    mesh: MeshSettings,
+    glb: Path | None = None,
+) -> Steps[list[str]]:
+    """Write a JPEG of the current scene, or else of the file `glb`. Returns what was left out of it."""
+    if path.suffix.lower() not in (".jpg", ".jpeg"):
+        raise UserError(f"Cannot render to {path.name}.", "Choose a name that ends in .jpg.")
+    if settings.width % 4:
+        raise UserError(f"Width cannot be {settings.width}.", "Use a multiple of 4.")
+    check_writable(path)
+    overwrite, left_out = path.exists(), []
+    with scratch_folder() as scratch:
+        if glb is None:
+            glb = scratch / "scene.glb"
+            left_out = (yield from export(glb, exporting, mesh, settings.stop)).left_out_lines()
+        with staged(path.absolute(), overwrite) as partial:
+            yield RenderPicture(glb, settings, blender_command(), partial)
+    return left_out

@@ -1,0 +1,79 @@
+"""Having another Blender render a GLB, so that the artist's own stays free, and tagging the picture."""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+
+from PIL import Image
+
+from ..errors import UserError
+from ..files import scratch_folder
+from ..jobs.requests.rendering import RenderPicture
+from ..runtime.process import run_logged
+from ..viewer.tour import read_tour
+from .exporting import JPEG_QUALITY
+from .reporter import JobReporter
+
+_ORDER = "LDM3D_PHOTOGRAPH"
+_PROGRAM = f"""
+import json, os, sys
+paths, order = json.loads(os.environ["{_ORDER}"])
+sys.path += paths
+from ldm3d_blender.scene.export.photographer import photograph
+photograph(**order)
+"""
+# Google's tags for a whole sphere, and for the left eye over the right.
+_XMP = """<x:xmpmeta xmlns:x="adobe:ns:meta/">
+<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+<rdf:Description rdf:about="" xmlns:GPano="http://ns.google.com/photos/1.0/panorama/"
+ xmlns:GSpherical="http://ns.google.com/videos/1.0/spherical/"
+ GPano:ProjectionType="equirectangular" GPano:UsePanoramaViewer="True"
+ GPano:FullPanoWidthPixels="{0}" GPano:FullPanoHeightPixels="{1}"
+ GPano:CroppedAreaImageWidthPixels="{0}" GPano:CroppedAreaImageHeightPixels="{1}"
+ GPano:CroppedAreaLeftPixels="0" GPano:CroppedAreaTopPixels="0"
+ GSpherical:Spherical="true" GSpherical:Stitched="true" GSpherical:ProjectionType="equirectangular"
+ GSpherical:StereoMode="top-bottom"/>
+</rdf:RDF>
+</x:xmpmeta>"""
+
+
+def perform(request: RenderPicture, reporter: JobReporter) -> dict[str, str]:
+    settings = request.settings
+    with scratch_folder() as scratch:
+        order = {"glbs": _stop_files(request, scratch), "layout": settings.layout, "width": settings.width}
+        order["output"] = str(rendered := scratch / "picture.bmp")
+        # Blender has Pillow only where the extension is enabled, and a factory start enables none.
+        paths = [str(Path(__file__).parents[2]), str(Path(Image.__file__).parents[1])]
+        variables = os.environ | {_ORDER: json.dumps([paths, order])}
+
+        def watch(output: str) -> None:
+            layers = re.findall(r"^layer (\d+) of (\d+)", output, re.MULTILINE)
+            reporter.progress("Rendering", *map(int, layers[-1] if layers else ()))
+
+        _, output = run_logged([*request.blender, _PROGRAM], variables, scratch / "log.txt", watch)
+        # Not by its exit code: Blender 4.2 can crash as it quits.
+        if "finished" not in output.splitlines():
+            sys.stderr.write(output)
+            cause = re.findall(r"^\w*Error: .*", output, re.MULTILINE) or ["it stopped early"]
+            raise UserError(f"Blender could not render the picture: {cause[-1]}", "Try a smaller Width.")
+        with Image.open(rendered) as picture:
+            tags = {"xmp": _XMP.format(*picture.size).encode()} if settings.layout == "stereo" else {}
+            picture.save(request.picture_output, "JPEG", quality=JPEG_QUALITY, subsampling=0, **tags)
+    return {}
+
+
+def _stop_files(request: RenderPicture, folder: Path) -> list[str]:
+    """Write what is shown at the wanted stop."""
+    tour, wanted = read_tour(request.glb), request.settings.stop
+    stops = tour.index["stops"]
+    found = [stop for stop in stops if (wanted or tour.index["start"]) in (stop["id"], stop["name"])]
+    if len(stops) > 1 and not found:
+        raise UserError(
+            f"There is no stop {wanted}.", f"Use one of: {', '.join(stop['name'] for stop in stops)}."
+        )
+    names = [name.partition("?")[0] for name in ((found or stops)[0]["file"], tour.index["shared"]) if name]
+    for name in names:
+        (folder / name).write_bytes(tour.glbs[name])
+    return [str(folder / name) for name in names]
