@@ -10,7 +10,7 @@ def active_world(context: Context) -> Object | None:
     assert context.scene and context.view_layer
     shown = lazy.arrival.shown_worlds(context.scene)
     active = context.view_layer.objects.active
-    if active and "ldm3d_guide" in active:
+    if active and active.get("ldm3d_guide"):
         active = active.parent
     if active in shown or len(shown) <= 1:
         return active if active in shown else next(iter(shown), None)

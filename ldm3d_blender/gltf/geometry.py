@@ -71,7 +71,8 @@ def _array(glb: Glb, index: int) -> NDArray[Any]:
 
 
 def _corners(glb: Glb, primitive: Json, attribute: str) -> NDArray[Any]:
-    return _array(glb, primitive["attributes"][attribute])[_array(glb, primitive["indices"]).reshape(-1, 3)]
+    faces = _array(glb, primitive["indices"]).reshape(-1, 3)
+    return _array(glb, primitive["attributes"][attribute]).take(faces, axis=0)
 
 
 def _moved(points: NDArray[Any], matrix: NDArray[Any]) -> NDArray[Any]:

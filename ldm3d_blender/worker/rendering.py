@@ -50,7 +50,8 @@ def perform(request: RenderPicture, reporter: JobReporter) -> dict[str, str]:
 
         def watch(output: str) -> None:
             layers = re.findall(r"^layer (\d+) of (\d+)", output, re.MULTILINE)
-            reporter.progress("Rendering", *map(int, layers[-1] if layers else ()))
+            done, total = layers[-1] if layers else (0, 0)
+            reporter.progress("Rendering", int(done), int(total))
 
         _, output = run_logged([*request.blender, _PROGRAM], variables, scratch / "log.txt", watch)
         # Not by its exit code: Blender 4.2 can crash as it quits.

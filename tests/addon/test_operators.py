@@ -159,7 +159,7 @@ def test_export_is_layered_and_leaves_the_scene_as_it_was(room, tmp_path):
     assert "Within the Quest 2 budget" in said()
 
 
-def test_exporting_again_updates_the_preview(scene, room, tmp_path):
+def test_exporting_again_updates_the_preview(scene, room, tmp_path, node_modules):
     scene.ldm3d.mesh.mesh, scene.ldm3d.export.target = "sphere", "quest2"
     ldm3d.preview(port=0)
     url = wait_until(lambda: session.advance() or headset.listening()).url.rstrip("/")

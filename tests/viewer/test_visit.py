@@ -4,10 +4,17 @@ import json
 import math
 import threading
 
+import bpy
 import numpy as np
 import pytest
+from mathutils import Vector
 
+from ldm3d_blender.scene.tour import links, stops
+from ldm3d_blender.scene.world import arrival
+from ldm3d_blender.settings import ExportSettings
 from ldm3d_blender.viewer.page import write_web_folder
+from tests.scene import stage
+from tests.scene.export.exporting import export
 from tests.viewer import tours
 from tests.viewer.serving import StaticFiles, hosting, serving
 from tests.viewer.tours import BLUE, EYE, GARDEN, GREEN, KITCHEN, RED
@@ -483,3 +490,25 @@ def test_progress_has_a_total_and_a_slow_stop_can_be_given_up(browser, publish, 
             assert is_at(browser, "kitchen")
         finally:
             finished.set()
+
+
+def test_a_tour_that_blender_exported_in_centimetres_is_walked(browser, host, vendor, tmp_path):
+    bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=True)
+    scene, worlds = bpy.context.scene, {}
+    scene.unit_settings.scale_length = 0.01
+    for name, color in (("Hall", RED), ("Kitchen", GREEN)):
+        worlds[name] = stage.add_place(scene, tmp_path / name, color=np.full((32, 64, 3), color, np.uint8))
+        arrival.settle(scene, worlds[name])
+        worlds[name].name = name
+    worlds["Kitchen"].location.x = 300
+    links.add_link(scene, worlds["Hall"], worlds["Kitchen"], Vector((0, 150, 160)))
+    stops.show_alone(scene, worlds["Kitchen"])
+    export(scene, tmp_path / "tour.glb", ExportSettings(), {})
+    write_web_folder(tmp_path / "tour.glb", tmp_path / "site", vendor)
+    browser.open(host.url, **PHONE)
+    browser.arrive("hall")
+    assert head(browser) == near((0, 1.6, 0))
+    browser("tapAt", place=(150, 260))
+    browser.arrive("kitchen")
+    assert head(browser) == near((3, 1.6, 0))
+    assert np.median(browser.screenshot().reshape(-1, 3), axis=0) == pytest.approx(GREEN, abs=2)

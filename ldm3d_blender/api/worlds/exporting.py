@@ -93,7 +93,8 @@ class _Export:
     def write(self, path: Path, overwrite: bool) -> Steps[Report]:
         plan = [(stop.id, stop.name, len(stop.worlds)) for stop in self._contents().stops]
         yield from self._bake_props()
-        shared, stops, worlds = (yield from self._props(None)), [], []
+        shared, stops = (yield from self._props(None)), []
+        worlds: list[_World] = []
         for index, (stop_id, name, count) in enumerate(plan):
             props, worlds = (yield from self._props(index)), []
             for number in range(count):

@@ -26,12 +26,12 @@ def set_hidden(scene: Scene, item: Object | Collection, hidden: bool) -> None:
 
 def is_render_disabled(item: Object | Collection) -> bool:
     """By the artist's own choice."""
-    return item.hide_render and _FOLLOWS_EYE not in item
+    return item.hide_render and not item.get(_FOLLOWS_EYE)
 
 
 def render_what_is_unhidden(scene: Scene) -> None:
     for obj in scene.objects:
-        if obj.hide_render and _FOLLOWS_EYE in obj and obj.visible_get(view_layer=view_layer(scene)):
+        if obj.hide_render and obj.get(_FOLLOWS_EYE) and obj.visible_get(view_layer=view_layer(scene)):
             _render_again(obj)
     for layer in _layers(view_layer(scene).layer_collection):
         if not layer.hide_viewport:
@@ -44,7 +44,7 @@ def layers_of(scene: Scene, item: Object | Collection) -> list[LayerCollection]:
 
 
 def _render_again(item: Object | Collection) -> None:
-    if _FOLLOWS_EYE in item and not item.library:
+    if item.get(_FOLLOWS_EYE) and not item.library:
         del item[_FOLLOWS_EYE]
         item.hide_render = False
 

@@ -62,9 +62,10 @@ class _Studio:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.scene: Any = bpy.context.scene
-        scene, render = self.scene, self.scene.render
-        self.worlds, self.props = [], []
+        scene: Any = bpy.context.scene
+        self.scene, render = scene, scene.render
+        self.worlds: list[Any] = []
+        self.props: list[Any] = []
         for obj in list(scene.objects):
             obj.animation_data_clear()
             if "ldm3d_collider" in obj:
@@ -97,7 +98,7 @@ class _Studio:
     def aim(self, up: float, left: float, is_stereo: bool = False) -> None:
         """In degrees from straight ahead."""
         turn = Euler((math.radians(90 + up), 0, self.heading + math.radians(left)))
-        self.scene.camera.matrix_world = Matrix.LocRotScale(self.eye, turn, None)
+        self.scene.camera.matrix_world = Matrix.LocRotScale(self.eye[:], turn, None)
         self.scene.render.use_multiview = is_stereo
 
     def _light(self) -> None:
@@ -128,7 +129,7 @@ class _Studio:
         if not seen.any():
             return None
         spans = [np.flatnonzero(seen.any(axis=axis))[[0, -1]] for axis in (0, 1)]
-        return tuple(np.clip((np.array(spans) + (-3, 4)) / np.array(small)[:, None], 0, 1).ravel())
+        return tuple(np.clip((np.add(spans, (-3, 4))) / np.array(small)[:, None], 0, 1).ravel())
 
     def layer(
         self,
@@ -137,7 +138,7 @@ class _Studio:
         samples: int = 1,
         border: tuple[float, ...] = (0, 1, 0, 1),
     ) -> list[PIL.Image.Image]:
-        """An RGBA picture for each eye: of the worlds, or of the props as far as the worlds do not hide them."""
+        """An RGBA picture for each eye: of the worlds, or of the props where the worlds do not hide them."""
         render, cycles = self.scene.render, self.scene.cycles
         for obj in self.props:
             obj.visible_camera = with_props

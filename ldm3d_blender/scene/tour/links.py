@@ -42,7 +42,7 @@ def add_link(
 
 
 def is_link(obj: Object) -> bool:
-    return obj.type == "EMPTY" and GLIDE in obj
+    return obj.type == "EMPTY" and obj.get(GLIDE) is not None
 
 
 def target_of(link: Object) -> Collection | None:

@@ -7,7 +7,7 @@ from mathutils import Matrix
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.imaging.color import quantise, to_srgb
 from ldm3d_blender.panorama.sphere import pixel_directions
-from ldm3d_blender.scene.blender import pixels
+from ldm3d_blender.scene.blender import image_files, pixels
 from ldm3d_blender.scene.lighting import staging
 from ldm3d_blender.scene.world import lifecycle as worlds
 from ldm3d_blender.scene.world import modifier

@@ -104,7 +104,7 @@ def bake_channel(obj: Object, bake: Bake, channel: str, target: Path) -> None:
         mesh.uv_layers.active = mesh.uv_layers[_UV_MAP]
         for index, (material, slot) in enumerate(zip(mesh.materials, bake.slots, strict=True)):
             mesh.materials[index] = channels.showing_channel(material, channel) if slot else _blank()
-        image = bpy.data.images.new(
+        image: Any = bpy.data.images.new(
             "LDM3D Baked", bake.side, bake.side, alpha=True, float_buffer=True, is_data=True
         )
         image.generated_color = (0, 0, 0, 0)
@@ -133,6 +133,7 @@ def surface(obj: Any) -> Any:
         mesh, materials = obj.data.copy(), [slot.material for slot in obj.material_slots]
     else:
         copy = obj.copy()
+        assert bpy.context.scene
         link(bpy.context.scene, copy)
         copy.hide_viewport = False
         if any(each.type == "NODES" for each in copy.modifiers):
