@@ -24,6 +24,8 @@ CERTIFICATE_REMEDY = (
 )
 
 _NETWORK_FAILURE = re.compile(r"Failed to (fetch|download)|error sending request|Request failed")
+# As when a virus scanner holds a file open.
+_FILE_FAILURE = re.compile(r"failed to (rename|persist|remove|create).*os error", re.IGNORECASE)
 _STARTED = re.compile(r"^Downloading (\S+) \(([\d.]+)([KMG])iB\)", re.MULTILINE)
 _UNITS = {"K": 2**10, "M": 2**20, "G": 2**30}
 _FINISHED = re.compile(r"^ Downloaded (\S+)", re.MULTILINE)
@@ -41,6 +43,7 @@ class Uv:
         self._reporter = reporter
         self._wheels = wheels
         self._offline = offline
+        self._held_before = 0
         self._log.unlink(missing_ok=True)
         self._program = _unpack(root / CACHE_NAME / "bin")
 
@@ -74,6 +77,7 @@ class Uv:
             shutil.rmtree(partial, ignore_errors=True)
         self._run(["venv", "--no-project", "--python", self._python, str(environment)], self._watch_preparing)
         options = ["--python", str(environment), "--no-build", *source]
+        self._held_before = self._bytes_held()
         watch = self._unpacking_watcher(self._wheels) if self._wheels else self._watch_downloading
         self._run(["pip", "install", *options, "--requirements", requirements.as_uri()], watch)
 
@@ -102,21 +106,29 @@ class Uv:
         total = sum(sizes.values())
         finished = _FINISHED.findall(output)
         if unfinished := sum(size for name, size in sizes.items() if name not in finished):
-            arriving = sum(map(folder_bytes, self._partial_downloads())) / UNPACKED_PER_BYTE
-            done = total - unfinished + min(arriving, 0.99 * unfinished)
+            done = min(max(self._bytes_arrived(), total - unfinished), total - 0.01 * unfinished)
             self._reporter.progress("Downloading packages", done, total, "bytes")
         else:
             self._reporter.progress("Installing packages")
 
     def _unpacking_watcher(self, wheels: Path) -> Callable[[str], None]:
         """uv is silent about local wheels, so the growth of its cache is the measure."""
-        before, total = folder_bytes(self.downloads), folder_bytes(wheels)
+        total = folder_bytes(wheels)
 
         def watch(output: str) -> None:
-            done = max(folder_bytes(self.downloads) - before, 0) / UNPACKED_PER_BYTE
-            self._reporter.progress("Unpacking packages", min(done, total), total, "bytes")
+            self._reporter.progress("Unpacking packages", min(self._bytes_arrived(), total), total, "bytes")
 
         return watch
+
+    def _bytes_arrived(self) -> float:
+        """Of packed wheels, since the install began."""
+        return max(self._bytes_held() - self._held_before, 0) / UNPACKED_PER_BYTE
+
+    def _bytes_held(self) -> int:
+        if sys.platform == "win32":
+            # uv renames each folder that it has unpacked, which fails there while another process lists it.
+            return shutil.disk_usage(self._log.parent).used
+        return folder_bytes(self.downloads)
 
     def _variables(self) -> dict[str, str]:
         foreign = ("UV_", "PYTHON", "VIRTUAL_ENV", "CONDA_", "RUST_LOG", "FORCE_COLOR", "CLICOLOR")
@@ -141,6 +153,9 @@ class Uv:
         details = f"Details are in {self._log}."
         if re.search(r"No space left|not enough space|quota exceeded", output):
             return write_error(OSError(errno.ENOSPC, "full"), self._log.parent)
+        if _FILE_FAILURE.search(output):
+            remedy = "Set up again. If it repeats, close other Blenders, or choose another data folder."
+            return UserError(f"Set-up failed: {_cause(output)}", f"{remedy} {details}")
         if self._wheels is not None:
             version = f"{sys.version_info.major}.{sys.version_info.minor}"
             return UserError(

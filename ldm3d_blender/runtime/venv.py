@@ -186,7 +186,9 @@ def _torch_failure(data_folder: Path, reporter: Reporter) -> str | None:
         _root(data_folder) / LOG_NAME,
         lambda _: reporter.progress("Checking the runtime"),
     )
-    return None if works else output.strip().rpartition("\n")[2] or "it crashed"
+    if works:
+        return None
+    return output.strip().rpartition("\n")[2] if "Traceback" in output else "it crashed"
 
 
 def _check_wheel_folder(wheels: Path) -> None:

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -16,6 +15,7 @@ from uv import find_uv_bin
 
 from ldm3d_blender.errors import Cancelled, UserError
 from ldm3d_blender.files import locked
+from ldm3d_blender.jobs.watchdog import kill_tree
 from ldm3d_blender.progress import SILENT, Reporter
 from ldm3d_blender.runtime import builds, installer, venv
 from tests.runtime.package_index import LARGE, serving, write_wheel
@@ -151,6 +151,19 @@ def test_a_torch_that_never_loads_is_not_called_ready(data_folder, wheels):
     assert venv.state(data_folder) == "broken"
 
 
+def test_a_torch_that_crashes_is_not_explained_by_its_last_warning(data_folder, wheels):
+    write_wheel(wheels, "torch", "1.0", code="import os; print('a warning', flush=True); os._exit(3)")
+    with pytest.raises(UserError, match="does not start: it crashed"):
+        venv.install(data_folder, SILENT, wheels, offline=True)
+
+
+def test_a_file_held_by_another_program_is_not_blamed_on_the_wheels(data_folder, wheels, monkeypatch):
+    said = "error: Failed to read `torch`\n  cause: failed to rename file from a to b: In use. (os error 32)"
+    monkeypatch.setattr(installer, "run_logged", lambda *arguments: (False, said))
+    with pytest.raises(UserError, match=r"Set-up failed.*In use.*Set up again"):
+        venv.install(data_folder, SILENT, wheels, offline=True)
+
+
 def test_the_users_own_uv_and_python_settings_are_ignored(data_folder, wheels, tmp_path, monkeypatch):
     (tmp_path / "override.txt").write_text("helper==2.0")
     (data_folder / "uv.toml").write_text("not even toml")
@@ -266,7 +279,15 @@ def test_a_download_reports_bytes_and_can_be_cancelled(data_folder, one_index):
     assert venv.state(data_folder) == "broken"
 
 
-@linux_only
+@pytest.mark.skipif(
+    sys.platform != "win32", reason="only Windows cannot rename a folder that is being listed"
+)
+def test_progress_never_lists_the_folders_that_uv_renames(data_folder, one_index, monkeypatch):
+    monkeypatch.setattr(installer, "folder_bytes", lambda folder: pytest.fail(f"listed {folder}"))
+    venv.install(data_folder, SILENT, None, offline=False)
+    assert venv.state(data_folder) == "ready"
+
+
 def test_a_killed_set_up_is_noticed_and_repaired(data_folder, one_index):
     code = (
         "import sys; from pathlib import Path; from ldm3d_blender.runtime import builds, installer, venv;"
@@ -278,7 +299,7 @@ def test_a_killed_set_up_is_noticed_and_repaired(data_folder, one_index):
     command = [sys.executable, "-c", code, venv.REQUIREMENTS, data_folder]
     with subprocess.Popen(command, cwd=Path(__file__).parents[2], start_new_session=True) as job:
         stalled = one_index.stalled.wait(60)
-        os.killpg(job.pid, signal.SIGKILL)
+        kill_tree(job.pid)
     assert stalled
     assert venv.state(data_folder) == "broken"
     one_index.flowing.set()

@@ -18,7 +18,7 @@ from ..network.weights import Placement
 from . import self_test
 from .memory import free_on_gpu, free_ram
 
-_GPUS = {"cuda": "NVIDIA or AMD GPU", "xpu": "Intel GPU", "mps": "Apple GPU"}
+_GPUS = {"cuda": "AMD GPU" if torch.version.hip else "NVIDIA GPU", "xpu": "Intel GPU", "mps": "Apple GPU"}
 # These cards have float16, but it gives NaN and black pictures.
 _BAD_AT_HALF = re.compile(r"GTX 16\d\d|\bT(400|500|550|600|1000|1200|2000)\b|MX[45]50")
 _UPDATE = "Update the graphics driver or the system; Set Up in the preferences, or `doctor`, tests again."
