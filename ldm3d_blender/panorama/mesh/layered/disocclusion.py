@@ -26,7 +26,6 @@ COLUMN_HANDICAP = 2.0
 NARROW_HANDICAP = 16
 # Lengths in pixels: over which a slope is measured, and after which borrowed grain repeats.
 SLOPE_BASELINE, GRAIN_PERIOD = 5, 24
-COLOR_SAMPLES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +54,11 @@ def disocclusion_fill(
 ) -> tuple[Surface, Surface]:
     """The middle surface, present only where two are hidden, and the back one.
 
-    `uncertainty` is how unsure the depth edges are, in pixels: colour is taken from beyond it.
+    `uncertainty` is how unsure the depth edges are, in pixels: slopes are measured beyond it.
     """
     shape = disparity[::STRIDE, ::STRIDE].shape
     on_grid = np.where(depth_edges.down == 0, depth_edges.rows, depth_edges.columns) % STRIDE == 0
-    guesses = _guesses(disparity, color, depth_edges[on_grid], head_travel, uncertainty)
+    guesses = _guesses(disparity, depth_edges[on_grid], head_travel, uncertainty)
     first, remaining = _first_surface(guesses, color, shape)
     second, _ = _first_surface(remaining, color, shape)
     # Unsure depth edges disagree about small things, which would float as scraps.
@@ -67,9 +66,7 @@ def disocclusion_fill(
     return first.only(has_two).grown(1).softened(), second.where(has_two, first).grown(2).softened()
 
 
-def _guesses(
-    disparity: Floats, color: Bytes, depth_edges: DepthEdges, head_travel: float, uncertainty: int
-) -> _Guesses:
+def _guesses(disparity: Floats, depth_edges: DepthEdges, head_travel: float, uncertainty: int) -> _Guesses:
     shape, fringe = disparity.shape, fringe_width(uncertainty)
     start, slope, margin = _far_sides(disparity, depth_edges, 2 + uncertainty // 2)
     edge_index, steps, guess = _carry_on(disparity, depth_edges, start, slope, fringe, head_travel)
@@ -77,7 +74,8 @@ def _guesses(
     rows, columns = np.divmod(reached.pixels(shape, steps), shape[1])
     travelled = (steps + fringe + 1) * np.where(reached.down, COLUMN_HANDICAP, 1)
     travelled += NARROW_HANDICAP * (margin == 0)[edge_index]
-    source = _color_sources(disparity, color, depth_edges, margin, uncertainty)[edge_index]
+    # The colour at the cut itself, so that the fill joins without a seam even where a cut is misplaced.
+    source = reached.pixels(shape, -np.minimum(margin, 1)[edge_index])
     donor = reached.pixels(shape, steps % GRAIN_PERIOD - GRAIN_PERIOD - margin[edge_index])
     # The depth edge itself has no grain, and stands in for a donor on some other surface.
     donor = np.where(
@@ -88,7 +86,7 @@ def _guesses(
 
 
 def _far_sides(disparity: Floats, depth_edges: DepthEdges, margin: int) -> tuple[Floats, Floats, Ints]:
-    """Each far surface's disparity at the edge, its slope per pixel, and how far back to take colour."""
+    """Each far surface's disparity at the edge, its slope per pixel, and how far back that was measured."""
     edge, *samples = (
         disparity.take(depth_edges.pixels(disparity.shape, -steps))
         for steps in (0, margin, margin + SLOPE_BASELINE, margin + 2 * SLOPE_BASELINE)
@@ -103,23 +101,6 @@ def _far_sides(disparity: Floats, depth_edges: DepthEdges, margin: int) -> tuple
         slope * is_wide,
         margin * (is_wide & is_clear.take(depth_edges.pixels(disparity.shape, -margin))),
     )
-
-
-def _color_sources(
-    disparity: Floats, color: Bytes, depth_edges: DepthEdges, margin: Ints, uncertainty: int
-) -> Ints:
-    """The pixel whose colour each far surface is carried on in: of several, the most typical.
-
-    An unsure depth edge may leave a strip of the near thing, such as a door's frame, on its far side.
-    """
-    steps = margin + uncertainty * np.arange(COLOR_SAMPLES)[:, None]
-    samples = depth_edges.pixels(disparity.shape, -steps)
-    edge = disparity.take(depth_edges.pixels(disparity.shape, 0))
-    is_far = np.logical_and.accumulate(disparity.take(samples) < (1 + 3 * SAME_SURFACE) * edge)
-    samples = np.where(is_far, samples, samples[0])
-    colors = color.reshape(-1, 3)[samples].astype(np.int16)
-    unlikeness = abs(colors[:, None] - colors).sum(axis=(1, 3))
-    return np.asarray(np.take_along_axis(samples, unlikeness.argmin(axis=0)[None], axis=0)[0])
 
 
 def _carry_on(
