@@ -33,7 +33,7 @@ def layered_mesh(color: Bytes, distances: Shape, settings: MeshSettings, reporte
     """
     reporter.progress(STAGE, 0, _STEPS)
     width = grid_width(max(color.shape[1], distances.distance.shape[1]))
-    color = resized_picture(color, width)
+    original, color = color, resized_picture(color, width)
     travel = settings.head_travel
 
     reporter.progress(STAGE, 1, _STEPS)
@@ -48,7 +48,7 @@ def layered_mesh(color: Bytes, distances: Shape, settings: MeshSettings, reporte
     reporter.progress(STAGE, 3, _STEPS)
     middle, back = disocclusion_fill(disparity, color, depth_edges, travel, depth.uncertainty)
     stack = stack_layers(disparity, depth_edges, middle, back, travel, depth.uncertainty)
-    fill = fill_picture(color, stack, middle, back)
+    fill = fill_picture(original, stack, middle, back)
 
     reporter.progress(STAGE, 4, _STEPS)
     priority = priorities(stack, depth_edges, travel)

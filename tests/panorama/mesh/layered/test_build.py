@@ -135,7 +135,7 @@ def test_the_tilt_turns_the_mesh_and_nothing_else():
     assert (turned.eye_height, turned.far) == (1.2, 50.0)
 
 
-def test_the_fill_stays_small_for_a_large_picture():
+def test_the_fill_stays_small_for_a_large_picture_with_no_fine_grain():
     color, distance = room(1).render(512)
     assert build(color.repeat(8, 0).repeat(8, 1), distance).fill.shape == (2048, 2048, 3)
 

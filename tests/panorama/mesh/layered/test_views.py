@@ -137,6 +137,16 @@ def test_the_fill_has_the_grain_of_what_surrounds_it():
     assert 8 < fill[:512][is_ball][:, 1].std() < 22
 
 
+def test_the_fill_has_grain_as_fine_as_a_4k_panoramas():
+    distance = Place((*BARE, Ball((0, 2, 1.6), 0.4))).render(512)[1]
+    is_ball = (distance < Place(BARE).render(512)[1]).repeat(8, 0).repeat(8, 1)
+    sand = np.random.default_rng(0).normal(110, 15, (2048, 4096, 1)).astype(np.uint8)
+    fill = build(np.where(is_ball[..., None], np.uint8(RED), sand), distance).fill
+    assert fill.shape == (4096, 4096, 3)
+    steps = abs(np.diff(fill[:2048, :, 1].astype(int), axis=1, append=0))
+    assert steps[is_ball].mean() > 0.6 * abs(np.diff(sand[..., 0].astype(int))).mean()
+
+
 @pytest.mark.parametrize("turn", [512, 333])
 def test_the_seam_is_no_special_place(turn):
     color, distance = Place((*BARE, Ball((0, 2, 1.6), 0.4), Block((0.6, 2, 0), (1, 2.4, 1)))).render(1024)
