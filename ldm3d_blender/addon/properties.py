@@ -9,6 +9,7 @@ from bpy.types import Context, PropertyGroup
 
 from .. import settings
 from ..settings.building import AimSettings
+from ..settings.capturing import CaptureSettings
 from ..settings.options import Option, Settings
 
 C = TypeVar("C", bound=type)
@@ -84,6 +85,7 @@ _SCENE_GROUPS = {
     "upscale": _group(settings.UpscaleSettings),
     "mesh": _group(settings.MeshSettings),
     "aim": _group(AimSettings),
+    "capture": _group(CaptureSettings),
     "export": _group(settings.ExportSettings),
 }
 _Preview = _group(settings.PreviewSettings)

@@ -35,7 +35,9 @@ class DepthMeaning:
 class Origin:
     """What made a panorama. `settings` holds the resolved seed and steps; `parent` names a folder."""
 
-    operation: Literal["generate", "remix", "repaint", "upscale", "estimate", "import", "dome"] = "import"
+    operation: Literal[
+        "generate", "remix", "repaint", "upscale", "estimate", "import", "dome", "capture", "viewpoint"
+    ] = "import"
     title: str = ""
     prompt: str = ""
     settings: dict[str, Any] = field(default_factory=dict)
