@@ -19,7 +19,7 @@ FLOOR_DIPS = 0.35, 1.25
 # Between these latitudes begins the spot where one stands, 0.75 m round the feet.
 UNDERFOOT = -0.9, -1.13
 # The shares of a thing's lead over the back of its row that may be exaggeration.
-EXAGGERATIONS = np.arange(0, 0.36, 0.05)
+EXAGGERATIONS = 0, 0.05, 0.1, 0.15
 
 
 def read_foot_angles(normalised: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....imaging.arrays import Floats, Mask
-from ....imaging.filters import dilate
+from ....imaging.filters import blur, dilate, smoothstep
 from ...sphere import EYE_HEIGHT, latitudes
 from .lines import Axes, Lines
 from .reach import level_plane
@@ -15,11 +15,11 @@ from .wall_evidence import OFF_PLANE, find_walls, wall_profile
 from .walls import log_reaches
 
 # What is within this share of its distance from a plane lies on it.
-ON_PLANE = 0.07
+ON_PLANE = 0.06
 # A wall's border costs this many degrees of misfit, unless it lies on a depth edge.
 WALL_BORDER = 5.0
-# What is seen this many times higher than the ceiling, and over this many metres off, is outside.
-OUTSIDE_HEIGHT, OUTSIDE_REACH = 1.6, 6.0
+# What is over this many metres off is outside if it is this many times as high as the ceiling: dark, or light.
+OUTSIDE_REACH, OUTSIDE_HEIGHTS = 5.0, (1.6, 1.05)
 # An opening wider than this share of the panorama is a glass wall, whose view is worth more than its frame.
 WIDEST_WINDOW = 1 / 5
 # The log of a distance in metres that is beyond everything.
@@ -45,8 +45,7 @@ def find_room(
     ceiling = _ceiling(log_heights, surfaces)
     is_floor = surfaces.kinds == Kind.FLOOR
     is_ceiling = surfaces.is_level & (latitude > 0) & (abs(log_heights - ceiling) < ON_PLANE)
-    beyond_roof = np.maximum(level_plane(rows, ceiling + np.log(OUTSIDE_HEIGHT)), np.log(OUTSIDE_REACH))
-    is_outside = (latitude > 0) & (given > beyond_roof)
+    is_outside = _outside(given, ceiling, lab[..., 0]) & ~surfaces.is_level
 
     # Only the lintel shows where the wall of a window stands.
     is_glazed = np.logical_or.accumulate(dilate(is_outside, max(1, rows // 64)))
@@ -54,7 +53,7 @@ def find_room(
     profile = wall_profile(reach, is_face)
     is_face &= abs(reach - profile) < OFF_PLANE
     walls = find_walls(profile, is_face, is_floor, lab, lines, axes.yaw) if axes.has_axes else []
-    plan = log_reaches(walls, 2 * rows)
+    plan = _joined(log_reaches(walls, 2 * rows), profile)
     is_wall = _on_walls(reach, surfaces, profile, plan)
 
     plan = np.where(np.isnan(plan), _bridged(profile), plan)
@@ -77,6 +76,16 @@ def _ceiling(log_heights: Floats, surfaces: Surfaces) -> float:
     return float(bins[peak : peak + 2].mean()) if counts.any() else NOWHERE
 
 
+def _joined(plan: Floats, profile: Floats) -> Floats:
+    """Where the plan jumps and the depth does not, the jump is spread over a few degrees."""
+    jumps = np.nan_to_num(np.roll(plan, -1) - plan)
+    seen = np.nan_to_num(abs(np.roll(profile, -4) - np.roll(profile, 3)), nan=1)
+    is_false = abs(jumps) > np.maximum(2 * seen, 0.02)
+    steps = (jumps * is_false).astype(np.float32)
+    rises = np.cumsum(blur(steps[None], len(plan) // 64)[0] - steps)
+    return np.asarray(plan + np.roll(rises - np.median(rises), 1), np.float32)
+
+
 def _bridged(profile: Floats) -> Floats:
     known = np.flatnonzero(np.isfinite(profile))
     if not known.size:
@@ -94,15 +103,23 @@ def _on_walls(reach: Floats, surfaces: Surfaces, profile: Floats, plan: Floats) 
     return np.asarray((cheapest_labels(np.stack([0 * costs, costs]), borders) == 1) & np.isfinite(plan))
 
 
+def _outside(given: Floats, ceiling: float, lightness: Floats) -> Mask:
+    """What is too high to be under the ceiling. Less will do for what is lit like day."""
+    rows = len(given)
+    daylight = smoothstep(dilate(lightness, max(1, rows // 64)) - np.median(lightness), 15, 35)
+    height = ceiling + np.log(OUTSIDE_HEIGHTS[0] + daylight * np.diff(OUTSIDE_HEIGHTS))
+    return np.asarray((latitudes(rows)[:, None] > 0) & (given - level_plane(rows) > height) & (given > np.log(OUTSIDE_REACH)))
+
+
 def _windows(beyond: Floats, is_outside: Mask) -> Mask:
     """The openings that look outside. `beyond` is each pixel's log reach less the room's."""
-    is_open = beyond > OFF_PLANE
-    parts = components(dilate(is_open, max(1, len(beyond) // 128)))
+    is_open = beyond > 2 * OFF_PLANE
+    parts = components(dilate(is_open, max(1, len(beyond) // 85)))
     # A passage with a small window at its end stays open.
     views = np.bincount(parts.ravel(), (is_outside & is_open).ravel()) / np.bincount(parts.ravel()).clip(1)
     is_window = np.zeros(beyond.shape, bool)
-    for part in np.flatnonzero(views > 0.05):
+    for part in np.flatnonzero(views > 0.04):
         if (opening := parts == part).any(axis=0).mean() < WIDEST_WINDOW:
             is_window |= opening
-    # What stands in front of a window stays there.
-    return np.asarray(is_window & (beyond > -ON_PLANE))
+    # The ground outside a glass door is closed off too, and what stands in front of a window stays there.
+    return np.asarray((is_window & (beyond > -ON_PLANE)) | (np.logical_or.accumulate(is_window) & (beyond > ON_PLANE / 3)))

@@ -9,8 +9,8 @@ from .lines import Lines, sample
 from .poisson import Term
 
 # A depth edge is blurred, or misplaced, by up to this many radians.
-EDGE_BLUR = np.radians(1.4)
-# Depth that steps by this share across a line has an edge there.
+EDGE_BLUR = np.radians(1.8)
+# Steps of these shares of the distance begin and complete an edge.
 STEP = 0.04, 0.08
 # Shares of the distance: the Cauchy scale of a point's miss from its line, and where it is off it altogether.
 WAVER, APART = 0.02, 0.3
@@ -36,23 +36,22 @@ def _strips(lines: Lines, rows: int, width: float) -> tuple[Ints, Ints, Doubles,
 
 def sharpened(disparity: Floats, lines: Lines) -> Floats:
     """With each soft depth edge that runs along a line made into a step exactly on it."""
-    line, flat, rays, offset = _strips(lines, len(disparity), EDGE_BLUR)
+    logs = np.log(disparity)
+    line, flat, rays, offset = _strips(lines, len(logs), EDGE_BLUR)
     normal = lines.normals[line]
     on_line = rays - offset[:, None] * normal
-    logs = np.log(disparity)
-    far_left, left, right, far_right = (
-        sample(logs, on_line + normal * EDGE_BLUR * each) for each in (-1.6, -1, 1, 1.6)
+    far_left, left, middle, right, far_right = (
+        sample(logs, on_line + normal * EDGE_BLUR * each) for each in (-1.6, -1, 0, 1, 1.6)
     )
-    outer = np.maximum(abs(left - far_left), abs(right - far_right))
-    step = abs(right - left) - outer * 2 / 0.6
-    strength = smoothstep(step, *STEP)
-    # The edge must run along most of the line, not merely cross it.
-    share = np.bincount(line, strength) / np.bincount(line).clip(1)
-    strength *= smoothstep(share, 0.2, 0.4)[line]
-    # Of several lines side by side, the edge belongs to that which is nearest to its middle.
-    centred = abs(sample(logs, on_line) - (left + right) / 2) / abs(right - left).clip(1e-3)
-    rank = (np.bincount(line, strength * centred) / np.bincount(line, strength).clip(1e-6))[line]
-    order = np.argsort(-rank)
+    # A step is what the slopes on either side do not explain.
+    slope = np.maximum(abs(left - far_left), abs(right - far_right)) / 0.6
+    is_step = smoothstep(abs(right - left) - 2 * slope, *STEP)
+    # The edge must run along the line, not merely cross it.
+    is_outline = smoothstep(np.bincount(line, is_step) / np.bincount(line).clip(1), 0.25, 0.45)
+    strength = smoothstep(abs(right - left), *STEP) * is_outline[line]
+    # Of several lines side by side, the one nearest to the edge's middle is written last.
+    off_centre = abs(middle - (left + right) / 2) / abs(right - left).clip(1e-3)
+    order = np.argsort(-(np.bincount(line, strength * off_centre) / np.bincount(line, strength).clip(1e-6))[line])
     order = order[strength[order] > 0]
     own = logs.take(flat)
     logs.put(flat[order], (own + strength * (np.where(offset < 0, left, right) - own))[order])

@@ -28,7 +28,7 @@ BORDER_COST, EDGE_BORDER = 3.0, 0.2
 # The difference in CIELAB between neighbouring pixels that makes half an edge.
 COLOR_EDGE = 3.0
 # Slopes this far from a surface's own, in foot angle per angle of view, begin and complete a depth edge.
-EDGE_SLOPES = 0.5, 1.2
+EDGE_SLOPES = 0.4, 0.95
 # How far the floor's foot angle strays, in radians: everywhere, and in addition at 45° down.
 FLOOR_WAVER = 0.03, 0.04
 # Models ring at the poles, so beyond this latitude there are no edges and everything is level.
