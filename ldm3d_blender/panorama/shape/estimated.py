@@ -9,15 +9,17 @@ import numpy as np
 from ...imaging.arrays import PANORAMA, Floats
 from ...imaging.filters import blur, smoothstep
 from ...imaging.resample import BILINEAR, resize
-from ..sphere import latitudes
+from ..sphere import EYE_HEIGHT, latitudes
 from . import seam
 from .latitude_bands import averaged, band
-from .structure.surfaces import slopes
+from .structure.surfaces import floor_bias, slopes
 
 # The floor is measured between these dips, in radians. Above them are walls, and below, the pole's ringing.
 FLOOR_DIPS = 0.35, 1.25
 # Between these latitudes begins the spot where one stands, 0.75 m round the feet.
-UNDERFOOT = -0.9, -1.13
+UNDERFOOT = -1.13, -0.9
+# Between these heights in metres, waves in the ground give way to things on it.
+GROUND_WAVER = 0.05, 0.2
 # The shares of a thing's lead over the back of its row that may be exaggeration.
 EXAGGERATIONS = 0, 0.05, 0.1, 0.15
 
@@ -43,7 +45,8 @@ def _floor_line(values: Floats) -> tuple[float, float] | None:
     dips = np.broadcast_to(-latitudes(len(values))[:, None], values.shape)
     is_used = (dips > FLOOR_DIPS[0]) & (dips < FLOOR_DIPS[1])
     rises = np.gradient(values, axis=0)[is_used] * len(values) / np.pi
-    slope = (np.median(band(values, -88, -80)) - low) / 1.3
+    nadir = np.median(band(values, -88, -80))
+    slope = (nadir - low) / 1.3
     dips, values = dips[is_used].astype(float), values[is_used].astype(float)
     if slope <= 0.15 * (high - low) or high - low < 1e-4:
         return None
@@ -56,22 +59,30 @@ def _floor_line(values: Floats) -> tuple[float, float] | None:
     for radians in (0.06, 0.05, 0.04, 0.03, 0.02):
         is_floor = is_level / (1 + ((values - offset - slope * dips) / (slope * radians)) ** 2) ** 2
         slope, offset = np.polyfit(dips, values, 1, w=np.sqrt(is_floor))
+    # Water and other mirrors look far off, and would put what is underfoot well past straight down.
+    slope = max(slope, (nadir - offset) / 1.62)
     return (float(slope), float(offset)) if slope > 0.15 * (high - low) else None
 
 
 def cautiously(foot: Floats) -> Floats:
-    """For a place in which nothing shows how near things really are: they keep out of the viewer's face.
+    """For a place that is no room, in which little can be checked: level ground, and nothing in one's face.
 
-    Past 45° the tangent gives way to the model's own perspective, the seam is healed, and the spot
-    underfoot is floor.
+    Past 45° the tangent gives way to the model's own perspective. What lies beneath the ground, barely above
+    it or underfoot is put on it.
     """
     latitude = latitudes(len(foot))[:, None]
+    foot = foot - floor_bias(foot).clip(0) * smoothstep(foot, 0, 0.3)
     back = np.where(latitude < 0, -latitude, np.median(foot[:, ::8], axis=1, keepdims=True))
     held = np.maximum(np.arctan(foot / np.float32(np.pi / 4)), back)
     foot = np.where(foot > np.pi / 4, np.minimum(foot, held), foot)
     with np.errstate(divide="ignore"):
-        foot = np.arctan(1 / seam.healed(1 / np.tan(foot.clip(0, 1.56))))
-    return np.asarray(foot + (-latitude - foot) * smoothstep(latitude, *UNDERFOOT))
+        reach = seam.healed(np.float32(EYE_HEIGHT) / np.tan(foot.clip(0, 1.56)))
+    is_low = latitude[:, 0] < 0
+    fall = np.tan(-latitude[is_low])
+    height = (np.float32(EYE_HEIGHT) - reach[is_low] * fall).clip(0)
+    height *= smoothstep(height, *GROUND_WAVER) * smoothstep(latitude[is_low], *UNDERFOOT)
+    reach[is_low] = (np.float32(EYE_HEIGHT) - height) / fall
+    return np.asarray(np.arctan2(np.float32(EYE_HEIGHT), reach))
 
 
 def without_exaggeration(foot: Floats) -> Floats:

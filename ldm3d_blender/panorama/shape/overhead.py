@@ -26,7 +26,7 @@ RAGGED_EDGE = 20
 SKY_COLOR_PLAY = 18
 
 
-def outdoor_odds(foot: Floats, color: Bytes) -> float:
+def outdoor_odds(foot: Floats, color: Bytes, has_axes: bool) -> float:
     """The log odds that the place is outdoors: a sum of cues from colour and depth, each with its weight."""
     small, far = subsample(foot), _far_level(foot)
     overhead = float(np.median(band(small, 72, 80)))
@@ -38,7 +38,9 @@ def outdoor_odds(foot: Floats, color: Bytes) -> float:
         # Daylight is lighter and bluer than what it falls on; a ceiling is lit as the walls are.
         (6, smoothstep(lightness - around[0] + 2 * blueness, 0, 80) - 1 / 3),
         # Few ceilings are burnt out, or sky blue.
-        (2.5, max(smoothstep(lightness, 82, 96), smoothstep(blueness, 8, 20))),
+        (2.5, max(smoothstep(lightness, 89, 98), smoothstep(blueness, 8, 20))),
+        # The picture's lines run along two level axes, as in most rooms and few streets.
+        (1.5, -has_axes),
         # A real ceiling rests on walls.
         (6, 0.45 - _holds_ceiling(small, overhead).mean()),
         # Much is at the model's far level, and that is a long way off.
@@ -77,6 +79,16 @@ def under_roof(foot: Floats) -> Floats:
             foot, np.arctan(np.tan(latitudes(len(foot))) * np.float32(EYE_HEIGHT / headroom))[:, None]
         )
     return np.where(foot < HORIZON, np.float32(0), foot)
+
+
+def with_level_crown(foot: Floats) -> Floats:
+    """A vault whose very top is level, since near the zenith a small error in foot angle makes a spike."""
+    latitude = latitudes(len(foot))[:, None]
+    lowness = np.tan(foot.clip(0, 1.56)) / np.tan(latitude)
+    blended = lowness + (np.median(band(lowness, 55, 70)) - lowness) * smoothstep(
+        np.degrees(latitude), 60, 80
+    )
+    return np.asarray(np.arctan(blended * np.tan(latitude)), np.float32)
 
 
 def daylit_patches(color: Bytes, rows: int) -> Mask:

@@ -14,9 +14,9 @@ from .distances import SKY_DISTANCE, Shape
 from .latitude_bands import share
 from .measured import holes
 from .measured.levelling import measure
-from .structure.fit import fitted_distances
-from .structure.lines import Lines, bent_share, detect_lines, find_axes
-from .structure.reach import disparities, foot_angles, log_reach
+from .structure.fit import CLEARANCE, room_distances, straightened_distances
+from .structure.lines import Lines, bent_share, detect_lines
+from .structure.reach import foot_angles, foot_disparities
 from .structure.surfaces import planar_share
 from .tangent_views import scaled_to_floor
 
@@ -61,46 +61,51 @@ def _normalised(values: Floats, meaning: DepthMeaning) -> Floats:
 
 def _from_estimate(normalised: Floats, color: Bytes, place: str, second: Floats | None) -> Shape:
     foot = estimated.read_foot_angles(normalised)
-    is_indoors = _is_indoors(foot, color, place, second)
-    foot = overhead.under_roof(foot) if is_indoors else overhead.under_sky(foot, color)
     lines = detect_lines(color)
-    is_room = is_indoors and (find_axes(lines).is_built or planar_share(foot) > PLANAR)
-    foot = estimated.without_exaggeration(foot) if is_room else estimated.cautiously(foot)
-    distance = fitted_distances(_combined(foot, second, lines), color, lines, is_room, is_estimated=True)
-    return Shape(np.minimum(distance, np.float32(SKY_DISTANCE)))
+    is_indoors = _is_indoors(foot, color, lines, place, second)
+    foot = overhead.under_roof(foot) if is_indoors else overhead.under_sky(foot, color)
+    if is_indoors and (lines.axes.is_built or planar_share(foot) > PLANAR):
+        foot = _combined(estimated.without_exaggeration(foot), second, lines)
+        distance = room_distances(foot, color, lines, is_estimated=True)
+    else:
+        foot = estimated.cautiously(foot)
+        foot = overhead.with_level_crown(foot) if is_indoors else foot
+        distance = straightened_distances(_combined(foot, second, lines), lines, is_estimated=True)
+    return Shape(distance.clip(CLEARANCE, SKY_DISTANCE))
 
 
 def _refined(shape: Shape, color: Bytes, place: str, second: Floats | None) -> Shape:
-    """Inexact distances, such as a 360° network's, corrected if the picture shows how."""
+    """Inexact distances, such as a 360° network's, corrected where the picture shows how."""
+    if shape.tilt[2, 2] < np.cos(np.radians(1)):
+        return shape
     scale = np.float32(EYE_HEIGHT / shape.eye_height)
     is_sky = shape.distance >= SKY_DISTANCE
-    foot = foot_angles(np.where(is_sky, np.float32(np.inf), shape.distance * scale))
+    foot = given = foot_angles(np.where(is_sky, np.float32(np.inf), shape.distance * scale))
+    lines = detect_lines(color)
     has_sky = share(subsample(is_sky), 35, 90) > 0.1
-    is_indoors = place == "indoor" if has_sky else _is_indoors(foot, color, place, second)
-    if is_indoors:
-        foot = overhead.under_roof(foot) if has_sky else foot
-    elif not has_sky:
+    is_indoors = place == "indoor" if has_sky else _is_indoors(foot, color, lines, place, second)
+    if is_indoors and has_sky:
+        foot = overhead.under_roof(foot)
+    elif not is_indoors and not has_sky:
         # A network that was trained on rooms puts a ceiling on the sky. A canopy with gaps is left as it is.
         patches = overhead.daylit_patches(color, len(foot))
         if place == "outdoor" or share(subsample(patches), 35, 90) > 0.5:
             foot = np.where(patches, np.float32(0), foot)
-            shape = replace(shape, distance=np.where(patches, np.float32(SKY_DISTANCE), shape.distance))
-    lines = detect_lines(color)
-    is_level = shape.tilt[2, 2] > np.cos(np.radians(1))
-    is_built = find_axes(lines).is_built
-    if not is_level or not (is_built or second is not None or (is_indoors and has_sky)):
+    foot = _combined(foot, second, lines)
+    if is_indoors and lines.axes.is_built:
+        distance = room_distances(foot, color, lines, is_estimated=False)
+    elif lines.axes.is_built or foot is not given:
+        distance = straightened_distances(foot, lines, is_estimated=False)
+    else:
         return shape
-    distance = fitted_distances(
-        _combined(foot, second, lines), color, lines, is_indoors and is_built, is_estimated=False
-    )
     return replace(shape, distance=np.minimum(distance / scale, np.float32(SKY_DISTANCE)))
 
 
-def _is_indoors(foot: Floats, color: Bytes, place: str, second: Floats | None) -> bool:
+def _is_indoors(foot: Floats, color: Bytes, lines: Lines, place: str, second: Floats | None) -> bool:
     if place != "auto":
         return place == "indoor"
     second_sky = 0 if second is None else min(1, 2 * share(subsample(second == 0), 35, 90))
-    return overhead.outdoor_odds(foot, color) + SECOND_SKY * second_sky < 0
+    return overhead.outdoor_odds(foot, color, lines.axes.has_axes) + SECOND_SKY * second_sky < 0
 
 
 def _second_foot_angles(disparity: Floats, rows: int) -> Floats:
@@ -114,7 +119,7 @@ def _combined(foot: Floats, second: Floats | None, lines: Lines) -> Floats:
     if second is None:
         return foot
     first_doubt, second_doubt = (
-        FAIRLY_STRAIGHT + bent_share(lines, 1 / disparities(log_reach(each))) for each in (foot, second)
+        FAIRLY_STRAIGHT + bent_share(lines, 1 / foot_disparities(each)) for each in (foot, second)
     )
     mean = foot + np.float32(first_doubt / (first_doubt + second_doubt)) * (second - foot)
     # Halfway to the sky is nowhere. The second model saw ordinary photos, so it draws the skyline.

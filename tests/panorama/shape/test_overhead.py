@@ -37,7 +37,7 @@ def test_daylight_overhead_is_sky_and_the_walls_stay(top, gap, is_barred):
     assert rooms.misplaced(found[walls], distance[walls]) < 0.03
 
 
-@pytest.mark.parametrize("top", [(205, 203, 198), (228, 220, 200), (90, 85, 80)])
+@pytest.mark.parametrize("top", [(205, 203, 198), (228, 228, 226), (228, 220, 200), (90, 85, 80)])
 def test_a_ceiling_that_is_lighter_or_darker_than_its_walls_stays(top):
     color, distance, _ = lidded(top)
     heights = rooms.heights(solve_shape(Rgbd(color, rooms.estimated(distance))))

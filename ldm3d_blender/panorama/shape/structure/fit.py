@@ -10,9 +10,9 @@ from ....imaging.arrays import PANORAMA, Bytes, Floats, Mask
 from ....imaging.filters import blur, dilate, smoothstep
 from ....imaging.resample import BILINEAR, BOX, resize
 from ...sphere import EYE_HEIGHT, latitudes
-from .lines import Lines, find_axes
+from .lines import Lines
 from .poisson import Term, differences, far_ends, solve
-from .reach import disparities, level_plane, log_reach
+from .reach import disparities, foot_disparities, level_plane, log_reach
 from .regions import cielab
 from .room import Room, find_room
 from .straighten import sharpened, straightness
@@ -22,7 +22,6 @@ ROWS, ITERATIONS = 256, 30
 
 # Weights on pixels, at ROWS.
 DEPTH = 3e-4  # It lies where the depth map says.
-DEPTH_ALONE = 0.1  # The same outside a room, where little else is known.
 TOP = 8e-3  # A near top is TOP_HEIGHT up. Depth models say least about what is nearest.
 LINE = 2.0  # It lies on a straight line of the picture.
 ROOM = 30.0  # It lies on the floor, the ceiling or a wall.
@@ -41,55 +40,66 @@ GREAT_STEP = 0.15
 CLEARANCE = 0.45
 
 
-def fitted_distances(foot: Floats, color: Bytes, lines: Lines, is_room: bool, is_estimated: bool) -> Floats:
-    """Metres along each ray, with infinity for the sky, from foot angles with 0 for the sky.
+def room_distances(foot: Floats, color: Bytes, lines: Lines, is_estimated: bool) -> Floats:
+    """Metres along each ray of a room, with infinity for the sky, from foot angles with 0 for the sky.
 
-    Only a room is expected to be made of planes. Estimated depth has nothing beneath its floor,
-    and exaggerates what is near.
+    Estimated depth has nothing beneath its floor, and exaggerates what is near.
     """
-    most_rows = 2 ** int(np.log2(len(foot)))
-    rows = min(ROWS, most_rows)
-    axes, small, lab = find_axes(lines), _resized(foot, rows), cielab(color, rows)
-    surfaces = find_surfaces(small, lab, is_estimated, is_room)
+    rows = _grid_rows(foot, ROWS)
+    small, lab = _resized(foot, rows), cielab(color, rows)
+    surfaces = find_surfaces(small, lab, is_estimated)
     given, floor = log_reach(small), level_plane(rows, np.log(EYE_HEIGHT))
-    links, depth = _link_term(given, surfaces), _depth_term(small, surfaces, is_room, is_estimated)
-    is_floor = surfaces.main_floor if is_room else surfaces.kinds == Kind.FLOOR
+    links, depth = _link_term(given, surfaces), _depth_term(small, surfaces, is_estimated)
+    is_floor = surfaces.main_floor
     reach = solve(np.where(is_floor, floor, given), depth + Term(ROOM * is_floor, floor), links, ITERATIONS)
 
-    room = Room(is_floor, np.zeros_like(is_floor), floor)
-    if is_room:
-        surfaces = surfaces.with_tops(reach < floor + np.log(1 - LOWEST_TOP / EYE_HEIGHT))
-        room = find_room(reach, given, surfaces, lab, lines, axes)
-        reach = _under_tops(_in_room(reach, room, depth, links, lines), surfaces)
+    surfaces = surfaces.with_tops(reach < floor + np.log(1 - LOWEST_TOP / EYE_HEIGHT))
+    room = find_room(reach, given, surfaces, lab, lines)
+    reach = _under_tops(_in_room(reach, room, depth, links, lines), surfaces)
     reach = np.maximum(reach, np.minimum(level_plane(rows), 0) + np.log(np.float32(CLEARANCE)))
 
     source = disparities(log_reach(foot))
     is_rough = np.maximum(surfaces.near_edge, surfaces.kinds == Kind.FREE)
     has_detail = is_rough * dilate(~room.is_on) * ~dilate(room.is_window)
-    disparity = disparities(reach)
-    if axes.is_built:
-        disparity = _enlarged(disparity, _resized(source, min(2 * rows, most_rows)), has_detail)
-        disparity = _straightened(disparity, lines, room.is_on)
-    disparity = _enlarged(disparity, source, has_detail)
-    if is_estimated:
-        disparity = np.maximum(disparity, -np.sin(latitudes(len(foot)))[:, None] / np.float32(EYE_HEIGHT))
-    is_sky = (foot <= 0) & (_resized(room.is_on, len(foot)) < 0.5)
-    if is_estimated:
-        is_sky &= latitudes(len(foot))[:, None] > 0
-    return np.where(is_sky, np.float32(np.inf), 1 / disparity)
+    disparity = _enlarged(disparities(reach), _resized(source, _grid_rows(foot, 2 * ROWS)), has_detail)
+    disparity = _enlarged(_straightened(disparity, lines, room.is_on), source, has_detail)
+    return _distances(disparity, (foot <= 0) & (_resized(room.is_on, len(foot)) < 0.5), is_estimated)
 
 
-def _depth_term(foot: Floats, surfaces: Surfaces, is_room: bool, is_estimated: bool) -> Term:
+def straightened_distances(foot: Floats, lines: Lines, is_estimated: bool) -> Floats:
+    """As `room_distances`, for any other place: only the lines count, and those only if it is built."""
+    disparity = source = foot_disparities(foot)
+    if lines.axes.is_built:
+        small = _resized(source, _grid_rows(foot, 2 * ROWS))
+        disparity = _enlarged(_straightened(small, lines, foot <= 0), source, np.ones((1, 2), np.float32))
+    return _distances(disparity, foot <= 0, is_estimated)
+
+
+def _grid_rows(panorama: Floats, most: int) -> int:
+    return min(most, 1 << (len(panorama).bit_length() - 1))
+
+
+def _distances(disparity: Floats, is_sky: Mask, has_level_ground: bool) -> Floats:
+    disparity = np.where(is_sky, np.float32(0), disparity)
+    if has_level_ground:
+        disparity = np.maximum(
+            disparity, -np.sin(latitudes(len(disparity)))[:, None] / np.float32(EYE_HEIGHT)
+        )
+    with np.errstate(divide="ignore"):
+        return np.asarray(1 / abs(disparity))
+
+
+def _depth_term(foot: Floats, surfaces: Surfaces, is_estimated: bool) -> Term:
     latitude = latitudes(len(foot))[:, None]
     area = np.cos(latitude) * (ROWS / len(foot)) ** 2
     # A small error in a steep foot angle is a large one in reach.
     trust = smoothstep(foot, 1.3, 0.7).clip(0.02) * smoothstep(abs(latitude), 1.2, 0.7).clip(0.02)
-    is_top = (surfaces.kinds == Kind.LEVEL) & (latitude < 0) & is_room & is_estimated
+    is_top = (surfaces.kinds == Kind.LEVEL) & (latitude < 0) & is_estimated
     tops = Term(
         TOP * area * is_top * smoothstep(foot, 0.7, 1.1),
         level_plane(len(foot), np.log(EYE_HEIGHT - TOP_HEIGHT)),
     )
-    return Term((DEPTH if is_room else DEPTH_ALONE) * area * trust + (foot <= 0), log_reach(foot)) + tops
+    return Term(DEPTH * area * trust + (foot <= 0), log_reach(foot)) + tops
 
 
 def _link_term(given: Floats, surfaces: Surfaces) -> Term:

@@ -1,6 +1,7 @@
 """The picture's straight lines, the axes that they run along, and how far a shape bends them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -44,6 +45,10 @@ class Lines:
     def normals(self) -> Doubles:
         """(lines, 3): of the plane through each line and the eye."""
         return _unit(np.cross(self.ends[:, 0], self.ends[:, 1]))
+
+    @cached_property
+    def axes(self) -> "Axes":
+        return find_axes(self)
 
     def longer_than(self, radians: float) -> "Lines":
         return Lines(self.ends[self.lengths > radians])

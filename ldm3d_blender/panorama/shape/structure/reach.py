@@ -25,6 +25,13 @@ def log_reach(foot: Floats) -> Floats:
     return np.asarray(np.log(np.float32(EYE_HEIGHT) / np.tan(foot.clip(FARTHEST, NEAREST))))
 
 
+def foot_disparities(foot: Floats) -> Floats:
+    """1 / metres along each ray, the inverse of `foot_angles`. The sky is at 10 km."""
+    return np.maximum(
+        np.tan(foot) * np.cos(latitudes(len(foot)))[:, None] / np.float32(EYE_HEIGHT), np.float32(1e-4)
+    )
+
+
 def disparities(log_reaches: Floats) -> Floats:
     """1 / metres along each ray."""
     return np.asarray(np.exp(-log_reaches) * np.cos(latitudes(len(log_reaches)))[:, None])

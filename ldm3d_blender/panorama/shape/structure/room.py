@@ -7,7 +7,7 @@ import numpy as np
 from ....imaging.arrays import Floats, Mask
 from ....imaging.filters import blur, dilate, smoothstep
 from ...sphere import EYE_HEIGHT, latitudes
-from .lines import Axes, Lines
+from .lines import Lines
 from .reach import level_plane
 from .regions import cheapest_labels, components, heightened
 from .surfaces import Kind, Surfaces
@@ -18,7 +18,7 @@ from .walls import log_reaches
 ON_PLANE = 0.06
 # A wall's border costs this many degrees of misfit, unless it lies on a depth edge.
 WALL_BORDER = 5.0
-# What is over this many metres off is outside if it is this many times as high as the ceiling: dark, or light.
+# What is this many metres off is outside if it is this many times as high as the ceiling: dark, or light.
 OUTSIDE_REACH, OUTSIDE_HEIGHTS = 5.0, (1.6, 1.05)
 # An opening wider than this share of the panorama is a glass wall, whose view is worth more than its frame.
 WIDEST_WINDOW = 1 / 5
@@ -35,9 +35,7 @@ class Room:
     log_reach: Floats
 
 
-def find_room(
-    reach: Floats, given: Floats, surfaces: Surfaces, lab: Floats, lines: Lines, axes: Axes
-) -> Room:
+def find_room(reach: Floats, given: Floats, surfaces: Surfaces, lab: Floats, lines: Lines) -> Room:
     """`given` is the depth map's log reach, and `reach` is that with its surfaces made level and plumb."""
     rows = len(reach)
     latitude = latitudes(rows)[:, None]
@@ -52,7 +50,7 @@ def find_room(
     is_face = (surfaces.kinds == Kind.UPRIGHT) & ~is_glazed
     profile = wall_profile(reach, is_face)
     is_face &= abs(reach - profile) < OFF_PLANE
-    walls = find_walls(profile, is_face, is_floor, lab, lines, axes.yaw) if axes.has_axes else []
+    walls = find_walls(profile, is_face, is_floor, lab, lines) if lines.axes.has_axes else []
     plan = _joined(log_reaches(walls, 2 * rows), profile)
     is_wall = _on_walls(reach, surfaces, profile, plan)
 
@@ -108,7 +106,11 @@ def _outside(given: Floats, ceiling: float, lightness: Floats) -> Mask:
     rows = len(given)
     daylight = smoothstep(dilate(lightness, max(1, rows // 64)) - np.median(lightness), 15, 35)
     height = ceiling + np.log(OUTSIDE_HEIGHTS[0] + daylight * np.diff(OUTSIDE_HEIGHTS))
-    return np.asarray((latitudes(rows)[:, None] > 0) & (given - level_plane(rows) > height) & (given > np.log(OUTSIDE_REACH)))
+    return np.asarray(
+        (latitudes(rows)[:, None] > 0)
+        & (given - level_plane(rows) > height)
+        & (given > np.log(OUTSIDE_REACH))
+    )
 
 
 def _windows(beyond: Floats, is_outside: Mask) -> Mask:
@@ -122,4 +124,6 @@ def _windows(beyond: Floats, is_outside: Mask) -> Mask:
         if (opening := parts == part).any(axis=0).mean() < WIDEST_WINDOW:
             is_window |= opening
     # The ground outside a glass door is closed off too, and what stands in front of a window stays there.
-    return np.asarray((is_window & (beyond > -ON_PLANE)) | (np.logical_or.accumulate(is_window) & (beyond > ON_PLANE / 3)))
+    return np.asarray(
+        (is_window & (beyond > -ON_PLANE)) | (np.logical_or.accumulate(is_window) & (beyond > ON_PLANE / 3))
+    )

@@ -51,7 +51,9 @@ def sharpened(disparity: Floats, lines: Lines) -> Floats:
     strength = smoothstep(abs(right - left), *STEP) * is_outline[line]
     # Of several lines side by side, the one nearest to the edge's middle is written last.
     off_centre = abs(middle - (left + right) / 2) / abs(right - left).clip(1e-3)
-    order = np.argsort(-(np.bincount(line, strength * off_centre) / np.bincount(line, strength).clip(1e-6))[line])
+    order = np.argsort(
+        -(np.bincount(line, strength * off_centre) / np.bincount(line, strength).clip(1e-6))[line]
+    )
     order = order[strength[order] > 0]
     own = logs.take(flat)
     logs.put(flat[order], (own + strength * (np.where(offset < 0, left, right) - own))[order])

@@ -7,11 +7,11 @@ a wall, and changes with latitude across anything level.
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-import cv2
 import numpy as np
 
-from ....imaging.arrays import Floats, Ints, Mask
+from ....imaging.arrays import PANORAMA, Floats, Ints, Mask
 from ....imaging.filters import blur, dilate, neighbours, shifted, smoothstep
+from ....imaging.resample import BILINEAR, resize
 from ...sphere import latitudes
 from ..latitude_bands import averaged, share
 from .poisson import differences, far_ends
@@ -75,7 +75,7 @@ class Surfaces:
         return np.asarray(np.max([down, right, shifted(down, -1, 0), shifted(right, 0, -1)], axis=0))
 
 
-def find_surfaces(foot: Floats, lab: Floats, is_estimated: bool, is_room: bool) -> Surfaces:
+def find_surfaces(foot: Floats, lab: Floats, is_estimated: bool) -> Surfaces:
     """`foot` is in radians and `lab` is CIELAB, on one grid. Nothing lies beneath an estimated floor."""
     latitude = latitudes(len(foot))[:, None]
     level_slope, lean = slopes(foot)
@@ -85,14 +85,12 @@ def find_surfaces(foot: Floats, lab: Floats, is_estimated: bool, is_room: bool) 
     level = _cost(np.maximum(1 - lean, 0.6 * (lean - 1)) - LEVEL_PLAY) * say + smoothstep(
         abs(latitude), 0.06, 0.01
     )
-    raised = _height_above_floor(foot, (abs(lean - 1) < 0.3) * say)
+    raised = (foot - floor_bias(foot) + latitude) / _floor_waver(latitude)
     raised = raised if is_estimated else abs(raised)
     is_off_floor = smoothstep(raised, 0.6, 1.6)
     # Straight down, everything has much the same foot angle, and takes after its surroundings.
     is_off_floor += (0.48 - is_off_floor) * smoothstep(latitude, -1.05, -1.25)
     polar = 2 * smoothstep(abs(latitude), *POLAR)
-    # Outside a room there is no reason to expect any plane but the ground.
-    free = FREE_COST if is_room else (FREE_COST + 0.05) * (latitude < 0) * smoothstep(raised, 1.6, 0.6) - 0.05
     costs = np.stack(
         [
             level
@@ -102,7 +100,7 @@ def find_surfaces(foot: Floats, lab: Floats, is_estimated: bool, is_room: bool) 
             + 9 * (latitude > 0),
             level + 0.5 * (1 - is_off_floor) * (latitude < 0),
             _cost(abs(lean) - UPRIGHT_PLAY) * say + polar,
-            free * say + polar + 0.02,
+            FREE_COST * say + polar + 0.02,
         ]
     )
     costs[: Kind.FREE] += 9 * (foot <= 0) * (latitude > 0)
@@ -141,17 +139,20 @@ def slopes(foot: Floats) -> tuple[Floats, Floats]:
     return level, np.gradient(foot, axis=0) * -np.sign(latitude) * np.float32(len(foot) / np.pi) / level
 
 
-def _height_above_floor(foot: Floats, is_level: Floats) -> Floats:
-    """In units of the floor's own waver, after taking out the broad part of that."""
-    dip = -latitudes(len(foot))[:, None]
-    waver = FLOOR_WAVER[0] + FLOOR_WAVER[1] * abs(np.sin(2 * dip))
-    height = (foot - dip) / waver
-    small, trust = height[::4, ::4], (is_level * (dip > 0.1))[::4, ::4]
-    bias = np.zeros_like(small)
+def floor_bias(foot: Floats) -> Floats:
+    """By how many radians the floor's foot angle is too great, broadly: a robust mean over some 45°."""
+    small = averaged(foot, 64)
+    dip = -latitudes(len(small))[:, None]
+    is_level = (abs(slopes(small)[1] - 1) < 0.3) & (dip > 0.1)
+    bias, radius = np.zeros_like(small), len(small) // 4
     for _ in range(4):
-        weight = trust * np.exp(-((small - bias) ** 2))
-        bias = blur(weight * small, len(small) // 4) / (blur(weight, len(small) // 4) + 0.02)
-    return np.asarray(height - cv2.resize(bias, foot.shape[::-1]))
+        weight = is_level * np.exp(-(((small - dip - bias) / _floor_waver(dip)) ** 2))
+        bias = blur(weight * (small - dip), radius) / (blur(weight, radius) + 0.02)
+    return resize(bias, foot.shape, PANORAMA, BILINEAR)
+
+
+def _floor_waver(dip: Floats) -> Floats:
+    return np.asarray(FLOOR_WAVER[0] + FLOOR_WAVER[1] * abs(np.sin(2 * dip)))
 
 
 def _edges(foot: Floats, kinds: Ints, level_slope: Floats) -> Floats:

@@ -33,10 +33,8 @@ def wall_profile(reach: Floats, is_face: Mask) -> Floats:
     return np.where(counts > len(reach) / 64, farther, np.float32(np.nan))
 
 
-def find_walls(
-    profile: Floats, is_face: Mask, is_floor: Mask, lab: Floats, lines: Lines, yaw: float
-) -> list[Wall]:
-    """`is_face` marks the pixels that `profile` stands for, and `yaw` is one of the room's axes."""
+def find_walls(profile: Floats, is_face: Mask, is_floor: Mask, lab: Floats, lines: Lines) -> list[Wall]:
+    """`is_face` marks the pixels that `profile` stands for."""
     near_face = heightened(is_face)
     misses = np.hypot(REACHES - profile[:, None], 0.02) - 0.02
     costs = np.nan_to_num(np.minimum(misses / OFF_PLANE, 1), nan=UNSEEN)
@@ -47,7 +45,11 @@ def find_walls(
     farthest = np.median(windows(np.nan_to_num(profile, nan=REACHES[0]), len(profile) / 128), axis=1).argmax()
     # Every other column is fine enough, since corners are placed afterwards.
     columns = (costs[::2] + costs[1::2]) / 2, turning[::2], (turning + FALSE_JUMP * is_smooth)[::2]
-    return [wall for wall in fit_walls(*columns, yaw, int(farthest) // 2) if not _is_round(wall, profile)]
+    return [
+        wall
+        for wall in fit_walls(*columns, lines.axes.yaw, int(farthest) // 2)
+        if not _is_round(wall, profile)
+    ]
 
 
 def _floor_lines(lab: Floats, is_junction: Mask) -> Floats:
