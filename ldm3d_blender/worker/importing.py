@@ -31,7 +31,8 @@ def perform(request: Import, reporter: JobReporter) -> dict[str, str]:
     if (filled := filled_mask(rgbd.origin)) is not None:
         with staged(request.output / MASK) as partial:
             Image.fromarray(filled > 0.5).save(partial)
-    return {"summary": reading.summary, "doubts": "\n".join(reading.doubts)}
+    # Doubts come first, because the panel shows only the start.
+    return {"summary": "\n".join([*reading.doubts, reading.summary])}
 
 
 def _read(request: Import) -> Reading:

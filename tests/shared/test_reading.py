@@ -2,16 +2,20 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from ldm3d_blender.errors import UserError
+from ldm3d_blender.panorama.reading.headers import title
 from ldm3d_blender.panorama.reading.readers import read_pair
 from ldm3d_blender.panorama.shape.solve import solve_shape
 from tests.panorama import rooms
-from tests.panorama.reading.files import read, write
+from tests.panorama.reading.files import byte, read, write
 
 PAIRS = {
     "ldm3d_bedroom": ("color.png", "depth.png", "estimated", "bright", "value"),
-    "kandao3_beach": ("kandao3.jpg", "kandao3_depthmap.jpg", "disparity", "bright", "sky"),
+    "skybox_lake": ("skybox.jpg", "skybox_depth.png", "estimated", "bright", "sky"),
+    "egformer_clipped": ("S3D_img.png", "EGformer_depth.png", "linear", "dark", "value"),
+    "joint360_magma": ("Stanford.png", "Stanford_disp.png", "disparity", "bright", "value"),
     "depthanywhere_cafe": ("2.jpg", "2depth.jpg", "disparity", "bright", "value"),
     "sdxl_room": ("1_depth.png", "pano_depth.png", "linear", "bright", "value"),
     "realsee_synth_16bit": (
@@ -45,8 +49,9 @@ def files(panoramas, name):
 @pytest.mark.parametrize("order", [1, -1], ids=["in order", "swapped"])
 def test_pairs(name, order, panoramas):
     color, depth = files(panoramas, name)
-    rgbd = read(*[color, depth][::order]).rgbd
-    assert rgbd.origin.title == color.stem
+    reading = read(*[color, depth][::order])
+    rgbd = reading.rgbd
+    assert (rgbd.origin.title, reading.doubts) == (title(color), ())
     assert (rgbd.meaning.kind, rgbd.meaning.near_is, rgbd.meaning.zero) == PAIRS[name][2:]
     assert rgbd.meaning.metres is None
 
@@ -92,3 +97,45 @@ def test_flat_pairs_are_for_upscaling_only(name, color, depth, panoramas):
         assert (rgbd.projection, rgbd.origin.title) == ("flat", color.stem)
         with pytest.raises(UserError, match=f"{color.name} is not a panorama"):
             read(*paths)
+
+
+def test_boulders_underfoot_leave_a_doubt_and_room_to_stand(panoramas):
+    reading = read(*sorted((panoramas / "kandao3_beach").iterdir()))
+    assert "--depth-kind" in reading.doubts[0]
+    assert solve_shape(reading.rgbd).distance.min() > 0.8
+
+
+@pytest.mark.parametrize("bits", [16, 8])
+def test_the_room_seen_from_over_its_bed(bits, panoramas, tmp_path):
+    color, depth = sorted((panoramas / "structured3d_over_bed").iterdir())
+    metres = np.asarray(Image.open(depth)) / 1000
+    if bits == 8:
+        depth = write(tmp_path / "d.png", byte(rooms.stretched(metres)))
+    shape = solve_shape(read(color, depth).rgbd)
+    assert rooms.misplaced(shape.distance * 1.46 / shape.eye_height, metres, tolerance=0.03) < 0.01
+
+
+@pytest.mark.parametrize(("name", "nearest"), [("slicenet_rims", 0.8), ("streetview_jpeg", 1.5)])
+def test_blended_rims_leave_nothing_near_the_face(name, nearest, panoramas, tmp_path):
+    grey = write(tmp_path / "grey.png", np.full((64, 128, 3), 128, np.uint8))
+    assert solve_shape(read(grey, next((panoramas / name).iterdir())).rgbd).distance.min() > nearest
+
+
+def test_clipped_end_walls_stay_in_the_room(panoramas):
+    assert solve_shape(read(*files(panoramas, "egformer_clipped")).rgbd).distance.max() < 6
+
+
+@pytest.mark.parametrize(
+    ("names", "words"),
+    [
+        ("multi.exr", "passes. Depth is in metres"),
+        ("color.png depth.npz", "in metres"),
+        ("color.png d_halfmm.png", "1.6 m eye; blank areas are sky"),
+        ("color.png room_65535_poles.png", "1.6 m eye; holes are filled in"),
+        ("gpano_120x60.jpg", "121°×60°"),
+        ("side_by_side.jpg", "Colour beside depth"),
+        ("../panoramas/cube_cross/cube_dice.png", "A cube map"),
+    ],
+)
+def test_inputs(names, words, shared):
+    assert words in read(*(shared / "inputs" / name for name in names.split())).summary

@@ -38,6 +38,5 @@ def import_pictures(
     facts = yield Import(
         files, settings, "always" if as_flat else "allowed" if allow_flat else "never", output
     )
-    for text in (facts["summary"], *facts["doubts"].splitlines()):
-        yield Notice(text)
+    yield Notice(facts["summary"])
     return output

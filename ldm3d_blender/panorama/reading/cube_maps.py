@@ -9,7 +9,11 @@ import cv2
 import numpy as np
 
 from ...errors import UserError
+from ...imaging.arrays import Floats
+from ...imaging.resample import subsample
+from ..shape.measured.scene_fit import Probes
 from ..sphere import direction, latitudes, longitudes
+from .depth.meaning import READINGS
 from .picture import STRIP, Picture, as_opencv, srgb
 
 # Larger faces would make a panorama past the size limit.
@@ -28,8 +32,9 @@ FRAMES = np.array(
 )
 # Levels out of 255 over which the empty cells of a cross may vary.
 BLANK = 8
-# Faces join if their edges differ by less than this share of what any two edges do.
-JOINED = 0.5
+# Faces join if their edges differ by less than this share of what any two edges do, and by less than this
+# many times what lines as far apart do within a face.
+JOINED, SMOOTHLY = 0.5, 1.7
 _FRONT = re.compile(r"(^|[\W_])(front|ft|f|pz|pos_?z|\+z)([\W_]|$)", re.IGNORECASE)
 
 
@@ -112,11 +117,9 @@ def fit_faces(faces: Sequence[Picture]) -> Cube:
     """The arrangement whose twelve edges match best, by exhaustive search. The four sides are taken to be
     upright, and the earliest of them is the front."""
     # One line in, because JPEG bleeds the next cell of a sheet into the outermost.
-    rims = [np.rot90(face.channels, turn)[:2][-1] for face in faces for turn in range(4)]
-    levels = srgb(faces[0].with_values(np.stack(np.broadcast_arrays(*rims)))).astype(np.float32)
-    edges = cv2.resize(levels, (32, 24), interpolation=cv2.INTER_AREA).reshape(6, 4, 1, 1, 32, 3)
+    edges, inner = _lines(faces, 1), _lines(faces, 4)
     # Edges are numbered clockwise from the top, and run clockwise, so those that meet run against each other.
-    misfits = abs(edges - edges.reshape(6, 4, 32, 3)[:, :, ::-1]).mean(axis=(-1, -2))
+    misfits = abs(edges[:, :, None, None] - edges[:, :, ::-1]).mean(axis=(-1, -2))
     steps, turns = np.arange(4), np.arange(4)[:, None]
     found = []
     for order in itertools.permutations(range(6)):
@@ -127,7 +130,40 @@ def fit_faces(faces: Sequence[Picture]) -> Cube:
             total = misfits[ring, 1, np.roll(ring, -1), 3].sum() + above.min() + below.min()
             found.append((float(total) / 12, order, (0, 0, 0, 0, int(above.argmin()), int(below.argmin()))))
     misfit, order, upright = min(found)
-    return Cube(order, upright, bool(misfit < JOINED * misfits.mean()))
+    limit = min(JOINED * misfits.mean(), SMOOTHLY * abs(edges - inner).mean() + 1)
+    return Cube(order, upright, bool(misfit < limit))
+
+
+def _lines(faces: Sequence[Picture], inset: int) -> Floats:
+    """(face, edge, 32, 3): the sRGB levels along each edge, `inset` pixels in from it."""
+    lines = [np.rot90(face.channels, turn)[: inset + 1][-1] for face in faces for turn in range(4)]
+    levels = srgb(faces[0].with_values(np.stack(np.broadcast_arrays(*lines)))).astype(np.float32)
+    return np.asarray(cv2.resize(levels, (32, 24), interpolation=cv2.INTER_AREA), np.float32).reshape(
+        6, 4, 32, 3
+    )
+
+
+def along_rays(depth: Picture) -> Picture:
+    """Unfolded depth as distance along each ray, if it fits a place better as the faces' Z buffers."""
+    values = depth.channels[..., 0].astype(np.float32)
+    if depth.values.dtype.kind == "u":
+        values[values == np.iinfo(depth.values.dtype).max] = 0
+    small = subsample(values, 256)
+    small = np.where((small > 0) & (small < 1e9), small, np.float32(np.nan))
+    if np.isnan(small).all():
+        return depth
+    stored, turned = (each / np.nanmax(each) for each in (small, small * _obliquity(len(small))))
+    as_stored = max(Probes(stored, 0).fit(*each).score for each in READINGS)
+    if Probes(turned, 0).fit("linear", "dark").score <= as_stored:
+        return depth
+    return depth.with_values((values * _obliquity(len(values)))[..., None])
+
+
+def _obliquity(height: int) -> Floats:
+    """The length of each pixel's ray to a cube whose faces are 1 away."""
+    latitude, longitude = latitudes(height)[:, None], longitudes(2 * height)
+    level = np.cos(latitude) * np.maximum(abs(np.sin(longitude)), abs(np.cos(longitude)))
+    return np.asarray(1 / np.maximum(level, abs(np.sin(latitude))))
 
 
 def unfolded(faces: Sequence[Picture], cube: Cube, is_depth: bool = False) -> Picture:

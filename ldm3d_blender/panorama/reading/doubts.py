@@ -37,6 +37,8 @@ def is_misaligned(color: Bytes, depth: Floats) -> bool:
     `depth` holds any kind of values, with NaN where it has none.
     """
     values = subsample(depth, 2 * HEIGHT)
+    if np.isnan(values).all():
+        return False
     low, high = np.nanpercentile(values, [2, 98])
     values = _shrunk(push_pull(values, np.isfinite(values), "x").clip(low, high))
     # Second differences, so that a slope is no edge.
@@ -44,7 +46,7 @@ def is_misaligned(color: Bytes, depth: Floats) -> bool:
     contrast = np.sqrt(abs(np.subtract(*neighbours(_shrunk(subsample(color, 4 * HEIGHT)), 1))).mean(axis=-1))
     # The columns at the seam are left out: both pictures may break there without belonging together.
     middle = slice(HEIGHT // 6, -HEIGHT // 6), slice(3, -3)
-    if (steps[middle] > 1).mean() < FEW_EDGES or contrast[middle].std() < 0.1:
+    if (steps[middle] > 2.5).mean() < FEW_EDGES or contrast[middle].std() < 0.1:
         return False
     strength = blur(np.tanh(steps), 1)
     first, second = (np.fft.rfft((each - blur(each, 6))[middle], 2 * HEIGHT) for each in (strength, contrast))

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...errors import UserError
 from ...imaging.resample import nearest, subsample
-from .depth.meaning import has_clear_floor
+from .depth.meaning import is_place
 from .depth.palettes import find_palette
 from .picture import Picture, srgb, to_bytes
 
@@ -24,7 +24,10 @@ def is_panorama(aspect: float) -> bool:
 
 def depth_palette(picture: Picture) -> str | None:
     """How the picture could hold depth: "grey", the name of a palette, or None if it is plain colour."""
-    sample = picture.with_values(subsample(picture.channels, 48))
+    # Without the border, into which JPEG bleeds the colour of a stacked picture's other half.
+    border = min(picture.values.shape[:2]) // 32
+    inside = picture.channels[border : -border or None, border : -border or None]
+    sample = picture.with_values(subsample(inside, 48))
     if sample.values.shape[2] == 1:
         return "grey"
     if sample.values.dtype.kind == "f":
@@ -42,17 +45,17 @@ def is_swapped(color: Picture, depth: Picture) -> bool:
     first, second = depth_palette(color), depth_palette(depth)
     if not first or not second:
         could_be_depth = bool(first) and _is_varied(color)
-        # Noise can make depth as rough as a photograph, but leaves its floor.
-        return could_be_depth and (_detail(color) < max(SMOOTH, _detail(depth)) or _shows_floor(color))
+        # Noise can make depth as rough as a photograph, but leaves its shape.
+        return could_be_depth and (_detail(color) < max(SMOOTH, _detail(depth)) or _shows_place(color))
     if not _is_varied(color):
         return False
     if not _is_varied(depth):
         return _detail(color) < SMOOTH
     if first != second and "grey" in (first, second):
         return first != "grey" and _detail(color) < _detail(depth)
-    # A clay render is grey, and smoother than noisy depth, but only depth rises evenly down the floor.
-    if _shows_floor(color) != _shows_floor(depth):
-        return _shows_floor(color)
+    # A clay render is grey, and smoother than noisy depth, but only depth has the shape of a place.
+    if _shows_place(color) != _shows_place(depth):
+        return _shows_place(color)
     is_deeper = color.values.itemsize > depth.values.itemsize
     is_shallower = color.values.itemsize < depth.values.itemsize
     return not is_shallower and _detail(color) * (1 if is_deeper else 2) < _detail(depth)
@@ -79,7 +82,7 @@ def find_stacking(picture: Picture) -> str:
             continue
         # A grey studio floor also breaks from the rest at the horizon, but has no shape as depth.
         if _detail(depth) < max(SMOOTH, _detail(color)) and (
-            is_beside or not is_squeezed or _shows_floor(depth.with_values(nearest(depth.values, 90)))
+            is_beside or not is_squeezed or _shows_place(depth)
         ):
             return f"{'depth' if is_depth_first else 'color'}-{place}"
     return "none"
@@ -135,8 +138,8 @@ def _is_varied(picture: Picture) -> bool:
     return bool(np.ptp(np.nan_to_num(_grey(picture, 64))) > 0)
 
 
-def _shows_floor(picture: Picture) -> bool:
-    return is_panorama(picture.aspect) and has_clear_floor(_grey(picture, 90).astype(np.float32))
+def _shows_place(picture: Picture) -> bool:
+    return picture.aspect >= PANORAMA_ASPECTS[0] and is_place((_grey(picture, 180) / 255).astype(np.float32))
 
 
 def _detail(picture: Picture) -> float:

@@ -19,7 +19,15 @@ HALF_MAX = 65504
 _COLOR_PASSES = ("", r"composite\.combined", r"(.*\.)?(combined|image|beauty|rgba?|colou?r)", ".*")
 _DEPTH_PASSES = (r"(.*\.)?(z|z?_?depth|distance)", r"(.*\.)?mist")
 # By EXIF orientation: whether to transpose, and then the axes to flip.
-_UPRIGHT = {2: (0, 1), 3: (0, (0, 1)), 4: (0, 0), 5: (1, ()), 6: (1, 1), 7: (1, (0, 1)), 8: (1, 0)}
+_UPRIGHT: dict[int, tuple[int, tuple[int, ...]]] = {
+    2: (0, (1,)),
+    3: (0, (0, 1)),
+    4: (0, (0,)),
+    5: (1, ()),
+    6: (1, (1,)),
+    7: (1, (0, 1)),
+    8: (1, (0,)),
+}
 
 
 @dataclass(frozen=True)

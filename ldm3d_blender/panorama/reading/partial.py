@@ -20,14 +20,14 @@ FADE = 1.5
 
 
 def placed(
-    values: np.ndarray, covered: Sequence[float], interpolation: int = cv2.INTER_NEAREST
+    values: np.ndarray, covered: Sequence[float], most_rows: int, interpolation: int = cv2.INTER_NEAREST
 ) -> np.ndarray:
     """A 2:1 array with `values`, (height, width, channels), at their place and zeros elsewhere.
 
     `covered` is that place's left, top, width and height, as shares of the whole.
     """
     left, top, wide, tall = covered
-    height = int(np.clip(round(len(values) / tall), 2, MAX_HEIGHT))
+    height = int(np.clip(round(len(values) / tall), 2, most_rows))
     rows = np.arange(round(top * height), height)[: max(1, round(tall * height))]
     columns = (round(left * 2 * height) + np.arange(max(1, round(wide * 2 * height)))) % (2 * height)
     whole = np.zeros((height, 2 * height, values.shape[2]), values.dtype)
@@ -39,7 +39,7 @@ def placed(
 
 def completed(color: Bytes, covered: Sequence[float]) -> Bytes:
     """The whole panorama, in which the picture's colours carry on softly over the rest."""
-    whole = placed(color, covered, cv2.INTER_AREA)
+    whole = placed(color, covered, MAX_HEIGHT, cv2.INTER_AREA)
     height, size = len(whole), (2 * FILL_HEIGHT, FILL_HEIGHT)
     small = cv2.resize(whole, size, interpolation=cv2.INTER_AREA).astype(np.float32)
     depth_in = inset(covered, FILL_HEIGHT, 2 * FILL_HEIGHT)

@@ -110,7 +110,7 @@ def _light_to_bytes(light: np.ndarray) -> Bytes:
     def looked_up(strip: np.ndarray) -> np.ndarray:
         # fmax turns NaN into 0.
         clipped = np.fmax(strip, 0, dtype=np.float32).clip(max=top / exposure)
-        return table.take((clipped * (65535 * exposure / top) + 0.5).astype(np.uint16))
+        return np.asarray(table.take((clipped * (65535 * exposure / top) + 0.5).astype(np.uint16)))
 
     return _by_strips(looked_up, light)
 

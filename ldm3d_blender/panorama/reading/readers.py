@@ -15,7 +15,7 @@ from ..shape.dome import DOME_RADIUS, dome
 from . import cube_maps, doubts, layout, partial
 from .decoding import decode
 from .depth.values import flat_depth, panorama_depth
-from .depth.wording import described, near_end
+from .depth.wording import described, doubted, near_end
 from .headers import title
 from .picture import Picture, as_opencv, srgb, to_bytes
 
@@ -135,7 +135,7 @@ def _unfolded(pair: _Pair, faces: list[Picture], depth_faces: list[Picture] | No
     doubt = "The cube's faces do not join. Check that they are of one cube, with its four sides upright."
     return _Pair(
         cube_maps.unfolded(faces, cube),
-        cube_maps.unfolded(depth_faces, cube, is_depth=True) if depth_faces else None,
+        cube_maps.along_rays(cube_maps.unfolded(depth_faces, cube, is_depth=True)) if depth_faces else None,
         pair.title,
         f"{pair.note}A cube map. ",
         () if cube.is_joined else (doubt,),
@@ -164,14 +164,23 @@ def _as_panorama(pair: _Pair, settings: ImportSettings) -> Reading:
             "If it holds both colour and depth, set Stacking (--stacking)."
         )
         pair = replace(pair, doubts=(*pair.doubts, doubt))
-    if not depth:
-        summary = f"No depth was given, so this is a level floor blending into a dome {DOME_RADIUS:g} m away."
+    if depth and (found := panorama_depth(depth, palette, settings, covered)):
+        lines = doubted(found, palette, settings)
+        is_gap = (found.values == 0) & (found.meaning.zero != "value")
+        if doubts.is_misaligned(color, np.where(is_gap, np.float32(np.nan), found.values)):
+            lines.append(
+                f"{depth.name} may belong to another picture: its outlines do not follow this one's. "
+                "Choose its own depth, neither turned nor mirrored, or import the picture alone."
+            )
         return pair.reading(
-            replace(dome(color, pair.title), origin=replace(origin, operation="dome")), summary
+            Rgbd(color, found.values, found.meaning, origin), described(found, palette), *lines
         )
-    found = panorama_depth(depth, palette, settings)
-    rgbd = Rgbd(color, found.values, found.meaning, origin)
-    return pair.reading(rgbd, described(found, palette))
+    rgbd = replace(dome(color, pair.title), origin=replace(origin, operation="dome"))
+    shape = f"this is a level floor blending into a dome {DOME_RADIUS:g} m away."
+    if not depth:
+        return pair.reading(rgbd, f"No depth was given, so {shape}")
+    doubt = f"{depth.name} holds one value all over. Export the depth again, with its whole range."
+    return pair.reading(rgbd, f"With no depth to go by, {shape}", doubt)
 
 
 def _palette(depth: Picture, settings: ImportSettings) -> str:

@@ -1,5 +1,7 @@
 """Renders with passes, cube maps, partial panoramas and other forms that artists bring."""
 
+from itertools import product
+
 import numpy as np
 import OpenImageIO as oiio
 import pytest
@@ -107,6 +109,15 @@ def test_a_cube_map_in_one_picture(layout, tmp_path):
     assert (reading.summary[:11], reading.doubts) == ("A cube map.", ())
 
 
+def test_a_cube_maps_depth_may_be_its_z_buffers(tmp_path):
+    across = (np.arange(64) + 0.5) / 32 - 1
+    planar = {name: view[1] / np.sqrt(1 + across**2 + across[:, None] ** 2) for name, view in VIEWS.items()}
+    color = write(tmp_path / "a.png", sheet("cross", {name: view[0] for name, view in VIEWS.items()}))
+    reading = read(color, write(tmp_path / "d.png", rooms.millimetres(sheet("cross", planar))))
+    assert "millimetres" in reading.summary
+    assert misplaced(reading) < 0.015
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_six_files_in_any_order_with_top_and_bottom_turned(seed, tmp_path):
     rng = np.random.default_rng(seed)
@@ -127,6 +138,12 @@ def test_six_files_that_make_no_cube(tmp_path):
     assert "do not join" in read_faces(paths, ImportSettings()).doubts[0]
     with pytest.raises(UserError, match=r"3\.png \(256×128\) is not a face"):
         read_faces([write(paths.pop(3), COLOR), *paths], ImportSettings())
+
+
+@pytest.mark.parametrize("size", [(96, 64), (64, 48), (192, 32)])
+def test_a_photo_with_the_shape_of_a_cube_map_is_not_one(size, tmp_path):
+    with pytest.raises(UserError, match="not a panorama"):
+        read(write(tmp_path / "a.png", COLOR[30 : 30 + size[1], : size[0]].copy()))
 
 
 def gpano(left, top, width, height, as_elements=False):
@@ -160,7 +177,7 @@ def test_tags_that_no_longer_fit_the_picture_are_ignored(tmp_path):
     assert filled_mask(read(write(tmp_path / "a.jpg", COLOR, xmp=gpano(0, 32, 256, 64))).rgbd.origin) is None
 
 
-@pytest.mark.parametrize(("join", "is_squeezed"), [(np.hstack, False), (np.hstack, True), (np.vstack, False)])
+@pytest.mark.parametrize(("join", "is_squeezed"), list(product([np.hstack, np.vstack], [False, True])))
 @pytest.mark.parametrize("order", [1, -1])
 def test_colour_beside_or_over_depth_even_squeezed(join, is_squeezed, order, tmp_path):
     picture = Image.fromarray(join([photo(COLOR), GREY_DEPTH][::order]))

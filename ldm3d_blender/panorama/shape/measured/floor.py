@@ -1,32 +1,24 @@
-"""Finding the floor, the one surface whose shape is known: in raw values, and among points in metres."""
+"""Finding the floor: the lowest wide level surface, which need not be what is underfoot."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ....imaging.arrays import Floats
-from ....imaging.resample import nearest, spaced_indices, subsample
-from ...sphere import direction, latitudes, longitudes
-from ..latitude_bands import degrees_up
+from ....imaging.arrays import Doubles, Floats
+from ....imaging.filters import windows
+from ....imaging.resample import nearest, spaced_indices
+from ...sphere import EYE_HEIGHT, direction, latitudes, longitudes
+from ..latitude_bands import band
 
 # Beyond this, the ground is a slope or a wall, not a floor seen by a crooked camera.
 MAX_TILT_DEGREES = 20
-# A plane with another this little way beneath it is a table or a bed, not the floor.
-FURNITURE_HEIGHT = 1.2
-# The share of a row that is taken to be bare floor.
-FAR_SIDE = 0.2
-
-
-@dataclass(frozen=True)
-class Profile:
-    """On the floor, value = offset + slope * floor_curve(kind, dip).
-
-    `support` is the number of degrees of latitude that agree with it.
-    """
-
-    offset: float
-    slope: float
-    support: float
+# The floor lies between these many times as far down as the top of a bed or table under the camera.
+# Anything deeper is the ground beneath a balcony.
+LOWEST_FURNITURE, TALLEST_FURNITURE = 1.15, 2.8
+# The area of a top, in squares of the camera's height: about 8 m². Anything wider is a terrace or a stage.
+WIDEST_FURNITURE = 3.5
+ROWS = 80
+UP = np.array([0, 0, 1], np.float32)
 
 
 @dataclass(frozen=True)
@@ -41,84 +33,89 @@ class Plane:
     roughness: float
 
 
-def floor_curve(kind: str, dip: np.ndarray) -> np.ndarray:
-    """What each kind of depth gives, up to scale and offset, for a floor `dip` radians below the horizon."""
-    return np.asarray({"estimated": dip, "disparity": np.sin(dip), "linear": 1 / np.sin(dip)}[kind])
+@dataclass(frozen=True)
+class _Below:
+    """Points beneath the horizon, (count, 3), each standing for an equal part of the view, and the
+    `steps` from each to a point a little farther up its column."""
 
-
-def row_levels(values: Floats, low: float, high: float, quantile: float = 0.5) -> tuple[Floats, Floats]:
-    """Dips from `low` to `high` degrees, in radians, and a quantile of the values at each. NaN is no data."""
-    small = subsample(values)
-    dip = -degrees_up(len(values))[spaced_indices(len(values), len(small))]
-    rows = (dip > low) & (dip < high) & (np.isfinite(small).mean(axis=1) > 0.05)
-    levels = np.nanquantile(small[rows], quantile, axis=1) if rows.any() else dip[rows]
-    return np.radians(dip[rows]), levels.astype(np.float32)
-
-
-def fit_profile(kind: str, values: Floats, far_is_high: bool, level: float = 0) -> Profile | None:
-    """How the floor's values go with dip, or None if no floor shows. `level` is their rounding step."""
-    # Models ring at the pole, and their floors wander more than a scanner's.
-    high, tolerance = (76, 0.03) if kind == "estimated" else (87, 0.015)
-    # A row's median ignores a camera's tilt; its far side sees past furniture and the walls of a small room.
-    fits = []
-    for quantile in (0.5, 1 - FAR_SIDE if far_is_high else FAR_SIDE):
-        dip, levels = row_levels(values, 20, high, quantile)
-        if len(dip) >= 8 and (span := float(np.ptp(levels[len(levels) // 3 :]))):
-            fits.append(_fit_line(kind, dip, levels, max(tolerance * span, 1.2 * level), 0.2 * span))
-    # Rounding can favour the far side by a degree or two where the median is exact.
-    best = max(enumerate(fits), key=lambda each: each[1].support - 2 * each[0], default=(0, None))[1]
-    return best if best and best.support and (best.slope > 0) == (far_is_high == (kind == "linear")) else None
-
-
-def _fit_line(kind: str, dip: Floats, levels: Floats, tolerance: float, least_change: float) -> Profile:
-    """By exhaustive RANSAC: the line that most rows agree with, ignoring walls and furniture."""
-    curve = floor_curve(kind, dip.astype(float))
-    first, second = np.triu_indices(len(dip), k=len(dip) // 3)
-    slopes = (levels[second] - levels[first]) / (curve[second] - curve[first])
-    misses = levels - levels[first, None] - slopes[:, None] * (curve - curve[first, None])
-    votes = (1 - (misses / tolerance) ** 2).clip(0)
-    # A floor gets nearer toward the nadir, so a line that stays flat follows something else.
-    votes[abs(slopes) * np.ptp(curve) < least_change] = 0
-    best = votes[votes.sum(axis=1).argmax()]
-    if not best.any():
-        return Profile(0, 0, 0)
-    slope, offset = np.polyfit(curve, levels, 1, w=np.sqrt(best))
-    return Profile(float(offset), float(slope), float(best.sum() * np.degrees(np.diff(dip).mean())))
+    points: Doubles
+    steps: Doubles
 
 
 def find_plane(distance: Floats) -> Plane | None:
-    """The floor, by RANSAC, among distances in metres or near enough; NaN and infinity are no data."""
-    height, width = distance.shape
-    small = nearest(distance, 64)
-    directions = direction(
-        longitudes(width)[spaced_indices(width, 128)], latitudes(height)[spaced_indices(height, 64), None]
-    )
-    rng = np.random.default_rng(0)
-    # Rows crowd together toward the nadir; keeping fewer of their pixels gives every direction one vote.
-    is_kept = rng.random(small.shape) < np.hypot(directions[..., 0], directions[..., 1])
-    is_kept &= np.isfinite(small) & (directions[..., 2] < -0.25)
-    points = (directions[is_kept] * small[is_kept, None]).astype(float)
-    if len(points) < 30:
+    """The floor among distances in any unit; NaN and infinity are no data.
+
+    RANSAC finds which way is up, from whatever level surface fills the view.
+    """
+    below = _below(distance)
+    if len(points := below.points) < 30:
         return None
-    a, b, c = points[rng.integers(len(points), size=(3, 400))]
+    a, b, c = points[np.random.default_rng(0).integers(len(points), size=(3, 400))]
     normals = np.cross(b - a, c - a)
     normals *= np.sign(normals[:, 2:]) / np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-12)
+    # Most cameras are level.
+    normals[:100] = UP
     drops = -(normals * a).sum(axis=1)
     is_level = (normals[:, 2] > np.cos(np.radians(MAX_TILT_DEGREES))) & (drops > 0)
-    if not is_level.any():
-        return None
     normals, drops = normals[is_level], drops[is_level]
-    heights = points @ normals.T + drops
-    is_on = abs(heights) < 0.02 * drops
-    is_beneath = (heights < -0.1 * drops) & (heights > -FURNITURE_HEIGHT)
-    best = (is_on.sum(axis=0) - 2 * is_beneath.sum(axis=0)).argmax()
-    return _refined(points, normals[best], drops[best]) if is_on[:, best].mean() > 0.15 else None
+    support = (1 - ((points @ normals.T / drops + 1) / 0.025) ** 2).clip(0).mean(axis=0)
+    if support[best := support.argmax()] < 0.1:
+        return None
+    widest = _refined(points, normals[best], drops[best])
+    drop = _lowest_level(below, widest.up, widest.drop)
+    return widest if drop == widest.drop else _refined(points, widest.up, drop)
+
+
+def rough_ground(distance: Floats) -> Plane:
+    """A level plane through the middle of the ground, for when no true plane can be trusted."""
+    drops = band(distance[:, ::4] * np.sin(-latitudes(len(distance)))[:, None], -85, -50)
+    drops = drops[np.isfinite(drops)]
+    if not drops.size:
+        return Plane(UP, EYE_HEIGHT, np.inf)
+    drop = float(np.median(drops))
+    floor = _lowest_level(_below(distance), UP, drop)
+    # Rough ground that falls away further than a table is tall is a slope.
+    return Plane(UP, floor if floor < 2 * drop else drop, float(np.median(abs(drops / drop - 1))))
+
+
+def _below(distance: Floats) -> _Below:
+    height, width = distance.shape
+    small = nearest(distance, ROWS)
+    directions = direction(
+        longitudes(width)[spaced_indices(width, 2 * ROWS)],
+        latitudes(height)[spaced_indices(height, ROWS), None],
+    )
+    points = directions * np.where(np.isfinite(small), small, np.nan)[..., None].astype(float)
+    # Rows crowd together toward the nadir; keeping fewer of their pixels gives every direction one vote.
+    is_kept = np.random.default_rng(0).random(small.shape) < np.hypot(directions[..., 0], directions[..., 1])
+    is_kept &= np.isfinite(small) & (directions[..., 2] < -0.25)
+    return _Below(points[is_kept], (np.roll(points, 2, axis=0) - points)[is_kept])
+
+
+def _lowest_level(below: _Below, up: Floats, underfoot: float) -> float:
+    """The drop to the lowest wide level surface, if the one that lies `underfoot` down is furniture."""
+    drops = -below.points @ up
+    # Where a sparse scan leaves no step, the point may still be level.
+    is_level = ~(abs(below.steps @ up) > 0.25 * np.linalg.norm(below.steps, axis=1)) & (drops > 0)
+    if not is_level.any():
+        return underfoot
+    # Each point stands for a solid angle, and so for this much of a level surface.
+    solid_angle = (np.pi / ROWS) ** 2
+    areas = solid_angle * np.linalg.norm(below.points[is_level], axis=1) ** 3 / drops[is_level]
+    levels = underfoot * np.geomspace(1, TALLEST_FURNITURE, 100)
+    misses = abs(drops[is_level] / levels[:, None] - 1)
+    weights = (1 - (misses / 0.03) ** 2).clip(0)
+    area, seen = weights @ areas, weights.sum(axis=1) * solid_angle / (2 * np.pi)
+    is_peak = area >= windows(area, 10).max(axis=1)
+    is_furniture = (levels > LOWEST_FURNITURE * underfoot) & (area[0] < WIDEST_FURNITURE * levels**2)
+    floors = levels[is_peak & is_furniture & (area > 0.2 * area.max()) & (seen > 0.01)]
+    return float(floors[-1]) if floors.size else underfoot
 
 
 def _refined(points: np.ndarray, up: np.ndarray, drop: float) -> Plane:
     """Least squares on an ever thinner slab, which sheds the feet of walls."""
-    is_floor = abs(points @ up + drop) < 0.1 * drop
     misses = abs(points @ up + drop)
+    is_floor = misses < 0.06 * drop
     for _ in range(3):
         is_on = misses <= 2 * np.median(misses[is_floor]) + 1e-6 * drop
         scaled_up = np.linalg.lstsq(points[is_on], -np.ones(is_on.sum()), rcond=None)[0]

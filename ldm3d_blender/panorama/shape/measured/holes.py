@@ -8,6 +8,7 @@ from ....imaging.filters import despeckle, dilate, neighbours
 from ....imaging.resample import subsample
 from ...sphere import latitudes
 from ..latitude_bands import degrees_up, share
+from .floor import LOWEST_FURNITURE
 
 # Gaps up to about this wide lie between a scanner's samples; wider ones are areas that it missed.
 SAMPLE_GAP_DEGREES = 2
@@ -22,7 +23,11 @@ def filled(distance: Floats, floor: Floats) -> Floats:
     is_void = ~dilate(~is_hole, steps)
     latitude = degrees_up(len(distance))[:, None]
     # Scanners are blind to their own tripod, and the sky returns nothing.
-    disparity: Floats = np.reciprocal(np.where(is_void & (latitude < -60), floor, distance))
+    is_blind = is_void & (latitude < -60)
+    around = (distance / floor)[dilate(is_blind, steps + 1) & ~is_hole]
+    if around.size and (share_of_drop := float(np.median(around))) < 1 / LOWEST_FURNITURE:
+        floor = floor * np.float32(share_of_drop)  # The tripod stands on a bed or a table.
+    disparity: Floats = np.reciprocal(np.where(is_blind, floor, distance))
     if share(subsample(is_void), 25, 55) > 0.4:
         disparity[dilate(is_void & (latitude > 0), steps) & is_hole] = 0
 

@@ -10,21 +10,17 @@ from ...rgbd import DepthMeaning
 from ...sphere import EYE_HEIGHT, latitudes, longitudes
 from .. import seam
 from ..distances import DEFAULT_FAR, SKY_DISTANCE, Shape
-from ..latitude_bands import band
 from . import holes, radial, repairs
-from .floor import Plane, find_plane, levelling
+from .floor import Plane, find_plane, levelling, rough_ground
 
 # Rendered and scanned floors are flat to a few millimetres; estimated ones are not.
 EXACT_ROUGHNESS = 0.004
+# Depth that has a unit is more often a scan than a guess, so it is allowed about 15 mm.
+SCAN_ROUGHNESS = 0.01
 # Bumps in the floor that are ironed out, as shares of the eye's height: about 1 mm, 2 cm and 10 cm.
 NO_WAVER, TRUSTED_WAVER, ESTIMATED_WAVER = 0.0005, 0.012, 0.06
 # Blender's viewport draws no farther.
 MAX_FAR = 1000.0
-_LEVEL_FLOOR = Plane(np.array([0, 0, 1], np.float32), EYE_HEIGHT, EXACT_ROUGHNESS)
-
-
-def measured_shape(values: Floats, meaning: DepthMeaning, level: float) -> Shape:
-    return measure(values, meaning, level)[0]
 
 
 def measure(values: Floats, meaning: DepthMeaning, level: float) -> tuple[Shape, bool]:
@@ -33,7 +29,7 @@ def measure(values: Floats, meaning: DepthMeaning, level: float) -> tuple[Shape,
     `values` are linear depth or disparity, NaN where blank, and were rounded to steps of `level`.
     """
     if meaning.metres:
-        distance = radial.metric_distances(values, meaning.kind, meaning.metres)
+        distance = radial.metric_distances(values, meaning, meaning.metres)
     else:
         distance = radial.relative_distances(values, meaning, level)
         distance[repairs.stray_patches(distance)] = np.nan
@@ -45,34 +41,29 @@ def measure(values: Floats, meaning: DepthMeaning, level: float) -> tuple[Shape,
 
 def _levelled(distance: Floats, is_metric: bool) -> tuple[Shape, bool]:
     """The world of distances along each ray, with NaN for holes and infinity for the sky."""
-    floor = find_plane(distance) or _ground(distance)
+    plane = find_plane(distance)
+    floor = plane or rough_ground(distance)
+    is_exact = plane is not None and plane.roughness < (SCAN_ROUGHNESS if is_metric else EXACT_ROUGHNESS)
     distance = holes.filled(distance, _plane_distances(floor, len(distance)))
-    distance = seam.healed(distance)
-    is_trusted = is_metric or floor.roughness < EXACT_ROUGHNESS
+    distance = seam.healed(repairs.without_spikes(distance, floor.drop))
+    is_trusted = is_metric or is_exact
     if not is_trusted:
         distance = repairs.denoised(distance)
         # The slope of an estimated floor is the model's error, not the camera's tilt.
-        floor = _ground(distance)
+        floor = rough_ground(distance)
     on_floor = _plane_distances(floor, len(distance))
-    waver = min(4 * floor.roughness, TRUSTED_WAVER if is_trusted else ESTIMATED_WAVER)
+    roughness = floor.roughness + (0 if is_exact else EXACT_ROUGHNESS)
+    waver = min(4 * roughness, TRUSTED_WAVER if is_trusted else ESTIMATED_WAVER)
     if waver > NO_WAVER:
         distance = repairs.flattened(distance, on_floor, waver)
-    if is_metric:
-        return _finished(distance, floor, _far_beyond(distance, on_floor)), is_trusted
     if not is_trusted:
-        distance = repairs.with_clean_poles(repairs.without_pits(distance, on_floor))
+        distance = repairs.without_pits(distance, on_floor)
+    poles = [side for side in (1, -1) if not is_trusted or repairs.is_spoilt(distance, side, is_exact)]
+    distance = repairs.with_clean_poles(distance, poles)
+    if is_metric:
+        return _finished(distance, floor, _far_beyond(distance, on_floor)), is_exact
     distance = (distance * np.float32(EYE_HEIGHT / floor.drop)).clip(radial.NEAREST)
-    return _finished(distance, replace(floor, drop=EYE_HEIGHT)), is_trusted
-
-
-def _ground(distance: Floats) -> Plane:
-    """A level plane through the middle of whatever is underfoot."""
-    drops = band(distance[:, ::4] * np.sin(-latitudes(len(distance)))[:, None], -85, -55)
-    drops = drops[np.isfinite(drops)]
-    if not drops.size:
-        return _LEVEL_FLOOR
-    drop = float(np.median(drops))
-    return Plane(_LEVEL_FLOOR.up, drop, float(np.median(abs(drops / drop - 1))) + EXACT_ROUGHNESS)
+    return _finished(distance, replace(floor, drop=EYE_HEIGHT)), is_exact
 
 
 def _plane_distances(plane: Plane, height: int) -> Floats:

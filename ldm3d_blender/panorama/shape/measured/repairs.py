@@ -3,7 +3,7 @@
 import numpy as np
 
 from ....imaging.arrays import Floats, Mask
-from ....imaging.filters import blur, despeckle, dilate, neighbours, smoothstep
+from ....imaging.filters import blur, closing, despeckle, dilate, neighbours, smoothstep
 from ....imaging.resample import subsample
 from ...sphere import latitudes
 from ..distances import DEFAULT_FAR
@@ -11,6 +11,10 @@ from ..latitude_bands import band, degrees_up
 
 # Surfaces are smooth over a degree. Where a quarter of a map bends by more than this share, it is noise.
 NOISY = 0.03
+# Shares of a pole's distance by which it may vary from column to column, and lie beyond the ring around it.
+STRIPE, PIT = 0.004, 0.04
+# A spike is no wider than this many degrees, and nearer than this share of the eye's height.
+SPIKE_DEGREES, SPIKE_REACH = 1.5, 0.6
 
 
 def false_sky(distance: Floats) -> Mask:
@@ -36,6 +40,16 @@ def stray_patches(distance: Floats) -> Mask:
     is_stray[rows, columns] = True
     # JPEG blurs a patch's rim.
     return dilate(is_stray, 3) if rows.size else is_stray
+
+
+def without_spikes(distance: Floats, eye_height: float) -> Floats:
+    """Without thin things near the face that stand out in front of all around them, as ringing leaves."""
+    is_near = distance < SPIKE_REACH * eye_height
+    if not is_near.any():
+        return distance
+    behind = closing(distance, max(1, round(SPIKE_DEGREES * len(distance) / 360)))
+    is_spike = dilate(is_near & (distance < 0.9 * behind))
+    return np.where(is_spike, behind, distance)
 
 
 def denoised(distance: Floats) -> Floats:
@@ -80,12 +94,31 @@ def without_pits(distance: Floats, floor: Floats) -> Floats:
         return np.asarray(1 / ((1 - weight) / distance + weight / floor))
 
 
-def with_clean_poles(distance: Floats) -> Floats:
-    """Each pole's last few degrees, where models ring and matching fails, levelled to the ring around."""
+def is_spoilt(distance: Floats, side: int, is_exact: bool) -> bool:
+    """Whether the zenith (side 1) or nadir (-1) has the stripes or the pit that a network leaves there."""
+    small = subsample(distance)
+    latitude = side * degrees_up(len(small))
+    heights = np.log(np.minimum(small, DEFAULT_FAR) * abs(np.sin(latitudes(len(small))))[:, None] + 1e-9)
+    pole, ring = heights[latitude > 86], heights[(latitude > 74) & (latitude < 82)]
+    if not (pole.size and ring.size):
+        return False
+    # A lamp's or a table's edge crosses a row in a few places; stripes cross it everywhere.
+    has_stripes = (
+        np.median(abs(np.add(*neighbours(pole, 1, len(small) // 18)) / 2 - pole), axis=1).max() > STRIPE
+    )
+    has_pit = np.median(pole, axis=1).max() > np.percentile(ring, 90) + PIT
+    # In exact depth, a pit overhead is a skylight.
+    return bool(has_stripes or (has_pit and (side < 0 or not is_exact)))
+
+
+def with_clean_poles(distance: Floats, sides: list[int]) -> Floats:
+    """The last few degrees of the zenith (side 1) or nadir (-1), levelled to the ring around them."""
+    if not sides:
+        return distance
     latitude = degrees_up(len(distance))
     rise = abs(np.sin(latitudes(len(distance))))[:, None]
     disparity = 1 / distance
-    for side in (1, -1):
+    for side in sides:
         rows = side * latitude > 74
         level = np.median((disparity[rows] / rise[rows])[side * latitude[rows] < 86])
         weight = smoothstep(side * latitude[rows], 74, 86)[:, None]

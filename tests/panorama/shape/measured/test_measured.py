@@ -47,6 +47,38 @@ def test_a_table_under_the_camera_is_not_the_floor():
     assert found.eye_height == pytest.approx(1.6, abs=0.005)
 
 
+@pytest.mark.parametrize("is_metric", [True, False])
+def test_a_bed_that_fills_the_view_is_not_the_floor(is_metric):
+    bed = rooms.Block((-1.2, -1.6, 0), (0.9, 0.7, 0.6))
+    color, distance = rooms.Place((*rooms.room(3, 0, size=(1.6, 2.1)).shapes, bed)).render(WIDTH)
+    found = solve_shape(rooms.metric_rgbd(color, distance)) if is_metric else world(0.5 / distance, DISPARITY)
+    assert rooms.misplaced(found.distance, distance, tolerance=0.01) == 0
+    assert found.eye_height == pytest.approx(1.6, abs=0.005)
+
+
+@pytest.mark.parametrize(("half_width", "height"), [(3, 0.8), (1.8, 5)], ids=["terrace", "balcony"])
+def test_the_ground_beneath_where_one_stands_is_not_the_floor(half_width, height):
+    stand = rooms.Block((-half_width, -half_width, 0), (half_width, half_width, height))
+    render = rooms.Place((*rooms.park(trees=0).shapes, stand)).render(WIDTH, eye_height=height + 1.6)
+    assert solve_shape(rooms.metric_rgbd(*render)).eye_height == pytest.approx(1.6, abs=0.005)
+
+
+@pytest.mark.parametrize("fault", ["stripes", "pit"])
+def test_a_networks_poles_are_repaired_in_metric_depth_too(fault):
+    distance = rooms.room(2).render(WIDTH)[1]
+    stripes = np.random.default_rng(0).uniform(-0.15, 0.15, WIDTH)
+    spoilt = distance * (1 + ((abs(UP) - 84) / 6).clip(0)[:, None] * stripes)
+    if fault == "pit":
+        spoilt = distance * (1 + ((-UP - 84) / 12).clip(0)[:, None])
+    np.testing.assert_allclose(world(spoilt / 100, SCAN).distance, distance, rtol=0.02)
+
+
+def test_a_lamp_and_a_table_edge_at_the_poles_stay():
+    things = rooms.Ball((0.1, 0, 2.4), 0.15), rooms.Block((0, -0.5, 0.7), (0.8, 0.5, 0.75))
+    distance = rooms.Place((*rooms.room(2).shapes, *things)).render(WIDTH)[1]
+    np.testing.assert_allclose(world(distance / 100, SCAN).distance, distance, rtol=0.02)
+
+
 def test_far_lies_beyond_a_distant_mountain():
     place = rooms.Place((*rooms.park().shapes, rooms.Block((-300, 400, 0), (300, 500, 150))))
     found = world(1 / place.render(WIDTH)[1], DepthMeaning("disparity", metres=1, zero="sky"))
