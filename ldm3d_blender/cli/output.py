@@ -108,18 +108,18 @@ class Output:
         from ..scene.world import arrival
 
         is_blend = path.suffix.lower() == ".blend"
-        with _quiet():
+        with quiet():
             arrival.start_file(empty=not is_blend)
         if is_blend:
             yield from worlds.add(folder, replace(worlds.SPHERE, **self.mesh_flags), solve=self.solve)
-            with _quiet():
+            with quiet():
                 writer.save_blend(path)
             return
         settings = MeshSettings.from_values(
             {"triangles": writer.world_triangles(self.export)} | self.mesh_flags
         )
         yield from worlds.add(folder, settings, prepare=False, solve=self.solve)
-        with _quiet():
+        with quiet():
             report = yield from worlds.export(path, self.export, None)
         yield Notice("\n  ".join(report.lines()))
 
@@ -130,7 +130,7 @@ def _is_fixed(folder: Path) -> bool:
 
 
 @contextlib.contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """Blender logs every step of a load or an export, partly from C, so the descriptor is redirected."""
     sys.stdout.flush()
     saved = os.dup(1)

@@ -9,7 +9,7 @@ from ...jobs.runner import Steps
 from ...settings import ExportSettings, MachineSettings, MeshSettings
 from ...settings.exporting import RenderSettings
 from ..flags import Command, add_flags, read
-from ..output import _quiet
+from ..output import quiet
 
 
 def _render_flags(parser: ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def render(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
     scene, path, settings = arguments.scene, arguments.output, read(RenderSettings, arguments)
     if path.exists() and not arguments.overwrite:
         raise UserError(f"{path} already exists.", "Choose another name, or add --overwrite.")
-    with _quiet():
+    with quiet():
         if is_blend := scene.suffix.lower() == ".blend":
             arrival.open_file(scene)
         glb = None if is_blend else scene
