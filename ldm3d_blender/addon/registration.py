@@ -12,11 +12,11 @@ from . import aim, alignment, following, lazy, preferences, properties
 COMMAND = "ldm3d"
 
 _OPERATORS = (
-    "correcting editing exporting generating history importing "
-    "messages running shaping staging tour upscaling"
+    "capturing correcting editing exporting generating history importing "
+    "messages running shaping staging tour upscaling viewpoints"
 )
 # In the order in which the sidebar shows them.
-_PANELS = "preferences main history world correcting editing upscale staging tour export"
+_PANELS = "preferences main history world correcting editing upscale staging tour capture export"
 _CLASSES: list[Any] = [
     *properties.CLASSES,
     *(cls for name in _OPERATORS.split() for cls in import_module(f".operators.{name}", __package__).CLASSES),

@@ -5,7 +5,7 @@ import io
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -104,21 +104,31 @@ class Output:
     def write_world(self, folder: Path, path: Path) -> Steps[None]:
         # Imported here: bpy takes a second to load, and a panorama folder does without it.
         from ..api import worlds
+
+        is_blend = path.suffix.lower() == ".blend"
+        yield from self.write_scene(
+            lambda settings: worlds.add(folder, settings, prepare=is_blend, solve=self.solve), path, is_blend
+        )
+
+    def write_scene(
+        self, fill: Callable[[MeshSettings], Steps[object]], path: Path, startup: bool = False
+    ) -> Steps[None]:
+        """Write the worlds that the task `fill` adds to an empty file, or to Blender's `startup` one."""
+        from ..api import worlds
         from ..scene.export import writer
         from ..scene.world import arrival
 
-        is_blend = path.suffix.lower() == ".blend"
         with quiet():
-            arrival.start_file(empty=not is_blend)
-        if is_blend:
-            yield from worlds.add(folder, replace(worlds.SPHERE, **self.mesh_flags), solve=self.solve)
+            arrival.start_file(empty=not startup)
+        if path.suffix.lower() == ".blend":
+            yield from fill(replace(worlds.SPHERE, **self.mesh_flags))
             with quiet():
                 writer.save_blend(path)
             return
         settings = MeshSettings.from_values(
             {"triangles": writer.world_triangles(self.export)} | self.mesh_flags
         )
-        yield from worlds.add(folder, settings, prepare=False, solve=self.solve)
+        yield from fill(settings)
         with quiet():
             report = yield from worlds.export(path, self.export, None)
         yield Notice("\n  ".join(report.lines()))

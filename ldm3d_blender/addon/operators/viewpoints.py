@@ -1,0 +1,37 @@
+"""Stepping beyond a world's one viewpoint."""
+
+from typing import TYPE_CHECKING, Any
+
+from bpy.types import Context
+
+from ...settings.viewpoints import ViewpointSettings
+from ..preferences import machine
+from ..properties import panel, values, with_settings
+from .base import NeedsWorld
+from .capturing import AtSpot
+
+if TYPE_CHECKING:
+    from ...jobs.runner import Steps
+
+
+@with_settings(ViewpointSettings, as_arguments=True)
+class AddViewpoint(NeedsWorld, AtSpot):
+    """Make a new stop on the world's floor at the 3D cursor, and link the two. What could not be seen \
+from the first is inpainted, if the model is here"""
+
+    bl_idname = "ldm3d.add_viewpoint"
+    bl_label = "Add Viewpoint"
+
+    def task_steps(self, context: Context) -> "Steps[Any]":
+        from ...api.worlds.viewpoints import add_viewpoint
+
+        assert context.scene
+        # The main panel's prompt is for the next world, and may describe quite another place.
+        sampling = values(panel(context).generate, ViewpointSettings) | {"prompt": ""}
+        given = values(self.properties, ViewpointSettings, only_set=True)
+        settings = ViewpointSettings.from_values(sampling | given)
+        point = self.given_point() or context.scene.cursor.location[:]
+        return add_viewpoint(machine(), self.world(context), point, settings, self.in_background)
+
+
+CLASSES = (AddViewpoint,)

@@ -1,0 +1,111 @@
+"""Tasks that turn the artist's scene into worlds, linked as a tour if there are several."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...files import scratch_folder
+from ...jobs.protocol import Notice
+from ...jobs.requests.capturing import Shoot
+from ...jobs.runner import ApplyStep, Steps
+from ...panorama import store
+from ...panorama.mesh.world_mesh import WorldMesh
+from ...panorama.rgbd import Origin
+from ...panorama.viewpoint.routes import routes
+from ...scene.blender.context import view_layer
+from ...scene.capture import arrival, snapshot
+from ...scene.tour import links, stops
+from ...scene.world import lifecycle, naming, placement
+from ...scene.world.arrival import current_scene, make_way, select_only
+from ...scene.world.lifecycle import BuiltFrom
+from ...settings import MachineSettings, MeshSettings
+from ...settings.capturing import CaptureSettings
+from ..panoramas import capturing
+from .building import SPHERE, build_mesh
+
+if TYPE_CHECKING:
+    from bpy.types import Object, Scene
+
+_Built = tuple[Path, WorldMesh, BuiltFrom]
+
+
+def capture(
+    machine: MachineSettings,
+    settings: CaptureSettings,
+    points: Sequence[Sequence[float]] = (),
+    objects: Sequence[Object] = (),
+) -> Steps[list[Object]]:
+    """Capture the current scene from `points` in world space and from `objects`, or else the 3D cursor.
+
+    The worlds go into a scene of their own, which is then shown. From there, their source is captured again.
+    """
+    source = arrival.source_of(current_scene())
+    with scratch_folder() as scratch:
+        shoot = Shoot(
+            snapshot.save(scratch),
+            source.name,
+            [list(point) for point in points],
+            [obj.name for obj in objects],
+            source.name,
+            view_layer(source).name,
+            is_snapshot=True,
+            gpu_backend=snapshot.gpu_backend(),
+        )
+        folders = yield from capturing.capture(machine, shoot, settings)
+    built = yield from _build(folders, SPHERE)
+    yield ApplyStep("Capture Scene")
+    source = arrival.source_of(current_scene())
+    scene = arrival.scene_for(source)
+    arrival.show(scene, in_place_of=source)
+    worlds = yield from _place(scene, built, SPHERE)
+    yield Notice(f"The capture is in the scene {scene.name}, ready to export. {source.name} is as it was.")
+    return worlds
+
+
+def add_captures(folders: list[Path], settings: MeshSettings) -> Steps[list[Object]]:
+    """Add captured panoramas to the current scene, each where it was taken."""
+    built = yield from _build(folders, settings)
+    yield ApplyStep("Add Captures")
+    return (yield from _place(current_scene(), built, settings))
+
+
+def _build(folders: list[Path], settings: MeshSettings) -> Steps[list[_Built]]:
+    built = []
+    for folder in folders:
+        with scratch_folder() as scratch:
+            built.append((folder, *(yield from build_mesh(folder, settings, scratch))))
+    return built
+
+
+def _place(scene: Scene, built: list[_Built], settings: MeshSettings) -> Steps[list[Object]]:
+    captures = [folder for folder, *_ in built]
+    origins = [store.read_record(folder).origin for folder in captures]
+    worlds: list[Object] = []
+    for origin, (folder, mesh, built_from) in zip(origins, built, strict=True):
+        worlds.append(world := lifecycle.add_world(scene, folder, mesh, settings, built_from))
+        naming.note_first_name(world)
+        arrival.put_in_place(scene, world, origin)
+    if len(worlds) == 1:
+        for change in make_way(scene, worlds[0]):
+            yield Notice(change)
+    else:
+        _link(scene, worlds, origins, captures)
+    return worlds
+
+
+def _link(scene: Scene, worlds: list[Object], origins: list[Origin], captures: list[Path]) -> None:
+    for world, origin in zip(worlds, origins, strict=True):
+        stop = stops.make_stop(scene, world)
+        stop.name = origin.settings["spot"] or stop.name
+    distances = [stored.shape.distance for stored in map(store.load_shape, captures) if stored]
+    for a, b, in_sight in routes(origins, distances):
+        for here, there in ((worlds[a], worlds[b]), (worlds[b], worlds[a])):
+            eye = placement.eye(here)
+            place = None if in_sight else links.place_along(scene, here, eye, placement.eye(there) - eye)
+            # A glide would pass through the wall.
+            links.add_link(scene, here, there, place, glide=in_sight)
+    stops.set_start(scene, worlds[0])
+    stops.show_alone(scene, worlds[0])
+    select_only(scene, worlds[0])

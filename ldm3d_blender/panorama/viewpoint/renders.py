@@ -1,0 +1,15 @@
+"""The files that the rendering Blender leaves for the worker. Each view's are in a numbered folder."""
+
+ANSWER = "answer.json"
+COLOR, LIGHT, DEPTH = "color.tga", "light.exr", "depth.exr"
+# No mesh is built on a finer grid.
+MAX_DEPTH_HEIGHT = 1024
+
+
+def depth_height(width: int) -> int:
+    return min(width // 2, MAX_DEPTH_HEIGHT)
+
+
+def overscan(height: int) -> int:
+    """Columns rendered past the seam on each side, so that the denoiser does not take it for an edge."""
+    return min(height // 16, 32)

@@ -1,0 +1,62 @@
+"""The scene that captured worlds go into. It is not the artist's, so exporting it leaves theirs out."""
+
+import math
+from typing import Any
+
+import bpy
+from bpy.types import Object, Scene
+from mathutils import Matrix, Vector
+
+from ...panorama.rgbd import Origin
+from ..blender.context import metres_per_unit, windows
+from ..viewport import first_look
+from ..world import mesh_object
+
+# A name, because a pointer would bring the whole source along wherever this scene is appended.
+_SOURCE = "ldm3d_captured_from"
+
+
+def captures_of(source: Scene) -> Scene | None:
+    return next((each for each in bpy.data.scenes if each.get(_SOURCE) == source.name), None)
+
+
+def source_of(scene: Scene) -> Scene:
+    """The scene that `scene` holds captures of, or else itself."""
+    return bpy.data.scenes.get(scene.get(_SOURCE, "")) or scene
+
+
+def scene_for(source: Scene) -> Scene:
+    """The scene that holds the captures of `source`, made if need be, in the same units."""
+    if (scene := captures_of(source)) is None:
+        scene = bpy.data.scenes.new(f"{source.name} Capture")
+        scene[_SOURCE] = source.name
+        # A capture has been through the source's view transform already.
+        first_look.use_true_colors(scene)
+        for name in ("unit_settings", "ldm3d"):
+            if hasattr(source, name):
+                _copy_settings(getattr(source, name), getattr(scene, name))
+    return scene
+
+
+def show(scene: Scene, in_place_of: Scene) -> None:
+    for window in windows():
+        if window.scene == in_place_of:
+            window.scene = scene
+
+
+def put_in_place(scene: Scene, world: Object, origin: Origin) -> None:
+    """So that the world coincides with what it shows."""
+    floor = Vector(origin.settings["eye"])
+    floor.z -= mesh_object.eye_height(mesh_object.mesh_of(world))
+    turn = Matrix.Rotation(math.radians(origin.settings["heading"]), 4, "Z")
+    world.matrix_basis = Matrix.Scale(1 / metres_per_unit(scene), 4) @ Matrix.Translation(floor) @ turn
+
+
+def _copy_settings(source: Any, target: Any) -> None:
+    for each in source.bl_rna.properties:
+        if each.type == "POINTER" and each.is_runtime:
+            _copy_settings(getattr(source, each.identifier), getattr(target, each.identifier))
+        elif not each.is_readonly and (value := getattr(source, each.identifier)) != getattr(
+            target, each.identifier
+        ):
+            setattr(target, each.identifier, value)

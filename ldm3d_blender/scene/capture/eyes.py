@@ -1,0 +1,103 @@
+"""Where to capture from, given points and objects of the scene. For the copy only: it unhides things."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from mathutils import Vector
+
+from ...errors import UserError
+from ...panorama.sphere import EYE_HEIGHT
+from ..blender.context import metres_per_unit
+
+# Metres. A spot this close to a floor was put on it; an eye this close to any surface sees nothing else.
+_ON_FLOOR, _TOUCHING = 0.25, 0.02
+# Under a low ceiling, the eye rises by this share of the room that there is.
+_HEADROOM = 0.8
+_UP = Vector((0, 0, 1))
+
+
+@dataclass(frozen=True)
+class Eye:
+    """`place` is in world space, and `heading` in radians to the left of +Y. `lift` is in metres."""
+
+    name: str
+    place: Vector
+    heading: float
+    lift: float
+
+
+def find_eyes(scene: Any, layer: Any, points: list[list[float]], names: list[str]) -> list[Eye]:
+    """With neither points nor names, the 3D cursor. Only a camera is never lifted from a floor."""
+    _show_what_renders(layer)
+    eyes = []
+    for point in points or ([] if names else [scene.cursor.location]):
+        eyes.append(_standing(scene, layer, "", Vector(point), 0))
+    for name in names:
+        if (obj := scene.objects.get(name)) is None:
+            markers = [each.name for each in scene.objects if each.type in ("CAMERA", "EMPTY")]
+            raise UserError(
+                f"The scene has no object called {name}.",
+                f"Its cameras and empties are: {', '.join(markers[:20]) or 'none'}.",
+            )
+        pose = obj.evaluated_get(layer.depsgraph).matrix_world.normalized()
+        # The right-hand side stays level even where a camera looks straight down.
+        heading, place = math.atan2(pose[1][0], pose[0][0]), pose.translation.copy()
+        is_camera = obj.type == "CAMERA"
+        eyes.append(
+            Eye(name, place, heading, 0) if is_camera else _standing(scene, layer, name, place, heading)
+        )
+    for eye in eyes:
+        _refuse_touching(scene, layer, eye)
+    return eyes
+
+
+def _standing(scene: Any, layer: Any, name: str, spot: Vector, heading: float) -> Eye:
+    unit = metres_per_unit(scene)
+
+    def cast(start: Vector, direction: Vector, metres: float) -> Any:
+        start = start + _UP * (_TOUCHING / unit)
+        is_hit, place, normal, *_ = scene.ray_cast(layer.depsgraph, start, direction, distance=metres / unit)
+        return (place, normal) if is_hit else None
+
+    if not (floor := cast(spot, -_UP, _ON_FLOOR)):
+        return Eye(name, spot, heading, 0)
+    if floor[1].z < 0:
+        # That was the underside of a slab that holds the spot, or else a floor that faces down.
+        floor = cast(spot, _UP, _ON_FLOOR) or floor
+    ceiling = cast(floor[0], _UP, EYE_HEIGHT / _HEADROOM)
+    lift = _HEADROOM * (ceiling[0] - floor[0]).length * unit if ceiling else EYE_HEIGHT
+    return Eye(name, floor[0] + _UP * (lift / unit), heading, lift)
+
+
+def _refuse_touching(scene: Any, layer: Any, eye: Eye) -> None:
+    reach = _TOUCHING / metres_per_unit(scene)
+    for axis in (Vector((1, 0, 0)), Vector((0, 1, 0)), _UP):
+        is_hit, *_, obj, _ = scene.ray_cast(
+            layer.depsgraph, eye.place - axis * reach, axis, distance=2 * reach
+        )
+        if is_hit:
+            raise UserError(
+                f"{eye.name or 'The spot to capture from'} lies on the surface of {obj.name}.",
+                "Move it into the open, or onto the floor where a visitor would stand.",
+            )
+
+
+def _show_what_renders(layer: Any) -> None:
+    """Rays are cast in the viewport's scene, which must therefore match the render's."""
+
+    def unhide(each: Any) -> None:
+        for child in each.children:
+            child.hide_viewport, child.collection.hide_viewport = False, child.collection.hide_render
+            unhide(child)
+
+    unhide(layer.layer_collection)
+    layer.update()
+    for obj in list(layer.objects):
+        is_hidden = obj.type not in ("CAMERA", "EMPTY") and (obj.hide_render or not obj.visible_camera)
+        # Each assignment has the whole scene sorted again.
+        if obj.hide_viewport != is_hidden:
+            obj.hide_viewport = is_hidden
+        if obj.hide_get(view_layer=layer):
+            obj.hide_set(False, view_layer=layer)
+    layer.update()

@@ -1,0 +1,131 @@
+"""A second eye in ray-traced places, held to what is truly there."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from ldm3d_blender.errors import UserError
+from ldm3d_blender.panorama.mesh.layered.build import layered_mesh
+from ldm3d_blender.panorama.rgbd import Origin
+from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE, Shape
+from ldm3d_blender.panorama.sphere import latitudes, pixel_directions
+from ldm3d_blender.panorama.viewpoint.exact import rendered_shape
+from ldm3d_blender.panorama.viewpoint.routes import routes
+from ldm3d_blender.panorama.viewpoint.scenery import Scenery
+from ldm3d_blender.panorama.viewpoint.standing import ground_at
+from ldm3d_blender.panorama.viewpoint.view import draw, patched
+from ldm3d_blender.progress import SILENT
+from ldm3d_blender.settings import MeshSettings
+from tests.panorama import rooms
+from tests.panorama.rooms import Ball, Block, Place
+
+HEIGHT = 256
+EYE = np.array([0, 0, 1.6])
+RAYS = pixel_directions(HEIGHT, 2 * HEIGHT)
+AREA = np.broadcast_to(np.cos(latitudes(HEIGHT))[:, None], RAYS.shape[:2])
+TABLE, WARDROBE = Block((1, -0.5, 0), (2, 0.5, 0.45)), Block((-2.2, -0.5, 0), (-1.5, 0.5, 2))
+PLACES = {
+    "room": rooms.room(3),
+    "park": rooms.park(4),
+    "furnished": Place((*rooms.room(furniture=0, size=(3.5, 3.6)).shapes, TABLE, WARDROBE)),
+    "hill": Place((Ball((0, 12, -38.16), 40),)),
+}
+
+
+@cache
+def seen(name, degrees=0):
+    color, distance = PLACES[name].render(2 * HEIGHT, tilt=rooms.tilted(degrees))
+    shape = Shape(np.minimum(distance, np.float32(SKY_DISTANCE)), tilt=rooms.tilted(degrees))
+    mesh = layered_mesh(color, shape, MeshSettings(triangles=40_000, head_travel=1.5), SILENT)
+    return color, Scenery(mesh, HEIGHT)
+
+
+def share(part, whole):
+    return AREA[part & whole].sum() / AREA[whole].sum()
+
+
+@pytest.mark.parametrize(
+    ("name", "degrees", "move"),
+    [("room", 0, (0, -1.5, 0)), ("room", 8, (-1.1, 1, 0)), ("park", 0, (1.2, 0.9, 0))],
+)
+def test_what_is_kept_is_true_and_what_was_hidden_is_wanting(name, degrees, move):
+    (color, scenery), place = seen(name, degrees), PLACES[name]
+    view = draw(scenery, EYE + move, HEIGHT)
+    true_color, true = place.trace(EYE + move, RAYS)
+    from_first = RAYS * np.minimum(true, 1e4)[..., None] + move
+    reach = np.linalg.norm(from_first, axis=-1)
+    was_hidden = place.trace(EYE, from_first / reach[..., None])[1] < 0.99 * reach
+    kept = ~view.is_wanting
+    assert share(abs(np.minimum(view.distance, 30) / np.minimum(true, 30) - 1) < 0.03, kept) > 0.98
+    assert share(view.is_wanting, was_hidden) > 0.95
+    assert np.average(kept, weights=AREA) > 0.75
+    drawn = patched(view.warped(color), view.fill, view.is_fill)
+    assert share(abs(drawn.astype(int) - true_color).max(axis=-1) < 8, kept) > 0.97
+    # No colour of these places is this dark, so it would be a hole.
+    assert drawn.max(axis=-1).min() > 30
+
+
+def test_floor_that_was_seen_only_from_afar_is_wanting():
+    view = draw(seen("furnished")[1], np.array([0, 3, 1.6]), HEIGHT)
+    underfoot = slice(-HEIGHT // 16, None)
+    assert view.is_seen[underfoot].all() and view.is_wanting[underfoot].all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_painted_depth_moves_what_is_kept_or_stands_where_the_first_eye_saw_nothing(seed):
+    move = np.array([0, -1.5, 0])
+    view = draw(seen("room")[1], EYE + move, HEIGHT)
+    painted = np.exp(np.random.default_rng(seed).uniform(-3, 5, view.distance.shape)).astype(np.float32)
+    distance = view.with_new_depth(painted, 1.6)
+    changed = distance != view.distance
+    assert changed.any() and not changed[~view.is_wanting].any()
+    points = RAYS[changed] * distance[changed, None] + move
+    reach = np.linalg.norm(points, axis=-1)
+    assert np.mean(reach > 0.95 * PLACES["room"].trace(EYE, points / reach[:, None])[1]) > 0.95
+    assert points[:, 2].min() > -1.7
+
+
+@pytest.mark.parametrize(
+    ("spot", "words"),
+    [
+        ((1.5, 0), "inside furniture"),
+        ((-1.8, 0), "inside"),
+        ((0, 5), "beyond a wall"),
+        ((0, -3.55), "a wall"),
+    ],
+)
+def test_a_spot_where_nobody_can_stand_is_refused(spot, words):
+    with pytest.raises(UserError, match=words):
+        ground_at(seen("furnished")[1], *spot)
+
+
+@pytest.mark.parametrize("spot", [(0, 2), (0.7, 0), (2.9, 0), (-1.2, 0.2)])
+def test_open_floor_is_accepted_even_behind_a_table(spot):
+    assert ground_at(seen("furnished")[1], *spot) == pytest.approx(0, abs=0.08)
+
+
+def test_the_ground_may_slope():
+    assert ground_at(seen("hill")[1], 0, 2) == pytest.approx(np.sqrt(40**2 - 10**2) - 38.16, abs=0.03)
+
+
+def test_the_eye_of_a_render_is_measured_from_the_floor_and_not_the_table_under_it():
+    place = Place((*rooms.room(furniture=0).shapes, Block((-0.4, -0.4, 0), (0.4, 0.4, 0.7))))
+    z = place.render(128, eye_height=1.4)[1]
+    assert rendered_shape(z).eye_height == pytest.approx(1.4, abs=0.001)
+    z = rooms.park().render(128, eye_height=30)[1]
+    assert rendered_shape(z).eye_height == 1.6
+
+
+def test_stops_in_sight_are_linked_to_their_neighbours_and_the_rest_through_the_wall():
+    place = Place((Block((-50, -50, -1), (50, 50, 0)), Block((-50, 1, 0), (50, 1.2, 3))))
+    eyes, headings = [(0, 0, 1.6), (3, 0, 1.6), (6, 0, 1.6), (5.5, 3, 1.6)], [0, 90, -130, 40]
+    origins = [
+        Origin("capture", settings={"eye": e, "heading": h}) for e, h in zip(eyes, headings, strict=True)
+    ]
+    # Turning to the left moves what is seen to the right.
+    distances = [
+        np.roll(place.trace(eye, pixel_directions(180, 360))[1], heading, axis=1)
+        for eye, heading in zip(eyes, headings, strict=True)
+    ]
+    assert routes(origins, distances) == [(0, 1, True), (1, 2, True), (2, 3, False)]

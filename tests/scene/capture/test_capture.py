@@ -1,0 +1,186 @@
+"""Real renders in a second Blender, held to ray-traced truth."""
+
+import time
+
+import bpy
+import numpy as np
+import psutil
+import pytest
+from PIL import Image
+
+from ldm3d_blender.api.worlds.capturing import capture
+from ldm3d_blender.errors import Cancelled, UserError
+from ldm3d_blender.jobs.runner import Runner
+from ldm3d_blender.panorama import library, store
+from ldm3d_blender.panorama.reading import openimageio
+from ldm3d_blender.panorama.sphere import pixel_directions
+from ldm3d_blender.scene.export.contents import gather
+from ldm3d_blender.scene.tour import links, stops
+from ldm3d_blender.scene.world import placement
+from ldm3d_blender.settings import ExportSettings, MachineSettings
+from ldm3d_blender.settings.capturing import CaptureSettings
+from tests.panorama import rooms
+from tests.panorama.rooms import Block, Place
+from tests.scene.capture.sets import add_block, add_marker, material, shader
+
+SMALL = CaptureSettings(width=128, samples=1)
+RAYS = pixel_directions(64, 128)
+ROOM = rooms.room(furniture=0)
+GROUND = Block((-20, -20, -1), (20, 20, 0))
+
+
+def run(settings=SMALL, watch=lambda task: None, **where):
+    """The worlds, their folders in the same order, and what was said."""
+    tasks, machine = [], MachineSettings()
+    worlds = Runner().run(capture(machine, settings, **where), lambda task: (tasks.append(task), watch(task)))
+    folders = [library.location(machine.data_path) / world["ldm3d"]["name"] for world in worlds]
+    return worlds, folders, " ".join(tasks[0].notices)
+
+
+def errors(folder, place, eye, rays=RAYS):
+    true = np.minimum(place.trace(eye, rays)[1], 1e4)
+    return abs(store.load_shape(folder).shape.distance / true - 1)
+
+
+def facts(scene):
+    owners = (
+        scene.render,
+        scene.cycles,
+        scene.view_settings,
+        scene.render.image_settings,
+        scene.view_layers[0],
+    )
+    values = [
+        str(getattr(owner, each.identifier))
+        for owner in owners
+        for each in owner.bl_rna.properties
+        if each.type != "POINTER"
+    ]
+    objects = [
+        (obj.name, obj.hide_render, obj.hide_get(view_layer=scene.view_layers[0])) for obj in scene.objects
+    ]
+    return values, objects, scene.world, scene.camera, bpy.data.filepath
+
+
+def test_an_unlit_grey_box_in_centimetres_becomes_a_world_in_its_place_in_a_scene_of_its_own(scene):
+    scene.unit_settings.scale_length = 0.01
+    for block in ROOM.shapes:
+        add_block(block, unit=0.01)
+    scene.cursor.location = 50, -100, 0
+    scene.render.resolution_percentage, scene.render.use_border, scene.render.border_max_x = 50, True, 0.3
+    scene.cycles.use_denoising = False
+    before = facts(scene)
+    (world,), (folder,), said = run(CaptureSettings(width=128, samples=4))
+    assert facts(scene) == before
+    assert errors(folder, ROOM, (0.5, -1, 1.6)).max() < 0.001
+    assert placement.eye(world)[:] == pytest.approx((50, -100, 160), abs=0.1)
+    assert placement.size(world) == pytest.approx(100)
+    assert "lit neutrally" in said and "1.6 m up" in said
+    grey = store.load(folder).color.mean(axis=-1)
+    faces = [grey[30:34, column : column + 4].mean() for column in (0, 30, 62, 94)] + [grey[-4:].mean()]
+    assert min(faces) > 90 and max(faces) < 230
+    assert all(abs(a - b) > 3 for a, b in zip(faces, [*faces[1:4], faces[0], faces[1]], strict=True))
+    shown = bpy.context.scene
+    assert shown != scene and shown.unit_settings.scale_length == scene.unit_settings.scale_length
+    (stop,) = gather(shown, ExportSettings()).stops
+    assert [each.world for each in stop.worlds] == [world] and not stop.props
+
+
+def test_no_depth_lies_between_surfaces_at_glass_fog_veils_or_edges(scene):
+    wall, pane = Block((-9, 6, 0), (9, 7, 9)), Block((-3, 2, 0), (-1, 2.05, 3))
+    net, sheer = Block((2, -1, 0), (2.01, 1, 3)), Block((-1, 2, 0.1), (1, 2.01, 3))
+
+    def glow(graph):
+        parts = shader("BsdfTransparent")(graph), shader("BsdfDiffuse", Color=(0.1, 0.1, 0.1, 1))(graph)
+        return graph.add("ShaderNodeAddShader", dict(enumerate(parts))).outputs[0]
+
+    add_block(GROUND)
+    add_block(wall, material(shader("Emission", Strength=500)))
+    add_block(pane, material(shader("BsdfGlass")))
+    add_block(net, material(shader("BsdfPrincipled", Alpha=0.7)))
+    add_block(sheer, material(shader("BsdfPrincipled", Alpha=0.4)))
+    add_block(Block((-2, -4, 0.1), (2, -2, 3)), material(volume=shader("VolumeScatter", Density=2)))
+    add_block(Block((-2.01, -0.3, 2), (-2, 0.3, 3)), material(glow))
+    scene.cycles.use_denoising = False
+    _, (folder,), said = run(CaptureSettings(width=128, samples=2), points=[(0, 0, 1.5)])
+    assert errors(folder, Place((GROUND, wall, pane, net)), (0, 0, 1.5)).max() < 0.001
+    assert store.load_shape(folder).shape.eye_height == pytest.approx(1.5, abs=0.001)
+    assert openimageio.read(folder / store.EXR).values[20, 78] == pytest.approx(500, rel=0.01)
+    assert "neutral" not in said
+
+
+def test_a_saved_file_keeps_its_textures_and_paint_and_runs_nothing(scene, tmp_path):
+    def showing(name):
+        Image.new("RGB", (4, 4), (0, 200, 0)).save(tmp_path / name)
+        image = bpy.data.images.load(str(tmp_path / name))
+        color = lambda graph: graph.add("ShaderNodeTexImage", image=image).outputs[0]  # noqa: E731
+        return image, material(lambda graph: shader("Emission", Color=color(graph))(graph))
+
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "my scène.blend"))
+    (ahead, first), (behind, second), (lost, third) = map(showing, ("a.png", "b.png", "lost.png"))
+    add_block(Block((-1, 2, 0), (1, 3, 3)), first)
+    add_block(Block((-1, -3, 0), (1, -2, 3)), second)
+    add_block(Block((2, -1, 0), (3, 1, 3)), third)
+    ahead.filepath, lost.filepath = "//a.png", "//gone.png"
+    behind.pixels[:] = [0, 0, 1, 1] * 16
+    script = bpy.data.texts.new("trap.py")
+    script.write(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    script.use_module = True
+    scene.view_settings.view_transform, scene.render.dither_intensity = "Standard", 0
+    scene.timeline_markers.new("Cut", frame=1).camera = add_marker("Other", (9, 9, 9), is_camera=True)
+    _, (folder,), said = run(points=[(0, 0, 1.5)])
+    color = store.load(folder).color
+    assert color[32, 64].tolist() == [0, 200, 0] and color[32, 0].tolist() == [0, 0, 255]
+    assert "missing files: gone.png." in said
+    assert not (tmp_path / "ran").exists()
+    assert ahead.filepath == "//a.png" and behind.is_dirty and not behind.packed_file
+
+
+def test_several_markers_give_a_linked_tour(scene):
+    screen = Block((-10, 1.5, 0), (10, 1.6, 2.7))
+    for block in (*ROOM.shapes, screen):
+        add_block(block)
+    markers = [
+        add_marker("Hall", (0, 0, 0)),
+        add_marker("Window", (2, 0, 1.2), is_camera=True, rotation=(70, 0, 90)),
+        add_marker("Closet", (0, 2.5, 0)),
+    ]
+    worlds, folders, _ = run(objects=markers)
+    shown = bpy.context.scene
+    assert [each.name for each in stops.collections(shown)] == ["Hall", "Window", "Closet"]
+    assert [world.visible_get() for world in worlds] == [True, False, False]
+    frame = np.array(placement.floor_frame(worlds[1]).to_3x3())
+    assert frame[:, 1] == pytest.approx((-1, 0, 0), abs=1e-5)
+    assert placement.eye(worlds[1])[:] == pytest.approx((2, 0, 1.2), abs=0.001)
+    assert errors(folders[1], Place((*ROOM.shapes, screen)), (2, 0, 1.2), RAYS @ frame.T).max() < 0.001
+    found = {
+        (obj.users_collection[0].name, links.target_of(obj).name, bool(obj[links.GLIDE]))
+        for obj in filter(links.is_link, shown.objects)
+    }
+    pairs = {("Hall", "Window", True), ("Hall", "Closet", False)}
+    assert found == pairs | {(b, a, glide) for a, b, glide in pairs}
+
+
+def test_a_spot_on_a_wall_is_refused(scene):
+    add_block(Block((1, -2, 0), (2, 2, 3)), name="Wall")
+    with pytest.raises(UserError, match="lies on the surface of Wall"):
+        run(points=[(1, 0, 1.5)])
+    assert len(bpy.data.scenes) == 1
+
+
+def test_a_render_shows_progress_and_cancelling_ends_it(startup, data_folder):
+    started, deadline = set(), time.monotonic() + 300
+
+    def watch(task):
+        assert time.monotonic() < deadline
+        if task.status.stage == "Rendering" and task.status.fraction > 0 and not task.is_cancelled:
+            started.update(psutil.Process().children(recursive=True))
+            task.cancel()
+
+    startup.cycles.use_adaptive_sampling = False
+    with pytest.raises(Cancelled):
+        run(CaptureSettings(width=512, samples=4096), watch, points=[(3, 0, 0)])
+    assert len(started) >= 2
+    _, alive = psutil.wait_procs(started, timeout=10)
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
+    assert not library.folders(data_folder) and len(bpy.data.scenes) == 1
