@@ -1,16 +1,31 @@
-"""Time and peak memory of upscaling a panorama, at several sizes. See docs/upscaling.md."""
+"""Time the upscalers on a panorama. Random weights will do. See docs/upscaling.md.
+
+fast   1K to 4K, as a whole command and as a warm job, against one plain float32 pass of the network
+ldm3d  LDM3D-SR's time and peak memory at several sizes
+"""
 
 import argparse
+import os
+import subprocess
 import sys
 import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import psutil
+import torch
+from random_upscaler import PlainCompact, write_upscaler
 
+from ldm3d_blender.api import panoramas
 from ldm3d_blender.catalog import SR
 from ldm3d_blender.engine.models.cache import ModelCache
 from ldm3d_blender.engine.models.devices import choose
 from ldm3d_blender.engine.pipelines.upscale.pictures import upscale
+from ldm3d_blender.files import scratch_folder
+from ldm3d_blender.jobs.runner import Runner
+from ldm3d_blender.panorama import store
 from ldm3d_blender.panorama.rgbd import Rgbd
 from ldm3d_blender.panorama.sphere import pixel_directions
 from ldm3d_blender.progress import SILENT, Reporter
@@ -43,20 +58,54 @@ def waves(width: int) -> Rgbd:
     return Rgbd((pattern * 255).astype(np.uint8), pattern.mean(axis=-1))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", help="an LDM3D-SR folder; random weights will do")
-    parser.add_argument("widths", type=int, nargs="+", help="of the results, which are ×4 their sources")
-    parser.add_argument("--steps", type=int, default=1)
-    arguments = parser.parse_args()
-    settings = UpscaleSettings(seed=0, steps=arguments.steps, model=arguments.model)
+def cpu_seconds() -> float:
+    """Of this process and all that it has started. Windows forgets those that have ended."""
+    running = (child.cpu_times() for child in psutil.Process().children(recursive=True))
+    return sum(os.times()[:4]) + sum(each.user + each.system for each in running)
+
+
+def timed(work: Callable[[], object]) -> tuple[float, float]:
+    """Seconds on the clock, and of CPU."""
+    clock, cpu = time.monotonic(), cpu_seconds()
+    work()
+    return time.monotonic() - clock, cpu_seconds() - cpu
+
+
+def time_fast(source: Path, runs: int) -> None:
+    picture = torch.from_numpy(store.load(source).color / np.float32(255)).permute(2, 0, 1)[None]
+    plain = PlainCompact().requires_grad_(False)
+    with scratch_folder() as scratch, closing(Runner()) as runner:
+        file, data = str(write_upscaler(scratch / "random.pth")), str(scratch / "data")
+        machine = MachineSettings(data_folder=data, device="cpu", python=sys.executable, fast_file=file)
+        outputs = (scratch / str(number) for number in range(2 * runs + 1))
+
+        def job() -> None:
+            runner.run(panoramas.upscale(machine, source, UpscaleSettings(upscaler="fast"), next(outputs)))
+
+        def command() -> None:
+            flags = ["--upscaler", "fast", "--model", file, "--data-folder", data, "--device", "cpu"]
+            line = [sys.executable, "-m", "ldm3d_blender", "upscale", str(source), "-o", str(next(outputs))]
+            subprocess.run([*line, *flags], check=True, capture_output=True)
+
+        job()
+        contenders = {"Plain float32 pass": lambda: plain(picture), "Whole command": command, "Warm job": job}
+        # In turns, so that a busy spell falls on all alike.
+        best = np.min([[timed(work) for work in contenders.values()] for _ in range(runs)], axis=0)
+        device = choose(machine)
+    print(f"{device.name}, {device.precision}; best of {runs}\n{'':18} clock s  ratio  CPU s  ratio")
+    for name, seconds in zip(contenders, best, strict=True):
+        ratios = seconds / best[0]
+        print(f"{name:18} {seconds[0]:7.1f} {ratios[0]:6.2f} {seconds[1]:6.1f} {ratios[1]:6.2f}")
+
+
+def time_ldm3d(settings: UpscaleSettings, widths: list[int]) -> None:
     models = ModelCache(MachineSettings())
     models.load(SR, settings, SILENT)
     device = choose(models.machine)
     print(f"{device.name}, {device.precision}")
     print("width  CPU s  CPU s/Mpx  longest wait for Cancel  peak GB")
     # Smallest first, because the peak never falls.
-    for width in sorted(arguments.widths):
+    for width in sorted(widths):
         source = waves(width // settings.scale)
         stopwatch = Stopwatch()
         pixels = upscale(source, settings, models, stopwatch).depth.size
@@ -64,6 +113,23 @@ def main() -> None:
         seconds = stopwatch.last - stopwatch.start
         rate, peak = seconds / pixels * 1e6, peak_memory() / 1e9
         print(f"{width:5} {seconds:6.1f} {rate:10.2f} {stopwatch.longest_wait:24.1f} {peak:8.2f}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    commands = parser.add_subparsers(dest="upscaler", required=True)
+    fast, ldm3d = commands.add_parser("fast"), commands.add_parser("ldm3d")
+    fast.add_argument("source", type=Path, help="a 1024×512 panorama folder")
+    fast.add_argument("--runs", type=int, default=3)
+    ldm3d.add_argument("model", help="an LDM3D-SR folder")
+    ldm3d.add_argument("widths", type=int, nargs="+", help="of the results, which are ×4 their sources")
+    ldm3d.add_argument("--steps", type=int, default=1, help="0 follows --quality")
+    ldm3d.add_argument("--quality", default="standard")
+    arguments = parser.parse_args()
+    if arguments.upscaler == "fast":
+        time_fast(arguments.source, arguments.runs)
+    else:
+        time_ldm3d(UpscaleSettings.from_values(vars(arguments) | {"seed": 0}), arguments.widths)
 
 
 if __name__ == "__main__":

@@ -5,74 +5,108 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import UserError
+from ..errors import Cancelled, UserError
 from ..files import check_writable, delete_folder, scratch_folder
 from ..imaging.arrays import Floats
 from ..jobs.protocol import Notice
 from ..jobs.requests.upscaling import UpscaleTexture
 from ..jobs.runner import ApplyStep, Steps
 from ..panorama import library
-from ..scene.blender import pixels
 from ..scene.textures.pairs import TexturePair, apply_upscaled
-from ..scene.textures.texture_images import read_pixels
+from ..scene.textures.texture_images import obstacle, read_pixels
 from ..settings import MachineSettings, UpscaleSettings
 
 
 def upscale(machine: MachineSettings, pairs: list[TexturePair], settings: UpscaleSettings) -> Steps[None]:
-    """Upscale each pair in turn, then wire all the new images in at once.
+    """Upscale each pair and its other maps in turn, then wire all the new images in at once.
 
     Results wait in the data folder until they are in the file, so that nothing finished is ever lost.
+    After a failure or a cancel, those that are finished are still wired in.
     """
+    pairs, skipped = _possible(pairs, settings)
     if not pairs:
-        raise UserError(
-            "There is no texture to upscale.", "Select an object or an Image Texture node, or open an image."
+        none = (
+            "There is no texture to upscale.",
+            "Select an object or an Image Texture node, or open an image.",
         )
-    for pair in pairs:
-        settings.output_size(*pixels.size(pair.color))
+        raise _as_one(skipped) if skipped else UserError(*none)
+    for error in skipped:
+        yield Notice(f"Skipped: {error}")
+    failures = []
     with scratch_folder() as scratch:
         jobs = [
             (pair.names(), _request(machine, pair, settings, scratch / f"{n}.npz"))
             for n, pair in enumerate(pairs)
         ]
-        finished, failures = [], []
-        for names, request in jobs:
-            try:
+        try:
+            for _, request in jobs:
                 yield request
-                finished.append((names, request.output))
-            except UserError as error:
-                failures.append(error)
-                break
+        except UserError as error:
+            failures.append(error)
+        except Cancelled:
+            # The runner ends the task as cancelled all the same.
+            pass
+    # A folder appears only once it is whole, which may be just as Cancel was pressed.
+    finished = [(names, request.output) for names, request in jobs if request.output.is_dir()]
     if finished:
-        yield ApplyStep("Upscale Textures")
+        try:
+            yield ApplyStep("Upscale Textures")
+        except Cancelled:
+            yield Notice(f"The finished textures are in {', '.join(str(folder) for _, folder in finished)}")
+            raise
     for names, folder in finished:
         try:
             yield Notice(_apply(names, folder))
         except UserError as error:
             failures.append(UserError(error.message, f"Its upscaled pictures are in {folder}"))
     if failures:
-        raise UserError(" ".join([*map(str, failures[:-1]), failures[-1].message]), failures[-1].remedy)
+        raise _as_one(failures)
+
+
+def _possible(
+    pairs: list[TexturePair], settings: UpscaleSettings
+) -> tuple[list[TexturePair], list[UserError]]:
+    """The pairs without the images that cannot be upscaled, and the reason for each of those."""
+    kept, skipped = [], []
+    for pair in pairs:
+        for image in pair.images:
+            # A partner takes its colour's size, whatever its own.
+            if error := obstacle(image, None if image == pair.depth else settings):
+                skipped.append(error)
+                pair = pair.without(image)
+        kept += [pair] if pair.images else []
+    return kept, skipped
+
+
+def _as_one(errors: list[UserError]) -> UserError:
+    return UserError(" ".join([*map(str, errors[:-1]), errors[-1].message]), errors[-1].remedy)
 
 
 def _request(
     machine: MachineSettings, pair: TexturePair, settings: UpscaleSettings, source: Path
 ) -> UpscaleTexture:
-    output = machine.data_path / "textures" / library.new_name(pair.color.name)
+    output = machine.data_path / "textures" / library.new_name(pair.images[0].name)
     check_writable(output)
-    arrays: dict[str, Any] = {"color": read_pixels(pair.color)}
+    images = {"color": pair.color, "depth": pair.depth} | dict(zip(_map_names(pair), pair.maps, strict=True))
+    arrays: dict[str, Any] = {name: read_pixels(image) for name, image in images.items() if image}
     if pair.depth:
-        arrays["depth"] = read_pixels(pair.depth)[..., :3].mean(axis=-1)
+        arrays["depth"] = arrays["depth"][..., :3].mean(axis=-1)
     np.savez(source, **arrays)
-    floats = [
-        name for name, image in (("color", pair.color), ("depth", pair.depth)) if image and image.is_float
-    ]
-    return UpscaleTexture(machine, source, output, settings, floats)
+    floats = [name for name, image in images.items() if image and image.is_float]
+    normals = [name for name, image in images.items() if image in pair.normals]
+    return UpscaleTexture(machine, source, output, settings, floats, normals)
+
+
+def _map_names(pair: TexturePair) -> list[str]:
+    return [f"map{number}" for number in range(len(pair.maps))]
 
 
 def _apply(names: dict[str, Any], folder: Path) -> str:
     pair = TexturePair.from_names(names)
-    made = apply_upscaled(pair, _result(folder, "color"), _result(folder, "depth") if pair.depth else None)
+    color, depth = (_result(folder, name) if names[name] else None for name in ("color", "depth"))
+    made = apply_upscaled(pair, color, depth, [_result(folder, name) for name in _map_names(pair)])
     delete_folder(folder)
-    return f"Made {' and '.join(image.name for image in made)}."
+    return f"Made {', '.join(image.name for image in made)}."
 
 
 def _result(folder: Path, name: str) -> Floats | Path:

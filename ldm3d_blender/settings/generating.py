@@ -10,6 +10,17 @@ from .options import Settings, option
 # Blender stores signed 32-bit integers.
 MAX_SEED = 2**31 - 1
 RANDOM_SEED = -1
+UPSCALERS = {
+    "fast": ("Fast", "Real-ESRGAN's compact network: sharp edges in seconds"),
+    "ldm3d": ("LDM3D-SR", "A diffusion model that invents fine detail: hundreds of times the work"),
+}
+# As `catalog.MODELS` names them.
+MODEL_OF_UPSCALER = {"fast": "fast", "ldm3d": "sr"}
+
+
+def check_scale(upscaler: str, scale: int) -> None:
+    if upscaler == "ldm3d" and scale > 4:
+        raise UserError("LDM3D-SR enlarges four times at most.", "Use the Fast upscaler, or upscale twice.")
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,10 @@ class SamplingSettings(Settings):
     reference: bool = option(
         False, "Reference", "Run the published pipeline exactly: DDIM, float32, no wrap, tiles or clean-up"
     )
+
+    @property
+    def is_draft(self) -> bool:
+        return self.quality == "draft" and not self.reference
 
     def with_seed(self) -> Self:
         """These settings with a random seed made definite, so that it can be recorded."""
@@ -61,15 +76,21 @@ class GenerateSettings(SamplingSettings):
 @dataclass(frozen=True)
 class ResolutionSettings(Settings):
     resolution: str = option(
-        "1k",
+        "4k",
         "Resolution",
-        "Width of the panorama. Above 1K it is upscaled afterwards, which takes much longer",
+        "Width of the panorama. Above 1K it is upscaled afterwards",
         choices={
             "1k": ("1K", "1024 pixels, straight from the model"),
             "2k": ("2K", "2048 pixels: the 1K world comes first, then the sharper one"),
             "4k": ("4K", "4096 pixels: the 1K world comes first, then the sharper one"),
+            "8k": ("8K", "8192 pixels, by the Fast upscaler only"),
         },
     )
+    upscaler: str = option("fast", "Upscaler", "What enlarges the 1K panorama", choices=UPSCALERS)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_scale(self.upscaler, self.scale)
 
     @property
     def scale(self) -> int:

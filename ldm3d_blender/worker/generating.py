@@ -1,6 +1,6 @@
 """Drawing a panorama, or part of one, from a prompt."""
 
-from typing import TYPE_CHECKING, assert_never
+from typing import assert_never
 
 import numpy as np
 
@@ -10,11 +10,8 @@ from ..jobs.requests.generating import Generate, Remix, Repaint
 from ..panorama import masks, store
 from ..panorama.sphere import direction
 from .reporter import JobReporter
-from .results import save_edit
+from .results import save_edit, save_new
 from .warm_engine import models_for
-
-if TYPE_CHECKING:
-    pass
 
 
 def perform(request: Generate | Remix | Repaint, reporter: JobReporter) -> dict[str, str]:
@@ -24,7 +21,7 @@ def perform(request: Generate | Remix | Repaint, reporter: JobReporter) -> dict[
     reporter.wants_preview = request.live_preview
     match request:
         case Generate():
-            store.save(text_to_panorama.generate(request.settings, models, reporter), request.output)
+            save_new(text_to_panorama.generate(request.settings, models, reporter), request.output, reporter)
         case Remix():
             made = img2img.remix(store.load(request.source), request.settings, models, reporter)
             save_edit(request, made, reporter)

@@ -16,6 +16,7 @@ from ldm3d_blender.engine.pipelines.depth_estimation import estimate_depth
 from ldm3d_blender.engine.pipelines.img2img import remix
 from ldm3d_blender.engine.pipelines.inpaint import repaint
 from ldm3d_blender.engine.pipelines.text_to_panorama import generate
+from ldm3d_blender.engine.pipelines.upscale.fast import FastUpscaler
 from ldm3d_blender.engine.pipelines.upscale.pictures import upscale, upscale_texture
 from ldm3d_blender.panorama.masks import view_mask
 from ldm3d_blender.panorama.rgbd import Rgbd
@@ -28,6 +29,7 @@ from ldm3d_blender.settings import (
     RepaintSettings,
     UpscaleSettings,
 )
+from scripts.random_upscaler import write_upscaler
 from tests.engine.checkpoints import tiny_pano, tiny_sr
 from tests.engine.pipelines.test_depth_estimation import tiny_depth_anything
 from tests.engine.rig import Listener
@@ -117,6 +119,11 @@ def test_upscale(gpu, machine, room):
     assert upscale(room, settings, models, SILENT).color.shape == (128, 256, 3)
     texture = np.random.default_rng(0).random((24, 40, 3), np.float32)
     assert upscale_texture(texture, None, settings, models, SILENT)[0].shape == (48, 80, 3)
+
+
+def test_fast_upscale(gpu, machine, room, tmp_path):
+    fast = FastUpscaler.load(str(write_upscaler(tmp_path / "a.pth", 1, 8)), machine, SILENT)
+    assert upscale(room, UpscaleSettings(upscaler="fast"), fast, SILENT).color.shape == (256, 512, 3)
 
 
 def test_estimate_depth(gpu, machine, room, tmp_path):

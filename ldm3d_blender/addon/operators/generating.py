@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from bpy.types import Context
 
+from ...errors import UserError
 from ...settings import GenerateSettings, ResolutionSettings, VariationSettings
+from ...settings.generating import MODEL_OF_UPSCALER
 from .. import lazy
 from ..preferences import machine
-from ..properties import panel, with_settings
+from ..properties import panel, values, with_settings
 from .base import TaskAction
 
 if TYPE_CHECKING:
@@ -24,16 +26,28 @@ class Generate(TaskAction):
     bl_label = "Generate 360 Environment"
 
     def needed_models(self, context: Context) -> tuple[str, ...]:
-        is_upscaled = self.settings(ResolutionSettings, panel(context).size).scale > 1
-        return ("pano", "sr") if is_upscaled else ("pano",)
+        try:
+            size = self._size(context)
+        except UserError:
+            # The task refuses these settings, with the reason.
+            return ()
+        return ("pano",) if size.scale == 1 else ("pano", MODEL_OF_UPSCALER[size.upscaler])
 
     def title(self, context: Context) -> str:
         return self.settings(GenerateSettings, panel(context).generate).prompt
 
     def task_steps(self, context: Context) -> "Steps[Any]":
         settings = self.settings(GenerateSettings, panel(context).generate)
-        scale = self.settings(ResolutionSettings, panel(context).size).scale
-        return lazy.worlds.generate(machine(), settings, scale, live_preview=self.in_background)
+        size = self._size(context)
+        return lazy.worlds.generate(machine(), settings, size.scale, self.in_background, size.upscaler)
+
+    def _size(self, context: Context) -> ResolutionSettings:
+        from ...api.panoramas.upscaling import intended_size
+
+        named = values(self.properties, ResolutionSettings, only_set=True)
+        is_reference = values(self.properties, GenerateSettings)["reference"]
+        size = self.settings(ResolutionSettings, panel(context).size)
+        return intended_size(machine(), size, named, is_reference)
 
 
 @with_settings(GenerateSettings, as_arguments=True)

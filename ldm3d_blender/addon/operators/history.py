@@ -99,9 +99,11 @@ class Reuse(OnEntry):
 
     def act(self, context: Context) -> None:
         origin = lazy.store.read_record(self.folder).origin
-        if origin.operation not in _REUSABLE:
+        # The Fast upscaler passes on the settings of the panorama that it enlarged.
+        operation = origin.settings.get("enlarges", origin.operation)
+        if operation not in _REUSABLE:
             raise UserError("This panorama was not made from a prompt.", "Pick a generated one.")
-        kind, names = _REUSABLE[origin.operation]
+        kind, names = _REUSABLE[operation]
         groups = [getattr(panel(context), name) for name in names]
         for name, value in kind.from_values(origin.settings).values().items():
             if group := next((each for each in groups if name in each.bl_rna.properties), None):

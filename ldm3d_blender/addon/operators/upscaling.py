@@ -1,7 +1,7 @@
 """Upscaling a world, or the artist's own textures, found from whatever is selected."""
 
 import json
-from dataclasses import replace
+import math
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,28 +11,40 @@ from bpy.types import Context, Event, Image, Object, PropertyGroup
 
 from ...errors import UserError
 from ...settings import UpscaleSettings
+from ...settings.generating import MODEL_OF_UPSCALER
 from .. import lazy
 from ..preferences import machine
 from ..properties import panel, with_settings
-from .base import NeedsWorld, Outcome, TaskAction
+from ..widgets.basics import draw_text
+from ..widgets.upscalers import draw_upscalers
+from .base import DIALOG_WIDTH, NeedsWorld, Outcome, TaskAction
 
 if TYPE_CHECKING:
     from ...jobs.runner import Steps
     from ...scene.textures.pairs import TexturePair
 
 
+class Upscaling(TaskAction):
+    def upscaling(self, context: Context) -> UpscaleSettings:
+        return self.settings(UpscaleSettings, panel(context).upscale)
+
+    def needed_models(self, context: Context) -> tuple[str, ...]:
+        # Not from the settings, which may be refused, and this is called while drawing.
+        owner: Any = self if self.properties.is_property_set("upscaler") else panel(context).upscale
+        return (MODEL_OF_UPSCALER[owner.upscaler],)
+
+
 @with_settings(UpscaleSettings, as_arguments=True)
-class Upscale(NeedsWorld, TaskAction):
-    """Sharpen the world's colour and depth with LDM3D-SR. It keeps its place and settings"""
+class Upscale(NeedsWorld, Upscaling):
+    """Sharpen the world's colour and depth. It keeps its place, shape and settings"""
 
     bl_idname = "ldm3d.upscale"
     bl_label = "Upscale"
-    models = ("sr",)
 
     def task_steps(self, context: Context) -> "Steps[Object]":
-        world, settings = self.world(context), self.settings(UpscaleSettings, panel(context).upscale)
+        world, settings = self.world(context), self.upscaling(context)
         record = lazy.embedded.record(world)
-        settings.output_size(record.width, record.height)
+        settings.output_size(*settings.start_size(record.width, record.height, record.origin.settings))
         return lazy.worlds.edit(
             world, partial(lazy.panoramas.upscale, machine(), settings=settings), self.bl_label
         )
@@ -42,18 +54,20 @@ class PairChoice(PropertyGroup):
     if not TYPE_CHECKING:
         pair: StringProperty()
         use: BoolProperty(name="Upscale", description="Upscale this texture")
+        use_maps: BoolProperty(
+            name="Other Maps", description="Upscale the material's other maps too", default=True
+        )
         depth: StringProperty(
             name="Depth", description="The depth or height map that is upscaled with it, if any"
         )
 
 
 @with_settings(UpscaleSettings, as_arguments=True)
-class UpscaleTextures(TaskAction):
-    """Upscale the selected objects' or nodes' textures, or the open image, with their depth maps"""
+class UpscaleTextures(Upscaling):
+    """Upscale the selected objects' or nodes' textures, or the open image, with their other maps"""
 
     bl_idname = "ldm3d.upscale_textures"
     bl_label = "Upscale Selected Textures"
-    models = ("sr",)
 
     if TYPE_CHECKING:
         choices: Any
@@ -69,9 +83,13 @@ class UpscaleTextures(TaskAction):
     def invoke(self, context: Context, event: Event) -> Outcome:
         self.in_background = True
         for rank, pairs in enumerate(_candidates(context)):
-            for pair in (each for each in pairs if each.color.name not in self.choices):
+            for pair in (each for each in pairs if each.images[0].name not in self.choices):
                 choice = self.choices.add()
-                choice.name, choice.pair, choice.use = pair.color.name, json.dumps(pair.names()), rank == 0
+                choice.name, choice.pair, choice.use = (
+                    pair.images[0].name,
+                    json.dumps(pair.names()),
+                    rank == 0,
+                )
                 choice.depth = pair.depth.name if pair.depth else ""
         if not self.choices:
             return self.execute(context)
@@ -79,30 +97,62 @@ class UpscaleTextures(TaskAction):
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
-        heading = layout.split()
-        heading.label(text="Colour")
-        heading.label(text="Depth or height")
-        for choice in self.choices:
-            row = layout.split()
-            row.prop(choice, "use", text=choice.name, translate=False)
-            row.prop_search(choice, "depth", bpy.data, "images", text="")
-        layout.row().prop(panel(context).upscale, "scale", expand=True)
+        try:
+            settings = self.upscaling(context)
+            pixels = sum(_draw_choice(layout.box(), choice, settings) for choice in self.choices)
+        except UserError as error:
+            draw_text(layout, str(error), DIALOG_WIDTH, "ERROR")
+            pixels = 0
+        draw_upscalers(layout, panel(context).upscale, pixels)
         super().draw(context)
 
     def task_steps(self, context: Context) -> "Steps[None]":
-        settings = self.settings(UpscaleSettings, panel(context).upscale)
-        return lazy.textures.upscale(machine(), self._pairs(context), settings)
+        return lazy.textures.upscale(machine(), self._pairs(context), self.upscaling(context))
 
     def _pairs(self, context: Context) -> "list[TexturePair]":
         if self.choices:
             return [_chosen_pair(choice) for choice in self.choices if choice.use]
         found = _pairs_of(_image(self.color)) if self.color else next(iter(_candidates(context)), [])
-        return [replace(pair, depth=_image(self.depth)) for pair in found] if self.depth else found
+        return [pair.with_depth(_image(self.depth)) for pair in found] if self.depth else found
 
 
 def _chosen_pair(choice: Any) -> "TexturePair":
     pair = lazy.pairs.TexturePair.from_names(json.loads(choice.pair))
-    return replace(pair, depth=_image(choice.depth) if choice.depth else None)
+    for image in () if choice.use_maps else pair.maps:
+        pair = pair.without(image)
+    return pair.with_depth(_image(choice.depth) if choice.depth else None)
+
+
+def _draw_choice(layout: Any, choice: Any, settings: UpscaleSettings) -> int:
+    """Each image with its new size, or the reason why it is skipped. Returns the colour's new pixels."""
+    from ...scene.blender.pixels import size
+    from ...scene.textures.texture_images import obstacle
+
+    row = layout.split()
+    row.prop(choice, "use", text=choice.name, translate=False)
+    if not choice.use:
+        return 0
+    names = json.loads(choice.pair)
+    if names["color"]:
+        row.prop_search(choice, "depth", bpy.data, "images", text="", icon="MOD_DISPLACE")
+        if names["maps"]:
+            layout.prop(choice, "use_maps")
+    pair, column, pixels = _chosen_pair(choice), layout.column(align=True), 0
+    for image in pair.images:
+        is_partner = image == pair.depth
+        if error := obstacle(image, None if is_partner else settings):
+            draw_text(column, f"Skipped: {error.message}", DIALOG_WIDTH - 20, "ERROR")
+        elif is_partner and not pixels:
+            draw_text(column, f"Skipped: {image.name} goes with its colour.", DIALOG_WIDTH - 20, "ERROR")
+        else:
+            old = size(image)
+            new = settings.output_size(*size(pair.images[0] if is_partner else image))
+            new = max(old, new, key=math.prod)
+            pixels += math.prod(new) * (image == pair.color)
+            line = column.split()
+            line.label(text=image.name, translate=False)
+            line.label(text="{}×{} → {}×{}".format(*old, *new))
+    return pixels
 
 
 def _image(name: str) -> Image:

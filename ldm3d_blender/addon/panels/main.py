@@ -62,6 +62,8 @@ class Settings(SubPanel):
         generate = panel(context).generate
         layout.row().prop(generate, "quality", expand=True)
         layout.row().prop(panel(context).size, "resolution", expand=True)
+        if panel(context).size.resolution != "1k":
+            layout.row().prop(panel(context).size, "upscaler", expand=True)
         draw_properties(layout, generate, "negative_prompt", "seed", "guidance", "steps", "seamless")
         draw_text(layout, lazy.setup.device_note(machine()), width_of(context))
         row = layout.row()

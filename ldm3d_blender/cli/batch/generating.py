@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...api import panoramas
-from ...catalog import MODELS
+from ...api.panoramas.upscaling import can_enlarge
+from ...catalog import FAST, HUB_MODELS
 from ...errors import Occupied, UserError, write_error
 from ...files import check_writable, staged
 from ...files.names import check_name
@@ -64,13 +65,13 @@ def generate_all(
         if as_glb:
             output.check_for_blender(order.folder)
     folders = yield from _make_panoramas(machine, orders, model)
-    if size.scale > 1:
-        model = _model(machine, "sr")
+    if (yield from can_enlarge(machine, size)):
+        model = _fast_model(machine) if size.upscaler == "fast" else _model(machine, "sr")
         orders = [
             Order(
                 folder.with_name(f"{folder.name}-{size.resolution}"),
                 receipts.digest(model.digest, receipts.panorama_digest(folder)),
-                partial(panoramas.enlarge, machine, folder, size.scale),
+                partial(panoramas.enlarge, machine, folder, size),
             )
             for folder in folders
         ]
@@ -154,8 +155,18 @@ def _model(machine: MachineSettings, kind: str, chosen: str = "") -> Model:
     chosen = chosen.strip() or machine.model_folder(kind)
     if chosen and os.path.isdir(folder := expanded(chosen)):  # noqa: PTH112 (Path's own raises on a long name)
         return Model(folder.resolve().name, receipts.model_digest(folder))
-    name = chosen or MODELS[kind].repo
+    name = chosen or HUB_MODELS[kind].repo
     return Model(name, receipts.digest(name))
+
+
+def _fast_model(machine: MachineSettings) -> Model:
+    if not machine.fast_file:
+        return Model(Path(FAST.file_name).stem, FAST.sha256)
+    file = expanded(machine.fast_file)
+    try:
+        return Model(file.resolve().stem, hashlib.sha256(file.read_bytes()).hexdigest())
+    except OSError as error:
+        raise UserError(f"Cannot read {file}: {error.strerror}.", "Check --fast-file.") from error
 
 
 def _names(wanted: list[GenerateSettings]) -> Iterator[str]:

@@ -4,6 +4,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
 from ...api import panoramas
+from ...api.panoramas.upscaling import can_enlarge, enlarged_if_possible, intended_size
 from ...errors import UserError
 from ...files import scratch_folder
 from ...jobs.requests import Region
@@ -39,7 +40,9 @@ def generate(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
         raise UserError(
             "Give either a prompt or --prompts FILE.", 'For example: generate "a library" -o world.glb'
         )
-    size = read(ResolutionSettings, arguments)
+    size = intended_size(
+        machine, read(ResolutionSettings, arguments), vars(arguments), "reference" in arguments
+    )
     if arguments.prompts or "variations" in arguments:
         count = read(VariationSettings, arguments).variations if "variations" in arguments else 1
         prompts = read_prompts(arguments.prompts) if arguments.prompts else [arguments.prompt]
@@ -50,9 +53,10 @@ def generate(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
         raise UserError("--glb goes with --prompts or --variations.", "For one world, give -o NAME.glb")
     else:
         settings, output = read(GenerateSettings, arguments), checked_output(arguments)
-        folder = yield from panoramas.generate(machine, settings, output.folder if size.scale == 1 else None)
-        if size.scale > 1:
-            folder = yield from panoramas.enlarge(machine, folder, size.scale, output.folder)
+        is_enlarged = yield from can_enlarge(machine, size)
+        folder = yield from panoramas.generate(machine, settings, None if is_enlarged else output.folder)
+        if is_enlarged:
+            folder = yield from enlarged_if_possible(machine, folder, size, output.folder)
         yield from write_made(output, folder)
 
 

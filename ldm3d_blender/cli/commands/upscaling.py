@@ -20,10 +20,12 @@ def upscale(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
     with scratch_folder() as scratch:
         if not is_folder(arguments.color):
             panoramas.check_upscalable(arguments.color, settings)
-        source = yield from read_source(machine, arguments, scratch, allow_flat=not output.is_world)
-        yield from write_made(
-            output, (yield from panoramas.upscale(machine, source, settings, output.folder))
-        )
+        # A panorama's top never joins its bottom, and its sides always do.
+        as_flat = not output.is_world and settings.wrap in ("xy", "none")
+        source = yield from read_source(machine, arguments, scratch, not output.is_world, as_flat)
+        made = yield from panoramas.upscale(machine, source, settings, output.folder)
+        # The Fast upscaler has no seed to tell.
+        yield from output.write_from(made) if settings.upscaler == "fast" else write_made(output, made)
 
 
 COMMANDS = (

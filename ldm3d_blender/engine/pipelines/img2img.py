@@ -20,12 +20,13 @@ from ..sampling.loop import Denoiser, Step, sample, step_count
 from ..sampling.tiling import LATENT
 from .normalised_depth import Depth
 from .text_to_panorama import LATENT_SHAPE, color_and_depth, panorama_prompt, panorama_wrap
+from .upscale.pictures import brought_to
 
 SHAPE = LATENT_SHAPE[2] * LATENT, LATENT_SHAPE[3] * LATENT
 
 
 def remix(source: Rgbd, settings: RemixSettings, models: ModelCache, reporter: Reporter) -> Rgbd:
-    """1024×512 with LDM3D's own kind of depth, whatever the source's size and kind."""
+    """With LDM3D's own kind of depth, at the source's size or else 1024×512 if that is larger."""
     require_panorama(source, "remixed")
     settings = replace(settings.with_seed(), steps=step_count(settings))
     picture = model_picture(source, Depth.read(source.depth, source.meaning, PANORAMA, like_pano=True))
@@ -36,7 +37,10 @@ def remix(source: Rgbd, settings: RemixSettings, models: ModelCache, reporter: R
         origin = Origin("remix", title, settings.prompt, settings.values(), model.name, model.revision)
         return Rgbd(color, depth, origin=origin)
 
-    return models.run(PANO, settings, reporter, job)
+    made, shape = models.run(PANO, settings, reporter, job), source.color.shape[:2]
+    if settings.reference or shape[1] <= SHAPE[1]:
+        return made
+    return brought_to(made, shape, models.machine, reporter)
 
 
 def require_panorama(source: Rgbd, treated: str) -> None:
@@ -81,9 +85,13 @@ def img2img_latents(
     stage = "Remixing" if change_map is None else "Repainting"
     reporter.progress(stage, 0, schedule.count)
     prompt, wrap = panorama_prompt(settings), panorama_wrap(settings)
-    draft = settings.quality == "draft" and not settings.reference
     denoiser = model.denoiser(
-        prompt, settings.negative_prompt, settings.guidance, wrap=wrap, draft=draft, reporter=reporter
+        prompt,
+        settings.negative_prompt,
+        settings.guidance,
+        wrap=wrap,
+        draft=settings.is_draft,
+        reporter=reporter,
     )
     if change_map is not None:
         denoiser = differential_mask(denoiser, start, change_map)

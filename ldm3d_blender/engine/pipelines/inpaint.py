@@ -1,5 +1,6 @@
 """Inpainting (Repaint): changing one region of a panorama, in colour and depth together, and nothing else."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch.nn.functional as F
 from ...catalog import PANO, SR
 from ...errors import UserError
 from ...imaging.arrays import PANORAMA, Bytes, Floats, Size
+from ...imaging.color import quantise
 from ...imaging.dequantise import is_eight_bit
 from ...imaging.fill import push_pull
 from ...imaging.resample import BICUBIC, BILINEAR, BOX, resize
@@ -23,9 +25,10 @@ from ..sampling.loop import step_count
 from ..sampling.tiling import LATENT
 from .img2img import SHAPE, img2img, model_picture, require_panorama
 from .normalised_depth import Depth
-from .upscale.pictures import upscale_texture
+from .upscale.fast import FastUpscaler
+from .upscale.pictures import upscale
 
-# Pixels around the region that LDM3D-SR sees with it.
+# Pixels around the region that an upscaler sees with it.
 CONTEXT = 8
 # Degrees inside the rim over which depth always fades in, however hard the mask: a step would be a cliff.
 DEPTH_RAMP = 1.5
@@ -53,7 +56,9 @@ def repaint(
         change_map = F.max_pool2d(torch.from_numpy(region)[None, None], LATENT)
         new = img2img(model, old, settings, reporter, change_map)[0].numpy()
         title = source.origin.title or " ".join(settings.prompt.split())
-        return new, Origin("repaint", title, settings.prompt, settings.values(), model.name, model.revision)
+        # Most of the detail is still that of whatever enlarged the source.
+        made_with = settings.values() | {"upscaler": source.origin.settings.get("upscaler", "")}
+        return new, Origin("repaint", title, settings.prompt, made_with, model.name, model.revision)
 
     new, origin = models.run(PANO, settings, reporter, job)
     # The autoencoder changes even what was held. Its error around the region is taken out of the inside too.
@@ -106,15 +111,17 @@ def _sharpened(
     models: ModelCache,
     reporter: Reporter,
 ) -> list[Floats]:
-    """Enlarged toward `width`, the region by LDM3D-SR, so that it is as sharp as what surrounds it."""
+    """Enlarged toward `width`, the region by an upscaler, so that it is as sharp as what surrounds it."""
     if width < 1.5 * SHAPE[1]:
         return planes
     machine = models.machine
-    if not (machine.sr_folder or SR.is_downloaded(machine.data_path)):
-        reporter.notice(
-            f"The new region is softer than the rest. With {SR.title} downloaded, it would match."
-        )
-        return planes
+    upscaler: FastUpscaler | ModelCache = models
+    try:
+        upscaler = FastUpscaler.load("", machine, reporter)
+    except UserError as error:
+        if not (machine.sr_folder or SR.is_downloaded(machine.data_path)):
+            reporter.notice(f"The new region is soft, because the Fast upscaler is missing. {error}")
+            return planes
     rows, columns = (np.flatnonzero(region.any(axis=axis)) for axis in (1, 0))
     top, left = max(rows[0] - CONTEXT, 0), max(columns[0] - CONTEXT, 0)
     crop = np.dstack(planes)[top : rows[-1] + 1 + CONTEXT, left : columns[-1] + 1 + CONTEXT]
@@ -125,17 +132,20 @@ def _sharpened(
         wrap="x" if crop.shape[1] == SHAPE[1] else "none",
         max_size=MAX_UPSCALED_SIDE,
     )
-    color, normalised, factor = crop[..., :3], crop[..., 3], 1
-    while (wanted := min(width, MAX_UPSCALED_SIDE) / (factor * SHAPE[1])) >= 1.5:
-        step = replace(upscaling, scale=4 if wanted >= 3 else 2)
-        color, heights = upscale_texture(color, normalised, step, models, reporter)
-        assert heights is not None
-        normalised, factor = heights, factor * step.scale
+    part, factor = Rgbd(quantise(crop[..., :3]), crop[..., 3], projection="flat"), 1
+    for scale in _scales(min(width, MAX_UPSCALED_SIDE) / SHAPE[1]):
+        part, factor = upscale(part, replace(upscaling, scale=scale), upscaler, reporter), factor * scale
     # Outside the crop nothing is used.
     large = np.zeros((4, SHAPE[0] * factor, SHAPE[1] * factor), np.float32)
-    inside = large[:, top * factor :, left * factor :][:, : color.shape[0], : color.shape[1]]
-    inside[:3], inside[3] = color.transpose(2, 0, 1), normalised
+    inside = large[:, top * factor :, left * factor :][:, : part.color.shape[0], : part.color.shape[1]]
+    inside[:3], inside[3] = part.color.transpose(2, 0, 1) / np.float32(255), part.depth
     return list(large)
+
+
+def _scales(wanted: float) -> list[int]:
+    """Steps that together enlarge about `wanted` times. The short one goes first, where it costs least."""
+    doublings = math.floor(math.log2(wanted / 0.75))
+    return [2] * (doublings % 2) + [4] * (doublings // 2)
 
 
 def _blend_color(old: Bytes, planes: list[Floats], share: Floats, reporter: Reporter) -> Bytes:

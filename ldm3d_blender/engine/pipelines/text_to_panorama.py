@@ -54,7 +54,7 @@ def _generate(model: Model, settings: GenerateSettings, reporter: Reporter) -> R
         settings.negative_prompt,
         settings.guidance,
         wrap=wrap,
-        draft=settings.quality == "draft" and not settings.reference,
+        draft=settings.is_draft,
         reporter=reporter,
     )
 

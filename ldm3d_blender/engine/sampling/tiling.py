@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import torch
@@ -75,8 +75,11 @@ class Batcher:
 
 @dataclass(frozen=True)
 class Grid:
+    """`skipped` tiles, named by row and column, are never run."""
+
     rows: Span
     columns: Span
+    skipped: frozenset[tuple[int, int]] = frozenset()
 
     @classmethod
     def covering(cls, latents: Size, wrap: Wrap) -> "Grid":
@@ -84,12 +87,36 @@ class Grid:
         return cls(Span.covering(latents[0], "y" in wrap), Span.covering(latents[1], "x" in wrap))
 
     def __len__(self) -> int:
-        return len(self.rows.starts) * len(self.columns.starts)
+        return len(self.tiles)
+
+    @property
+    def tiles(self) -> list[tuple[int, int]]:
+        every = product(range(len(self.rows.starts)), range(len(self.columns.starts)))
+        return [tile for tile in every if tile not in self.skipped]
+
+    def only_over(self, wanted: Tensor) -> "Grid":
+        """Skipping the tiles that hold no latent of the (height, width) mask `wanted`."""
+        down, across = self.rows.places(1), self.columns.places(1)
+        empty = ((y, x) for y, x in self.tiles if not wanted[down[y, :, None], across[x]].any())
+        return replace(self, skipped=self.skipped.union(empty))
+
+    def coverage(self, cell: int) -> Tensor:
+        """(height, width): the weight of the tiles that are run. It fades to 0 over those skipped."""
+        is_run = torch.zeros(len(self.rows.starts), len(self.columns.starts))
+        for tile in self.tiles:
+            is_run[tile] = 1
+        down, across = (
+            torch.zeros(len(span.starts), span.length * cell).scatter_add(
+                1, span.places(cell), span.weights(cell)
+            )
+            for span in (self.rows, self.columns)
+        )
+        return down.T @ is_run @ across
 
     def blend(
         self, network: Callable[[Tensor], Tensor], source: Tensor, batcher: Batcher, cell: int = 1
     ) -> Tensor:
-        """`network` over each tile of `source`, blended into (1, 4, height, width).
+        """`network` over each tile of `source`, blended into (1, 4, height, width); 0 where none is run.
 
         The source is latents or pixels. `cell` is 1 if the network returns latents, LATENT if pixels.
         """
@@ -98,7 +125,7 @@ class Grid:
         to_y, to_x = rows.places(cell), columns.places(cell)
         weight_y, weight_x = rows.weights(cell), columns.weights(cell)
         result = torch.zeros(4, rows.length * cell, columns.length * cell)
-        waiting = list(product(range(len(rows.starts)), range(len(columns.starts))))
+        waiting = self.tiles
         while waiting:
             batch, waiting = waiting[: batcher.size], waiting[batcher.size :]
             tiles = torch.stack([source[0][:, from_y[y, :, None], from_x[x]] for y, x in batch])
@@ -107,7 +134,7 @@ class Grid:
                 places = to_y[y, :, None] * result.shape[2] + to_x[x]
                 weighted = tile * (weight_y[y, :, None] * weight_x[x])
                 result.view(4, -1).index_add_(1, places.flatten(), weighted.flatten(1))
-        return result[None]
+        return (result / self.coverage(cell).clamp(min=1e-12) if self.skipped else result)[None]
 
 
 def tiled(denoiser: Denoiser, grid: Grid, batcher: Batcher) -> Denoiser:

@@ -18,6 +18,7 @@ class Upscale(Edit):
 class UpscaleTexture(EngineRequest):
     """`source` is an .npz of float `color` and, where there is a partner, `depth`.
 
+    Further arrays are the material's other maps: those named in `normals` are normal maps.
     The folder `output` gets each as a .png, and also as an .npy if it is among `floats`.
     """
 
@@ -25,3 +26,4 @@ class UpscaleTexture(EngineRequest):
     output: Path
     settings: UpscaleSettings
     floats: list[str]
+    normals: list[str]

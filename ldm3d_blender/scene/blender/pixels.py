@@ -75,14 +75,18 @@ def size(image: Image) -> tuple[int, int]:
     return width, height
 
 
+def unreadable(image: Image) -> UserError:
+    return UserError(
+        f"The file of the image {image.name} is missing or unreadable.",
+        "Use File > External Data > Find Missing Files, or open the image again.",
+    )
+
+
 def raw(image: Image) -> Floats:
     """(height, width, 4) as Blender holds them: a float image is linear, any other as its file has it."""
     width, height = size(image)
     if not width or not height:
-        raise UserError(
-            f"The file of the image {image.name} is missing or unreadable.",
-            "Use File > External Data > Find Missing Files, or open the image again.",
-        )
+        raise unreadable(image)
     values = np.empty((height, width, image.channels), np.float32)
     buffer: Any = image.pixels
     buffer.foreach_get(values.ravel())

@@ -1,6 +1,6 @@
-"""Finding an artist's colour textures with their depth partners, and putting upscaled ones in their place."""
+"""Finding an artist's colour textures with their other maps, and putting upscaled ones in their place."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -23,24 +23,49 @@ _DEPTH_ROLES = (Role.DISPLACEMENT, Role.BUMP)
 
 @dataclass(frozen=True)
 class TexturePair:
-    """`users` are the materials, node groups and Displace textures in which the results will be wired."""
+    """A colour texture, its depth partner, and the material's other `maps`, of which some are `normals`.
 
-    color: Image
+    A material may have maps and no colour. `users` are the materials, node groups and Displace textures in
+    which the results will be wired.
+    """
+
+    color: Image | None
     depth: Image | None = None
     users: tuple[ID, ...] = ()
+    maps: tuple[Image, ...] = ()
+    normals: tuple[Image, ...] = ()
+
+    @property
+    def images(self) -> list[Image]:
+        return [image for image in (self.color, self.depth, *self.maps) if image]
+
+    def without(self, image: Image) -> "TexturePair":
+        """A partner goes with its colour."""
+        color = None if image == self.color else self.color
+        depth = self.depth if color and image != self.depth else None
+        maps, normals = (tuple(each for each in kind if each != image) for kind in (self.maps, self.normals))
+        return TexturePair(color, depth, self.users, maps, normals)
+
+    def with_depth(self, depth: Image | None) -> "TexturePair":
+        if not self.color or depth == self.color:
+            return self
+        return replace(self.without(depth) if depth else self, depth=depth)
 
     def names(self) -> dict[str, Any]:
         """JSON values from which `from_names` finds the pair again, as undo voids references to data."""
-        depth = _name(self.depth) if self.depth else None
-        return {"color": _name(self.color), "depth": depth, "users": [_name(each) for each in self.users]}
+        single = {name: _name(each) if (each := getattr(self, name)) else None for name in ("color", "depth")}
+        return single | {name: list(map(_name, getattr(self, name))) for name in ("users", "maps", "normals")}
 
     @classmethod
     def from_names(cls, names: Mapping[str, Any]) -> "TexturePair":
-        for name in filter(None, (names["color"], names["depth"])):
+        for name in filter(None, (names["color"], names["depth"], *names["maps"])):
             if _find(name) is None:
                 raise UserError(f"The image {name[1]} was renamed or removed.", "Upscale it again.")
-        users = tuple(filter(None, map(_find, names["users"])))
-        return cls(_find(names["color"]), _find(names["depth"]) if names["depth"] else None, users)
+        color, depth = (_find(names[name]) if names[name] else None for name in ("color", "depth"))
+        users, maps, normals = (
+            tuple(filter(None, map(_find, names[name]))) for name in ("users", "maps", "normals")
+        )
+        return cls(color, depth, users, maps, normals)
 
 
 def pairs_of_objects(objects: Iterable[Object]) -> list[TexturePair]:
@@ -48,29 +73,29 @@ def pairs_of_objects(objects: Iterable[Object]) -> list[TexturePair]:
     found = []
     for obj in (each for each in objects if not is_world(each)):
         for each in filter(None, material.in_slots(obj)):
-            seen, users = _survey(each, [obj])
-            found += [TexturePair(color, _partner(color, seen), users) for color in _colors(seen)]
+            found += _pairs_among(*_survey(each, [obj]))
     ours = _world_images()
-    return _merged(pair for pair in found if pair.color not in ours)
+    return _merged(pair for pair in found if ours.isdisjoint(pair.images))
 
 
 def pairs_of_nodes(nodes: Iterable[Node]) -> list[TexturePair]:
-    """A pair for each image among the selected nodes; a height map stands for the pair that it is in."""
+    """A pair for each image among the selected nodes; any other map stands for the pair that it is in."""
     chosen: list[Any] = [node for node in nodes if node.type == "TEX_IMAGE" and getattr(node, "image", None)]
     pairs = _merged(filter(None, (_pair_in(node.image, _materials_with(node.id_data)) for node in chosen)))
     groups = tuple({node.id_data for node in chosen if not node.id_data.is_embedded_data})
     pairs = [replace(pair, users=tuple(dict.fromkeys(pair.users + groups))) for pair in pairs]
     # Two lone images, one of them data, are a pair that the artist has not wired up yet.
     if len(pairs) == 2 and not any(pair.depth for pair in pairs):
-        color, depth = sorted((pair.color for pair in pairs), key=_is_data)
+        first, second = sorted(pairs, key=lambda pair: _is_data(pair.images[0]))
+        color, depth = first.images[0], second.images[0]
         is_wired = any(node.image == depth and node.outputs[0].is_linked for node in chosen)
-        if _is_data(depth) and not _is_data(color) and not is_wired:
-            return [TexturePair(color, depth, pairs[0].users)]
+        if _is_data(depth) and first.color and not _is_data(color) and not is_wired:
+            return [replace(first, depth=depth)]
     return pairs
 
 
 def pair_of_image(image: Image) -> TexturePair | None:
-    """The pair that `image` is in, with its users throughout the file. None for a world's or a normal map."""
+    """The pair that `image` is in, with its users throughout the file. None for a world's."""
     found = [each for each in bpy.data.materials if each.node_tree]
     displaced = [obj for obj in bpy.data.objects if image in (each.image for each in _displacers([obj]))]
     worn = {each for obj in displaced for each in material.in_slots(obj)}
@@ -79,19 +104,25 @@ def pair_of_image(image: Image) -> TexturePair | None:
     return replace(pair, users=tuple(dict.fromkeys((*pair.users, *textures)))) if pair else None
 
 
-def apply_upscaled(pair: TexturePair, color: Floats | Path, depth: Floats | Path | None) -> list[Image]:
+def apply_upscaled(
+    pair: TexturePair,
+    color: Floats | Path | None,
+    depth: Floats | Path | None,
+    maps: Sequence[Floats | Path] = (),
+) -> list[Image]:
     """Wire new, packed images in place of the pair's, and keep the originals in the file.
 
     Arrays are in the form that `read_pixels` gave. A PNG of such values is packed without being decoded,
     so that the interface does not stall; it suits an original that is not a float image.
     """
-    results = {pair.color: texture_images.like(pair.color, color)}
+    results = {pair.color: texture_images.like(pair.color, color)} if pair.color and color is not None else {}
     if pair.depth and depth is not None and pair.depth != pair.color:
         results[pair.depth] = texture_images.like(pair.depth, depth, is_depth=True)
         displaces = any(isinstance(user, ImageTexture) and user.image == pair.depth for user in pair.users)
         if displaces and not pair.depth.is_float:
             # The Displace modifier takes 8-bit levels as they are, but would turn 16-bit ones into light.
             pixels.color_space(results[pair.depth]).is_data = True
+    results |= {old: texture_images.like(old, new) for old, new in zip(pair.maps, maps, strict=True)}
     for user in (each for each in pair.users if not each.library):
         for holder in _holders(user):
             if holder.image in results:
@@ -106,14 +137,26 @@ def _pair_in(image: Image, materials: list[Material]) -> TexturePair | None:
     if image in _world_images() or image.source == "VIEWER":
         return None
     surveys = [_survey(each, _wearers(each)) for each in materials]
-    roles = {use.role for seen, _ in surveys for use in seen if use.image == image}
-    if Role.NORMAL in roles and Role.COLOR not in roles:
-        return None
     users = tuple(dict.fromkeys(user for _, found in surveys for user in found))
-    pairs = [(color, _partner(color, seen)) for seen, _ in surveys for color in _colors(seen)]
-    whole = [(color, depth) for color, depth in pairs if depth and image in (color, depth)]
-    color, depth = whole[0] if whole else (image, None)
-    return TexturePair(color, depth, users)
+    pairs = [pair for seen, _ in surveys for pair in _pairs_among(seen, users) if image in pair.images]
+    return max(
+        pairs,
+        key=lambda pair: (pair.depth is not None, len(pair.images)),
+        default=TexturePair(image, None, users),
+    )
+
+
+def _pairs_among(seen: list[Use], users: tuple[ID, ...]) -> list[TexturePair]:
+    """One material's pairs. Each of its other maps goes with the colour that is named most like it."""
+    pairs = [TexturePair(color, _partner(color, seen), users) for color in dict.fromkeys(_colors(seen))]
+    taken = {image for pair in pairs for image in pair.images}
+    maps = [image for image in dict.fromkeys(use.image for use in seen) if image not in taken]
+    pairs = pairs or [TexturePair(None, None, users)] * bool(maps)
+    for image in maps:
+        index = max(range(len(pairs)), key=lambda index: _likeness(image, pairs[index].color))
+        pair, normal = pairs[index], (image,) * (Use(image, Role.NORMAL) in seen)
+        pairs[index] = replace(pair, maps=(*pair.maps, image), normals=pair.normals + normal)
+    return pairs
 
 
 def _survey(look: Material, wearers: list[Object]) -> tuple[list[Use], tuple[ID, ...]]:
@@ -134,23 +177,31 @@ def _partner(color: Image, seen: list[Use]) -> Image | None:
     """Of several height maps, as in a blend of two surfaces, the one named most like the colour."""
     colors = _colors(seen)
     depths = [use for use in seen if use.role in _DEPTH_ROLES and use.image not in colors]
+    best = max(
+        depths, key=lambda use: (_likeness(use.image, color), use.role == Role.DISPLACEMENT), default=None
+    )
+    return best.image if best else None
 
-    def likeness(use: Use) -> tuple[int, bool]:
-        return SequenceMatcher(
-            a=use.image.name, b=color.name
-        ).find_longest_match().size, use.role == Role.DISPLACEMENT
 
-    return max(depths, key=likeness).image if depths else None
+def _likeness(image: Image, color: Image | None) -> int:
+    return SequenceMatcher(a=image.name, b=color.name if color else "").find_longest_match().size
 
 
 def _merged(pairs: Iterable[TexturePair]) -> list[TexturePair]:
-    """One pair for each colour, so that none is upscaled twice."""
-    merged: dict[Image, TexturePair] = {}
+    """Each colour and each map in one pair only, with all its users, so that none is upscaled twice."""
+    merged: list[TexturePair] = []
     for pair in pairs:
-        first = merged.get(pair.color, pair)
-        users = tuple(dict.fromkeys(first.users + pair.users))
-        merged[pair.color] = TexturePair(pair.color, first.depth or pair.depth, users)
-    return list(merged.values())
+        for index, first in enumerate(merged):
+            if not (common := {first.color, *first.maps} & {pair.color, *pair.maps} - {None}):
+                continue
+            first = replace(first, users=tuple(dict.fromkeys(first.users + pair.users)))
+            if pair.color in common and pair.color == first.color:
+                first = first.with_depth(first.depth or pair.depth)
+            for image in filter(None, common):
+                pair = pair.without(image)
+            merged[index] = first
+        merged += [pair] if pair.images else []
+    return merged
 
 
 def _displacers(objects: list[Any]) -> list[Any]:

@@ -71,7 +71,7 @@ def _role_of(node: Any, socket: Any, downstream: Role) -> Role:
     if node.type in ("BUMP", "DISPLACEMENT"):
         return Role[node.type] if socket.identifier == "Height" else Role.OTHER
     if node.type in ("NORMAL_MAP", "VECTOR_DISPLACEMENT"):
-        return Role.NORMAL
+        return Role.NORMAL if socket.identifier == "Color" else Role.OTHER
     if node.outputs[0].type == "SHADER":
         return Role.COLOR if socket.type == "RGBA" else Role.OTHER
     is_mask = node.type in ("MIX", "MIX_RGB") and socket.identifier.startswith("Fac")

@@ -1,7 +1,6 @@
 """An artist's texture as an array for the upscaler, and the result as an image that behaves like it."""
 
 import re
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +8,10 @@ import PIL.Image
 from bpy.types import Image
 
 from ...errors import UserError
+from ...files import scratch_folder
 from ...imaging.arrays import Floats
 from ...imaging.color import quantise, to_linear
+from ...settings import UpscaleSettings
 from ..blender import image_files, pixels
 from ..world.embedded import read_file
 
@@ -22,13 +23,27 @@ _REFUSED = {
 }
 
 
-def read_pixels(image: Image) -> Floats:
-    """(height, width, 3 or 4), row 0 on top. Colour is sRGB-encoded, perhaps over 1; data is raw."""
+def obstacle(image: Image, settings: UpscaleSettings | None = None) -> UserError | None:
+    """Why the image cannot be read, or with `settings` upscaled, if there is a reason."""
     if image.source in _REFUSED:
-        raise UserError(
+        return UserError(
             f"{image.name} is {_REFUSED[image.source]}, which cannot be upscaled.",
             "Save one picture of it as a file, and upscale that.",
         )
+    if not all(size := pixels.size(image)):
+        return pixels.unreadable(image)
+    if settings:
+        try:
+            settings.output_size(*size)
+        except UserError as error:
+            return UserError(f"{image.name}: {error.message}", error.remedy)
+    return None
+
+
+def read_pixels(image: Image) -> Floats:
+    """(height, width, 3 or 4), row 0 on top. Colour is sRGB-encoded, perhaps over 1; data is raw."""
+    if error := obstacle(image):
+        raise error
     values = pixels.displayed(image)
     has_alpha = image.alpha_mode != "NONE" and bool((values[..., 3] != 1).any())
     return np.ascontiguousarray(values[..., : 4 if has_alpha else 3])
@@ -73,6 +88,6 @@ def _is_hdr(image: Image) -> bool:
 def _exr(original: Image, values: Floats) -> bytes:
     if values.shape[2] == 4 and original.alpha_mode == "PREMUL" and pixels.holds_linear_color(original):
         values = np.concatenate([values[..., :3] * values[..., 3:], values[..., 3:]], axis=-1)
-    with tempfile.TemporaryDirectory(prefix="ldm3d-") as folder:
-        image_files.write_exr(values, Path(folder) / "result.exr")
-        return (Path(folder) / "result.exr").read_bytes()
+    with scratch_folder() as folder:
+        image_files.write_exr(values, folder / "result.exr")
+        return (folder / "result.exr").read_bytes()

@@ -19,6 +19,7 @@ from ldm3d_blender.errors import UserError
 from ldm3d_blender.panorama.rgbd import DepthMeaning
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.settings import MachineSettings, RemixSettings
+from scripts.random_upscaler import write_upscaler
 from tests.engine.checkpoints import tiny_pano
 from tests.engine.rig import Listener, load, noise, relative_error
 from tests.panorama import rooms
@@ -86,3 +87,14 @@ def test_any_panorama_is_remixed_into_the_models_own_form(folder):
     assert [np.shape(picture) for picture in listener.previews] == [(64, 128, 3)] * 2
     with pytest.raises(UserError, match="flat picture"):
         remix(replace(source, projection="flat"), RemixSettings(prompt="a cave"), models, listener)
+
+
+@pytest.mark.parametrize("has_upscaler", [True, False])
+def test_a_large_panorama_comes_back_at_its_size(folder, tmp_path, has_upscaler):
+    file = str(write_upscaler(tmp_path / "a.pth", 1, 8)) if has_upscaler else ""
+    machine = MachineSettings(device="cpu", offline=True, pano_folder=str(folder), fast_file=file)
+    source, listener = rooms.metric_rgbd(*rooms.park().render(200)), Listener()
+    source = replace(source, color=source.color.repeat(7, axis=0).repeat(7, axis=1))
+    result = remix(source, RemixSettings(steps=1, prompt="a cave", guidance=1), ModelCache(machine), listener)
+    assert (result.color.shape, result.depth.shape) == ((700, 1400, 3), (700, 1400))
+    assert ("Upscaling" in listener.stages, bool(listener.notices)) == (has_upscaler, not has_upscaler)

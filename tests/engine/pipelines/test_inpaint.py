@@ -11,6 +11,7 @@ from ldm3d_blender.panorama.rgbd import Rgbd
 from ldm3d_blender.panorama.sphere import direction, pixel_directions
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.settings import MachineSettings, RepaintSettings
+from scripts.random_upscaler import write_upscaler
 from tests.engine.checkpoints import tiny_pano, tiny_sr
 from tests.engine.rig import Listener
 from tests.panorama import rooms
@@ -85,10 +86,14 @@ def test_measured_depth_keeps_its_meaning_and_the_hdr_is_dropped(models, tmp_pat
     assert "HDR" in listener.notices[0]
 
 
-@pytest.mark.parametrize("has_upscaler", [True, False])
-def test_on_a_large_panorama_the_region_is_upscaled_if_it_can_be(room, models, has_upscaler, tmp_path):
+@pytest.mark.parametrize("upscaler", ["fast", "ldm3d", ""])
+def test_on_a_large_panorama_the_region_is_upscaled_if_it_can_be(room, models, upscaler, tmp_path):
     source = Rgbd(*(picture.repeat(2, axis=0).repeat(2, axis=1) for picture in (room.color, room.depth)))
-    machine = replace(models.machine, sr_folder=str(tiny_sr(tmp_path)) if has_upscaler else "")
+    machine, has_upscaler = replace(models.machine, offline=True), bool(upscaler)
+    if upscaler == "fast":
+        machine = replace(machine, fast_file=str(write_upscaler(tmp_path / "a.pth", 1, 8)))
+    elif upscaler:
+        machine = replace(machine, sr_folder=str(tiny_sr(tmp_path)))
     behind, listener = direction(3.1, 0), Listener()
     result = repaint(source, view_mask(behind, 30), SETTINGS, ModelCache(machine), listener)
     assert_changed_only_within(result, source, behind, 15, rim=4.7)

@@ -93,13 +93,36 @@ def test_the_partner_is_found_and_rewired(attach, tmp_path):
     )
 
 
-def test_normal_and_roughness_maps_and_worlds_are_not_colour(world):
-    obj, normal = wearing(blank("wood")), blank("normal")
-    wire(obj, normal, "ShaderNodeNormalMap", "Color", "Shader", "Normal")
-    wire(obj, blank("rough"), "ShaderNodeInvert", "Color", "Shader", "Roughness")
-    assert [(pair.color.name, pair.depth) for pair in pairs_of_objects([world, obj])] == [("wood", None)]
-    assert pair_of_image(normal) is None
+def test_normal_and_roughness_maps_go_with_their_colour_and_worlds_are_left_out(world):
+    obj, normal, rough = wearing(blank("wood")), blank("normal"), blank("rough")
+    holders = [
+        wire(obj, rough, "ShaderNodeInvert", "Color", "Shader", "Roughness"),
+        wire(obj, normal, "ShaderNodeNormalMap", "Color", "Shader", "Normal"),
+    ]
+    (pair,) = pairs_of_objects([world, obj])
+    assert (pair.color.name, pair.depth, pair.maps, pair.normals) == (
+        "wood",
+        None,
+        (rough, normal),
+        (normal,),
+    )
+    assert pair_of_image(normal) == TexturePair.from_names(pair.names()) == pair
     assert pair_of_image(color_image(world)) is None
+    _, *new = apply_upscaled(pair, doubled(NOISE), None, [doubled(NOISE)] * 2)
+    assert [holder.image for holder in holders] == new
+
+
+def test_a_map_that_materials_share_is_upscaled_once_even_where_there_is_no_colour():
+    first, second, plain = (wearing(blank(name)) for name in ("oak", "ash", "unused"))
+    plain.active_material.node_tree.nodes["Color"].image = None
+    normal = blank("normal", is_data=True)
+    objects = first, second, plain
+    holders = [wire(obj, normal, "ShaderNodeNormalMap", "Color", "Shader", "Normal") for obj in objects]
+    assert [(pair.color, pair.normals) for pair in pairs_of_objects([plain])] == [(None, (normal,))]
+    oak, ash = pairs_of_objects(objects)
+    assert (oak.maps, ash.maps) == ((normal,), ())
+    _, new = apply_upscaled(oak, doubled(NOISE), None, [doubled(NOISE)])
+    assert [holder.image for holder in holders] == [new] * 3
 
 
 def test_of_two_height_maps_the_namesake_wins():

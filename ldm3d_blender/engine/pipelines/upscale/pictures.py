@@ -1,56 +1,81 @@
-"""Enlarging a colour picture and its depth with LDM3D-SR. See docs/upscaling.md."""
+"""Enlarging panoramas, flat pairs and textures with either upscaler. See docs/upscaling.md."""
 
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Literal, cast
+from typing import TYPE_CHECKING, Literal, TypeVar, cast
 
+import cv2
 import numpy as np
 
 from ....catalog import SR
 from ....errors import UserError
-from ....imaging.arrays import PANORAMA, Floats, Wrap
-from ....imaging.color import quantise
+from ....imaging.arrays import PANORAMA, Bytes, Floats, Size, Wrap
 from ....imaging.dequantise import dequantise, is_eight_bit
 from ....imaging.fill import wrapping_edges
+from ....imaging.resample import local_range, resize
 from ....panorama.rgbd import LEAST_VALUE, DepthMeaning, Origin, Rgbd
 from ....progress import Reporter
-from ....settings import UpscaleSettings
-from ...models.cache import ModelCache
-from ...models.model import Model
-from ...sampling.loop import step_count
+from ....settings import MachineSettings, UpscaleSettings
 from ..normalised_depth import Depth
+from .detail import enlarged
+from .fast import FastUpscaler
 from .pair import Pair
+
+if TYPE_CHECKING:
+    from ...models.cache import ModelCache
+    from ...models.model import Model
+
+T = TypeVar("T")
 
 # Renderers write 1e10, or infinity, where a ray hit nothing.
 BACKGROUND = 1e9
 
 
-def upscale(source: Rgbd, settings: UpscaleSettings, models: ModelCache, reporter: Reporter) -> Rgbd:
+def upscale(
+    source: Rgbd, settings: UpscaleSettings, upscaler: "FastUpscaler | ModelCache", reporter: Reporter
+) -> Rgbd:
     """A panorama or a flat pair, `settings.scale` times as wide and tall. Its depth means what it did."""
-    shape = settings.output_size(source.color.shape[1], source.color.shape[0])[::-1]
-    settings = replace(settings.with_seed(), steps=step_count(settings))
-    channels = [channel / np.float32(255) for channel in source.color.transpose(2, 0, 1)]
-    is_panorama = source.projection == "equirectangular"
-    wrap = _wrap(settings, [*channels, source.depth], is_panorama)
-    values = _unterraced(source) if is_panorama and not settings.reference else source.depth
-    pair = Pair(channels, Depth.read(values, source.meaning, wrap), wrap, is_panorama)
+    height, width = source.color.shape[:2]
+    start = settings.start_size(width, height, source.origin.settings)[::-1]
+    shape = settings.output_size(*start[::-1])[::-1]
+    pair = _pair(source, settings)
+    if start != (height, width):
+        reporter.notice(f"{SR.title} redraws the detail that the Fast upscaler added, at the same size.")
+        pair = replace(pair, channels=[enlarged(each, start, pair.wrap) for each in pair.channels])
+    title, prompt = source.origin.title, source.origin.prompt
+    if isinstance(upscaler, FastUpscaler):
+        # It has no seed or prompt of its own, so those of the source still tell how to make the result.
+        made_with = {"enlarges": source.origin.operation} | source.origin.settings
+        made_with |= {"upscaler": "fast", "scale": settings.scale, "model": ""}
+        origin = Origin("upscale", title, prompt, made_with, upscaler.name)
+        return _assembled(replace(source, origin=origin), upscaler.upscaled(pair, shape, reporter))
 
-    def job(model: Model) -> Rgbd:
-        planes = pair.upscaled(model, shape, settings, reporter)
-        color = np.empty((*shape, len(channels)), np.uint8)
-        for channel in range(len(channels)):
-            color[..., channel] = quantise(next(planes))
-        title, prompt = source.origin.title, source.origin.prompt
-        origin = Origin("upscale", title, prompt, settings.values(), model.name, model.revision)
-        return replace(source, color=color, depth=next(planes), origin=origin)
+    def collect(planes: Iterator[Floats], model: "Model", used: UpscaleSettings) -> Rgbd:
+        origin = Origin("upscale", title, prompt, used.values(), model.name, model.revision)
+        return _assembled(replace(source, origin=origin), planes)
 
-    return models.run(SR, settings, reporter, job)
+    return _with_ldm3d(pair, shape, settings, upscaler, reporter, collect)
+
+
+def brought_to(source: Rgbd, shape: Size, machine: MachineSettings, reporter: Reporter) -> Rgbd:
+    """A panorama that a model has just drawn, enlarged to any `shape`: by the Fast upscaler if it can be."""
+    pair = _pair(source, UpscaleSettings())
+    try:
+        fast = FastUpscaler.load("", machine, reporter)
+    except UserError as error:
+        reporter.notice(f"The result is soft, because the Fast upscaler is missing. {error}")
+        planes = (enlarged(plane, shape, pair.wrap) for plane in (*pair.channels, source.depth))
+        return _assembled(source, planes)
+    origin = replace(source.origin, settings=source.origin.settings | {"upscaler": "fast"})
+    return _assembled(replace(source, origin=origin), fast.upscaled(pair, shape, reporter))
 
 
 def upscale_texture(
     color: Floats,
     depth: Floats | None,
     settings: UpscaleSettings,
-    models: ModelCache,
+    upscaler: "FastUpscaler | ModelCache",
     reporter: Reporter,
     near_is: Literal["bright", "dark"] = "bright",
 ) -> tuple[Floats, Floats | None]:
@@ -59,24 +84,101 @@ def upscale_texture(
     The height map has any size and range, and comes back in its own scale.
     """
     shape = settings.output_size(color.shape[1], color.shape[0])[::-1]
+    pair, heights = _texture_pair(color, depth, settings, near_is)
+
+    def collect(planes: Iterator[Floats], *_: object) -> tuple[Floats, Floats | None]:
+        result = np.empty((*shape, len(pair.channels)), np.float32)
+        for channel in range(len(pair.channels)):
+            result[..., channel] = next(planes)
+        return result, None if depth is None else heights.restored(next(planes))
+
+    if isinstance(upscaler, FastUpscaler):
+        return collect(upscaler.upscaled(pair, shape, reporter))
+    return _with_ldm3d(pair, shape, settings, upscaler, reporter, collect)
+
+
+def upscale_map(
+    values: Floats, is_normal: bool, settings: UpscaleSettings, fast: FastUpscaler | None, reporter: Reporter
+) -> Floats:
+    """A (height, width, 3 or 4) map of data, such as roughness. Without `fast`, by Lanczos.
+
+    No channel leaves the range of the pixels around it, so those packed into one picture stay apart.
+    A normal map's vectors, stored as (n + 1) / 2, get unit length again.
+    """
+    shape = settings.output_size(values.shape[1], values.shape[0])[::-1]
+    pair, _ = _texture_pair(values, None, settings)
+    planes = fast.color(pair, shape, reporter) if fast else []
+    planes += [resize(channel, shape, pair.wrap) for channel in pair.channels[len(planes) :]]
+    for plane, channel in zip(planes, pair.channels, strict=True):
+        reporter.check_cancelled()
+        np.clip(plane, *local_range(channel, shape, pair.wrap), out=plane)
+    result = np.dstack(planes)
+    # Some normal maps leave out z, or use its channel for something else.
+    if is_normal and np.median(abs(np.linalg.norm(2 * values[..., :3] - 1, axis=-1) - 1)) < 0.1:
+        normals = result[..., :3]
+        normals -= 0.5
+        normals /= 2 * np.linalg.norm(normals, axis=-1, keepdims=True).clip(1e-6)
+        normals += 0.5
+    return result
+
+
+def fast_if_at_hand(machine: MachineSettings, reporter: Reporter) -> FastUpscaler | None:
+    """For work that can do without it, and so downloads nothing."""
+    with suppress(UserError):
+        return FastUpscaler.load("", replace(machine, offline=True), reporter)
+    return None
+
+
+def _with_ldm3d(
+    pair: Pair,
+    shape: Size,
+    settings: UpscaleSettings,
+    models: "ModelCache",
+    reporter: Reporter,
+    collect: Callable[[Iterator[Floats], "Model", UpscaleSettings], T],
+) -> T:
+    # These import diffusers, which takes longer than the Fast upscaler's whole job.
+    from ...sampling.loop import step_count
+    from .ldm3d import upscaled
+
+    used = replace(settings.with_seed(), steps=step_count(settings))
+    fast = fast_if_at_hand(models.machine, reporter) if used.is_draft else None
+
+    def job(model: "Model") -> T:
+        return collect(upscaled(pair, shape, model, fast, used, reporter), model, used)
+
+    return models.run(SR, used, reporter, job)
+
+
+def _pair(source: Rgbd, settings: UpscaleSettings) -> Pair:
+    channels = [channel / np.float32(255) for channel in source.color.transpose(2, 0, 1)]
+    is_panorama = source.projection == "equirectangular"
+    wrap = _wrap(settings, [*channels, source.depth], is_panorama)
+    values = _unterraced(source) if is_panorama and not settings.reference else source.depth
+    return Pair(channels, Depth.read(values, source.meaning, wrap), wrap, is_panorama, wrap == "xy")
+
+
+def _texture_pair(
+    color: Floats,
+    depth: Floats | None,
+    settings: UpscaleSettings,
+    near_is: Literal["bright", "dark"] = "bright",
+) -> tuple[Pair, "Heights"]:
     if not np.isfinite(color).all():
         raise UserError("The picture has pixels that are infinite or not a number.", "Paint over them first.")
-    settings = replace(settings.with_seed(), steps=step_count(settings))
     channels = list(color.astype(np.float32, copy=False).transpose(2, 0, 1))
     # With no partner, the model is shown a level surface.
     heights = Heights.read(np.zeros((8, 8), np.float32) if depth is None else depth)
     wrap = _wrap(settings, [*channels, heights.values], is_panorama=False)
     meaning = DepthMeaning(near_is=near_is, zero="missing")
-    pair = Pair(channels, Depth.read(heights.values, meaning, wrap), wrap)
+    return Pair(channels, Depth.read(heights.values, meaning, wrap), wrap, is_height_map=True), heights
 
-    def job(model: Model) -> tuple[Floats, Floats | None]:
-        planes = pair.upscaled(model, shape, settings, reporter)
-        result = np.empty((*shape, len(channels)), np.float32)
-        for channel in range(len(channels)):
-            result[..., channel] = next(planes)
-        return result, None if depth is None else heights.restored(next(planes))
 
-    return models.run(SR, settings, reporter, job)
+def _assembled(source: Rgbd, planes: Iterator[Floats]) -> Rgbd:
+    """`source` with these channels, and last the depth."""
+    # This rounds in one pass, where `quantise` takes four.
+    levels = [cv2.convertScaleAbs(next(planes), alpha=255) for _ in range(source.color.shape[2])]
+    return replace(source, color=cast(Bytes, cv2.merge(levels)), depth=next(planes))
 
 
 @dataclass(frozen=True, eq=False)

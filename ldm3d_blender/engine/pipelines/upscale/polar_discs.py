@@ -9,6 +9,7 @@ Pictures are (1, channels, height, width).
 
 import math
 
+import cv2
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -17,29 +18,31 @@ from torch import Tensor
 SHARED_ROWS = 64
 # Below this height the shared rows cost more than the discs save.
 LEAST_HEIGHT = 1024
-BICUBIC_REACH = 2
+LANCZOS_REACH = 4
 
 
-def split(panorama: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The top disc, the band and the bottom disc. The height is a multiple of 128."""
+def split(panorama: Tensor, shared: int = SHARED_ROWS) -> tuple[Tensor, Tensor, Tensor]:
+    """The top disc, the band and the bottom disc, with `shared` rows in common."""
     height = panorama.shape[2]
-    radius = height // 4 + SHARED_ROWS // 2
+    radius = height // 4 + shared // 2
     # A disc is cut from a square, whose corners reach further.
-    reach = math.ceil(radius * math.sqrt(2)) + BICUBIC_REACH
-    band = panorama[:, :, radius - SHARED_ROWS : height - radius + SHARED_ROWS].clone()
+    reach = math.ceil(radius * math.sqrt(2)) + LANCZOS_REACH
+    band = panorama[:, :, radius - shared : height - radius + shared].clone()
     return _disc(panorama[:, :, :reach], radius), band, _disc(_turned(panorama[:, :, -reach:]), radius)
 
 
-def join(top: Tensor, band: Tensor, bottom: Tensor) -> Tensor:
-    """One panorama of detail, which averages zero, from parts shaped as `split` gives them."""
+def join(
+    top: Tensor, band: Tensor, bottom: Tensor, shared: int = SHARED_ROWS, is_detail: bool = True
+) -> Tensor:
+    """One panorama from parts shaped as `split` gives them. Detail averages zero, and keeps its strength."""
     width = band.shape[3]
     above, below = _unrolled(top, width), _turned(_unrolled(bottom, width))
     rows = [
-        above[:, :, :-SHARED_ROWS],
-        _cross_fade(above[:, :, -SHARED_ROWS:], band[:, :, :SHARED_ROWS]),
-        band[:, :, SHARED_ROWS:-SHARED_ROWS],
-        _cross_fade(band[:, :, -SHARED_ROWS:], below[:, :, :SHARED_ROWS]),
-        below[:, :, SHARED_ROWS:],
+        above[:, :, :-shared],
+        _cross_fade(above[:, :, -shared:], band[:, :, :shared], is_detail),
+        band[:, :, shared:-shared],
+        _cross_fade(band[:, :, -shared:], below[:, :, :shared], is_detail),
+        below[:, :, shared:],
     ]
     return torch.cat(rows, dim=2)
 
@@ -49,31 +52,38 @@ def _turned(rows: Tensor) -> Tensor:
     return rows.flip(2, 3)
 
 
-def _sample(picture: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    """At places given as shares of the width and height."""
-    places = torch.stack([x, y], dim=-1)[None] * 2 - 1
-    return F.grid_sample(picture, places, mode="bicubic", padding_mode="border", align_corners=False)
+def _sample(picture: Tensor, x: Tensor, y: Tensor, kernel: int) -> Tensor:
+    """At places in pixels from the top left corner."""
+    across, down = (x - 0.5).numpy(), (y - 0.5).numpy()
+    result = picture.new_empty(*picture.shape[:2], *x.shape)
+    for plane, target in zip(picture[0].numpy(), result[0].numpy(), strict=True):
+        cv2.remap(plane, across, down, kernel, target, cv2.BORDER_REPLICATE)
+    return result
 
 
 def _disc(rows: Tensor, radius: int) -> Tensor:
     width = rows.shape[3]
-    rows = F.pad(rows, (BICUBIC_REACH, BICUBIC_REACH, 0, 0), mode="circular")
+    rows = F.pad(rows, (LANCZOS_REACH, LANCZOS_REACH, 0, 0), mode="circular")
     x = torch.arange(-radius, radius) + 0.5
     y = x[:, None]
-    column = (torch.atan2(x, y) / math.tau + 0.5) * width + BICUBIC_REACH
-    return _sample(rows, column / rows.shape[3], torch.hypot(x, y) / rows.shape[2]).clamp_(0, 1)
+    column = (torch.atan2(x, y) / math.tau + 0.5) * width + LANCZOS_REACH
+    return _sample(rows, column, torch.hypot(x, y), cv2.INTER_LANCZOS4).clamp_(0, 1)
 
 
 def _unrolled(disc: Tensor, width: int) -> Tensor:
-    side = disc.shape[2]
-    outward = (torch.arange(side // 2)[:, None] + 0.5) / side
+    radius = disc.shape[2] // 2
+    outward = torch.arange(radius)[:, None] + 0.5
     longitude = ((torch.arange(width) + 0.5) / width - 0.5) * math.tau
-    return _sample(disc, 0.5 + outward * longitude.sin(), 0.5 + outward * longitude.cos())
+    x, y = radius + outward * longitude.sin(), radius + outward * longitude.cos()
+    return _sample(disc, x, y, cv2.INTER_CUBIC)
 
 
-def _cross_fade(upper: Tensor, lower: Tensor) -> Tensor:
-    """Keeps the detail's strength: a plain mix of two unrelated grains would leave a soft ring."""
-    share = torch.sin((torch.arange(SHARED_ROWS)[:, None] + 0.5) / SHARED_ROWS * math.pi / 2) ** 2
+def _cross_fade(upper: Tensor, lower: Tensor, is_detail: bool) -> Tensor:
+    rows = upper.shape[2]
+    share = torch.sin((torch.arange(rows)[:, None] + 0.5) / rows * math.pi / 2) ** 2
+    mixed = torch.lerp(upper, lower, share)
+    if not is_detail:
+        return mixed
+    # A plain mix of two unrelated grains would leave a soft ring.
     alike = F.cosine_similarity(upper.flatten(2), lower.flatten(2), dim=2).clamp(min=0)[..., None, None]
-    strength = (1 - 2 * (1 - alike) * share * (1 - share)).sqrt()
-    return torch.lerp(upper, lower, share) / strength
+    return mixed / (1 - 2 * (1 - alike) * share * (1 - share)).sqrt()

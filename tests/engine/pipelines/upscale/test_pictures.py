@@ -5,7 +5,9 @@ import pytest
 import torch
 
 from ldm3d_blender.engine.models.cache import ModelCache
+from ldm3d_blender.engine.models.devices import choose
 from ldm3d_blender.engine.models.model import Model
+from ldm3d_blender.engine.network.unet import UNet
 from ldm3d_blender.engine.pipelines.upscale import diffusion
 from ldm3d_blender.engine.pipelines.upscale.pictures import upscale, upscale_texture
 from ldm3d_blender.errors import Cancelled, UserError
@@ -14,6 +16,7 @@ from ldm3d_blender.imaging.resample import BICUBIC, resize
 from ldm3d_blender.panorama.rgbd import DepthMeaning, Origin, Rgbd
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.settings import MachineSettings, UpscaleSettings
+from scripts.random_upscaler import write_upscaler
 from tests.engine.checkpoints import tiny_sr
 from tests.engine.rig import Listener
 from tests.panorama import rooms
@@ -208,3 +211,56 @@ def test_a_long_job_says_how_long_before_it_starts_and_can_be_cancelled(models, 
         upscale(flat_pair(), quick(steps=100), models, listener)
     assert len(listener.notices) == 1
     assert "will take about" in listener.notices[0]
+
+
+@pytest.fixture
+def evaluations(models, monkeypatch):
+    """How many tiles each call of the UNet gave back: two for each one that is guided."""
+    # A new data folder has the device test itself, with a UNet.
+    choose(models.machine)
+    counts, call = [], UNet.__call__
+
+    def counted(*arguments):
+        counts.append(len(result := call(*arguments)))
+        return result
+
+    monkeypatch.setattr(UNet, "__call__", counted)
+    return counts
+
+
+def test_a_draft_takes_a_tenth_of_standards_evaluations(models, evaluations):
+    upscale(hard_pair(), UpscaleSettings(seed=1, scale=2), models, SILENT)
+    assert sum(evaluations) == 40
+    evaluations.clear()
+    draft = upscale(hard_pair(), UpscaleSettings(seed=1, scale=2, quality="draft"), models, SILENT)
+    assert sum(evaluations) == 4
+    assert_coarsely_alike(draft, hard_pair(), 2)
+
+
+def test_a_draft_leaves_clear_sky_as_the_fast_upscaler_drew_it(models, evaluations, tmp_path, monkeypatch):
+    color = np.tile(np.linspace(90, 160, 256).astype(np.uint8)[:, None, None], (1, 16, 3))
+    color[-40:] = np.random.default_rng(0).integers(60, 200, (40, 16, 3))
+    source, draft = (
+        Rgbd(color, np.zeros((256, 16), np.float32), projection="flat"),
+        quick(quality="draft", wrap="none"),
+    )
+    plain = upscale(source, draft, models, SILENT).color
+    assert sum(evaluations) == 1
+    monkeypatch.setattr(
+        models, "machine", replace(models.machine, fast_file=str(write_upscaler(tmp_path / "a.pth", 1, 8)))
+    )
+    first, other = (upscale(source, replace(draft, seed=seed), models, SILENT).color for seed in (1, 2))
+    assert np.array_equal(first[:400], other[:400])
+    assert (first[-100:] != other[-100:]).mean() > 0.5
+    assert (first[:400] != plain[:400]).mean() > 0.5
+
+
+def test_with_no_room_to_grow_the_fast_upscalers_detail_is_redrawn(models):
+    source, listener = (
+        replace(flat_pair(), origin=Origin("upscale", settings={"upscaler": "fast"})),
+        Listener(),
+    )
+    result = upscale(source, quick(max_size=128), models, listener)
+    assert (result.color.shape, result.origin.settings["upscaler"]) == (source.color.shape, "ldm3d")
+    assert "redraws" in listener.notices[0]
+    assert upscale(source, quick(max_size=128, scale=2), models, SILENT).color.shape == (64, 96, 3)

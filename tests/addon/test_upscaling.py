@@ -1,0 +1,106 @@
+"""The Fast upscaler and whole texture sets, through the operators."""
+
+import importlib.util
+import subprocess
+import sys
+from pathlib import Path
+
+import bpy
+import numpy as np
+import pytest
+
+from ldm3d_blender.addon import session
+from ldm3d_blender.jobs.runner import ApplyStep
+from ldm3d_blender.scene.textures.texture_images import read_pixels
+from ldm3d_blender.scene.world import embedded
+from tests.addon.test_session import advance_until, finish, worlds
+from tests.scene.textures.test_pairs import blank, wearing, wire
+from tests.waiting import wait_until
+
+ldm3d = bpy.ops.ldm3d
+
+
+@pytest.fixture(scope="module")
+def fast_file(tmp_path_factory):
+    """Made in another process, so that this one need not load torch."""
+    if not importlib.util.find_spec("torch"):
+        pytest.skip("this Python has no torch")
+    file = tmp_path_factory.mktemp("fast") / "tiny.pth"
+    code = "import sys; from scripts.random_upscaler import write_upscaler; write_upscaler(sys.argv[1], 1, 8)"
+    subprocess.run([sys.executable, "-c", code, file], check=True, cwd=Path(__file__).parents[2])
+    return str(file)
+
+
+@pytest.fixture
+def fast(enabled, fast_file, scene):
+    enabled.python, enabled.device, enabled.fast_file = sys.executable, "cpu", fast_file
+    scene.ldm3d.upscale.upscaler = "fast"
+    yield
+    enabled.python = enabled.fast_file = ""
+
+
+def said():
+    return " ".join(message.text for message in session.messages)
+
+
+def test_the_world_comes_at_1k_and_then_at_4k(scene, models, fast):
+    ldm3d.generate(prompt="a hall", seed=5, in_background=True)
+    (world,) = advance_until(worlds)
+    assert embedded.record(world).width == 1024
+    finish()
+    record = embedded.record(world)
+    assert (record.width, record.origin.model, record.origin.settings["seed"]) == (4096, "tiny", 5)
+    assert worlds() == [world]
+    ldm3d.history_reuse(entry=embedded.panorama_name(world))
+    assert (scene.ldm3d.generate.prompt, scene.ldm3d.generate.seed) == ("a hall", 5)
+
+
+def test_the_1k_world_stands_if_the_fast_upscaler_fails(enabled, models, fast, tmp_path):
+    (tmp_path / "bad.pth").write_text("not weights")
+    enabled.fast_file = str(tmp_path / "bad.pth")
+    assert ldm3d.generate(prompt="a hall") == {"FINISHED"}
+    assert [embedded.record(world).width for world in worlds()] == [1024]
+    assert "stays at 1K" in said()
+    assert "bad.pth" in said()
+
+
+def test_a_materials_whole_set_is_upscaled_and_what_is_skipped_is_named(fast):
+    obj, normal, tiles = wearing(blank("wood")), blank("normal", is_data=True), blank("tiles", is_data=True)
+    normal.pixels[:] = [0.8, 0.5, 0.9, 1, 0.2, 0.5, 0.9, 1] * 12
+    tiles.source = "TILED"
+    nodes = [
+        wire(obj, normal, "ShaderNodeNormalMap", "Color", "Shader", "Normal"),
+        wire(obj, blank("rough", is_data=True), "ShaderNodeInvert", "Color", "Shader", "Roughness"),
+        wire(obj, tiles, "ShaderNodeInvert", "Color", "Shader", "Metallic"),
+    ]
+    ldm3d.upscale_textures()
+    assert [node.image.name for node in nodes] == ["normal upscaled", "rough upscaled", "tiles"]
+    assert nodes[0].image.size[:] == bpy.data.images["wood upscaled"].size[:] == (24, 16)
+    assert nodes[0].image.colorspace_settings.is_data
+    assert np.linalg.norm(2 * read_pixels(nodes[0].image) - 1, axis=-1) == pytest.approx(1, abs=0.01)
+    assert "tiles is a set of UDIM tiles" in said()
+
+
+@pytest.mark.parametrize("cancels_again", [False, True])
+def test_cancelling_a_batch_applies_or_names_the_finished_textures(fast, data_folder, cancels_again):
+    for obj in [wearing(blank(name)) for name in ("oak", "ash")]:
+        obj.select_set(True)
+    ldm3d.upscale_textures(in_background=True)
+    (task,) = session.runner.tasks
+    first = task.waiting_for
+
+    def is_past_the_first():
+        session.runner.tick()
+        return task.waiting_for is not first
+
+    wait_until(is_past_the_first)
+    task.cancel()
+    wait_until(lambda: session.runner.tick() or isinstance(task.waiting_for, ApplyStep))
+    if cancels_again:
+        task.cancel()
+        assert str(first.output) in task.notices[-1]
+        assert (first.output / "color.png").is_file()
+    else:
+        finish()
+        assert "oak upscaled" in bpy.data.images
+        assert not list(data_folder.glob("textures/[!.]*"))
