@@ -17,7 +17,7 @@ from .preferences import machine, preferences
 
 T = TypeVar("T")
 
-TICK_SECONDS = 0.1
+TICK_SECONDS = 0.05
 MESSAGES_KEPT = 12
 # An undo step pushed in the middle of one of these would spoil the artist's own.
 _STROKES = ("TRANSFORM_OT", "PAINT_OT", "SCULPT_OT", "MESH_OT", "GIZMOGROUP_OT")
@@ -148,6 +148,12 @@ def advance() -> None:
     _redraw_if_changed()
 
 
+def seconds_to_next_tick() -> float:
+    """A task that goes in short steps pauses only long enough for Blender to draw."""
+    ready = (isinstance(task.waiting_for, ApplyStep) and not reason_to_wait(task) for task in runner.tasks)
+    return TICK_SECONDS / 10 if any(ready) else TICK_SECONDS
+
+
 def _watch() -> None:
     for handlers, handler in _handlers():
         if handler not in handlers:
@@ -166,7 +172,7 @@ def _tick() -> float | None:
         if not has_survived:
             # Blender drops a timer that raises, which would strand every other task.
             bpy.app.timers.register(_watch, first_interval=1, persistent=True)
-    return TICK_SECONDS if runner.tasks or runner.is_engine_warm else None
+    return seconds_to_next_tick() if runner.tasks or runner.is_engine_warm else None
 
 
 def _apply(task: Task[Any], step: ApplyStep) -> None:
