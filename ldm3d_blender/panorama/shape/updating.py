@@ -1,5 +1,6 @@
 """Solving a shape once, and afterwards only where its depth changes."""
 
+import math
 from dataclasses import replace
 
 import cv2
@@ -16,7 +17,7 @@ from .stored import NEAREST, StoredShape, on_grid
 # Pixels. Inside a repainted region, specks of 8-bit depth come out as they were by chance.
 _SPECK = 2
 # Around a region, two solves that differ by more than this factor beyond the usual see different things.
-_MOST_MISMATCH = np.log(1.5)
+_MOST_MISMATCH = math.log(1.5)
 
 
 def solved(rgbd: Rgbd, place: str = "auto") -> StoredShape:
@@ -45,7 +46,7 @@ def joined(old: Floats, new: Floats, region: Mask) -> Floats:
     is_surface = (old < SKY_DISTANCE) & (new < SKY_DISTANCE) & ~region
     ratio = np.log(np.where(is_surface, old / new, 1), dtype=np.float32)
     if (rim := dilate(region, 3) & is_surface).any():
-        usual = np.median(ratio[rim])
+        usual = float(np.median(ratio[rim]))
         ratio = np.where(is_surface, ratio, usual).clip(usual - _MOST_MISMATCH, usual + _MOST_MISMATCH)
         # Two solves may put a depth edge a pixel apart.
         ratio = np.asarray(cv2.medianBlur(push_pull(ratio, is_surface, PANORAMA), 5))

@@ -102,6 +102,10 @@ def drop_model_path(world: Object) -> None:
     """Format 1 recorded where the model lay on the artist's computer."""
     if state(world)["record"] != (clean := store.record_file(record(world))):
         state(world)["record"], state(world)["format"] = clean, FORMAT_VERSION
+    # Blender 5 makes a hidden copy of an older file's custom properties.
+    hidden: Any = world
+    if hasattr(hidden, "bl_system_properties_get"):
+        (hidden.bl_system_properties_get() or {}).pop(KEY, None)
 
 
 def checksum(world: Object) -> str:
