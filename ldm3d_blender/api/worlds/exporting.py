@@ -28,6 +28,7 @@ from ...settings import ExportSettings, MeshSettings
 from ...settings.targets import BUDGETS
 from . import export_cache
 from .building import fingerprint, mesh_for
+from .correcting import catch_up
 
 _ATTEMPTS = 5
 
@@ -170,6 +171,10 @@ class _Export:
 
     def _mesh(self, stop: int, number: int, others: int) -> Steps[tuple[WorldMesh | None, float]]:
         """The rebuilt mesh, or None for the world's own, and the head travel that it is for."""
+        contents = yield from self._at_stop("Preparing the world", stop)
+        # A mesh that is rebuilt gets the corrections anyway.
+        if writer.goes_as_it_is(world := contents.stops[stop].worlds[number].world):
+            yield from catch_up(world)
         while True:
             contents = yield from self._at_stop("Preparing the world", stop)
             worlds = contents.stops[stop].worlds

@@ -13,6 +13,7 @@ from ...panorama.library import slug
 from ...settings import ExportSettings
 from ..blender import hiding
 from ..blender.context import view_layer
+from ..guides.objects import is_guide
 from ..tour import links, sounds, stops
 from ..world import naming
 from ..world.state import is_world
@@ -62,9 +63,8 @@ class Contents:
         return [(stop.id, [each.world.session_uid for each in stop.worlds]) for stop in self.stops]
 
     def leave_out(self, obj: Object, reason: str) -> None:
-        is_guide = any(key.startswith("ldm3d_guide") for key in obj.keys())  # noqa: SIM118 - not iterable
         shows = obj.type not in (*_FRAMES, "LATTICE") or obj.instance_collection or links.is_link(obj)
-        if shows and not is_guide and obj.name not in self.left_out[reason]:
+        if shows and not is_guide(obj) and obj.name not in self.left_out[reason]:
             self.left_out[reason].append(obj.name)
 
 

@@ -46,7 +46,7 @@ def make_stop(scene: Scene, world: Object, props: Iterable[Object] = ()) -> Coll
         root.children.link(stop)
         _move(scene, [world], stop)
         # A hidden world is left out of the tour, but a hidden stop is not.
-        hiding.set_hidden(scene, world, False)
+        set_world_hidden(scene, world, False)
         world.hide_render = False
         hiding.set_hidden(scene, stop, was_hidden)
     _move(scene, [obj for obj in props if not is_world(obj)], stop)
@@ -72,7 +72,7 @@ def show_alone(scene: Scene, world: Object) -> None:
     stop = make_stop(scene, world)
     for each in collections(scene):
         hiding.set_hidden(scene, each, each != stop and stop not in each.children_recursive)
-    hiding.set_hidden(scene, world, False)
+    set_world_hidden(scene, world, False)
     layer.active_layer_collection = hiding.layers_of(scene, stop)[0]
     if environment_light.source(scene.world) and not world.library:
         staging.light_from_world(scene, world)
@@ -81,6 +81,13 @@ def show_alone(scene: Scene, world: Object) -> None:
 def show_all(scene: Scene) -> None:
     for each in collections(scene):
         hiding.set_hidden(scene, each, False)
+
+
+def set_world_hidden(scene: Scene, world: Object, hidden: bool) -> None:
+    """With its guides, whose wires would otherwise float in another world."""
+    guides = [child for child in world.children if child.get("ldm3d_guide") and child.name in scene.objects]
+    for obj in (world, *guides):
+        hiding.set_hidden(scene, obj, hidden)
 
 
 def refuse_linked(stop: Collection) -> None:

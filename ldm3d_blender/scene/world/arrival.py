@@ -122,7 +122,7 @@ def make_way(scene: Scene, world: Object) -> list[str]:
             layer = view_layer(scene)
             layer.active_layer_collection = layer.layer_collection
         else:
-            hiding.set_hidden(scene, other, True)
+            stops.set_world_hidden(scene, other, True)
         where = "tour" if stop else "Outliner"
         changes.append(f"Hid {other.name}, which stood in the same place. It is still in the {where}.")
         if staging.is_lit_by(scene, other):

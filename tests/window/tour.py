@@ -1,0 +1,195 @@
+"""Builds a three-stop tour by clicks in a real Blender window, and sets it beside the page. Run by hand:
+
+    python -m tests.window.tour --profile PROFILE --folder SCRATCH FIRST SECOND THIRD
+
+PROFILE is a BLENDER_USER_RESOURCES folder in which the extension is enabled, and the last three are panorama
+folders. It needs what click_through.py needs, and Chromium. Look at the pictures that it leaves in SCRATCH.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import time
+import wave
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from tests.gltf import VALIDATOR, read_gltf, validate
+from tests.viewer.browser import launch
+from tests.viewer.serving import hosting
+from tests.waiting import wait_until
+from tests.window.driver import Window
+
+WIDTH, HEIGHT = 1100, 800
+NAMES = ("Terrace", "Bedroom", "Lounge")
+IN_VIEW = """
+main = bpy.context.window_manager.windows[0]
+area = next(each for each in main.screen.areas if each.type == 'VIEW_3D')
+regions, space = {each.type: each for each in area.regions}, area.spaces.active
+"""
+PROCEDURAL = """
+cube = bpy.context.view_layer.objects.active; cube.name = 'Crate'
+cube.scale, cube.location, cube.rotation_euler.z = (0.25,) * 3, (-0.7, 3, 0.25), 0.5
+look = bpy.data.materials.new('Bricks'); look.use_nodes = True; cube.data.materials.append(look)
+nodes, join = look.node_tree.nodes, look.node_tree.links.new
+shader, cells, bump = nodes['Principled BSDF'], nodes.new('ShaderNodeTexVoronoi'), nodes.new('ShaderNodeBump')
+join(cells.outputs['Color'], shader.inputs['Base Color']); join(cells.outputs[0], bump.inputs['Height'])
+join(bump.outputs[0], shader.inputs['Normal']); bump.inputs['Distance'].default_value = 0.05
+"""
+ANIMATED = """
+monkey = bpy.context.view_layer.objects.active; monkey.name = 'Monkey'
+monkey.scale, monkey.location = (0.3,) * 3, (0.6, 3, 0.3)
+for frame, turn in (1, 0), (250, 6.283):
+    monkey.rotation_euler.z = turn; monkey.keyframe_insert('rotation_euler', frame=frame)
+"""
+
+
+def box_of(window, region):
+    """Left, top, right and bottom on the screen."""
+    code = f"r = regions[{region!r}]; result = main.x + r.x, main.y + r.y, r.width, r.height"
+    x, y, width, height = window.python(IN_VIEW + code)
+    return x, HEIGHT - y - height, x + width, HEIGHT - y
+
+
+def click(window, label):
+    left, top, right, bottom = box_of(window, "UI")
+    window.click(label, (left, top, right - 22, bottom))
+
+
+def press(window, *keys):
+    window.point(300, 400)
+    for key in keys:
+        window.xdotool("key", key)
+
+
+def choose_file(window, path):
+    geometry = "result = [(w.x, w.y, w.width) for w in bpy.context.window_manager.windows[1:]]"
+    ((x, y, width),) = wait_until(lambda: window.python(geometry), "the file browser")
+    time.sleep(2)
+    browser = "bpy.context.window_manager.windows[1].screen.areas[0].spaces.active"
+    window.python(f"{browser}.params.directory = {bytes(path.parent)!r}")
+    window.click_at(x + width // 3, HEIGHT - y - 18)
+    window.type(path.name)
+    window.xdotool("key", "Return")
+
+
+def click_eye(window, name):
+    """The button to the left of a stop's name."""
+    left, top, right, bottom = box_of(window, "UI")
+    _, y = wait_until(lambda: window.find(name, (left, top, right - 22, bottom)), name)[-1]
+    window.click_at(left + 26, y)
+
+
+def open_the_tab(window, given):
+    window.python(
+        "own = bpy.context.preferences; own.system.viewport_aa, own.view.show_tooltips = 'OFF', False\n"
+        "bpy.context.scene.eevee.taa_samples = 1; bpy.context.scene.ldm3d.export.target = 'quest2'\n"
+        f"own.addons[PACKAGE].preferences.pano_folder = {str(window.folder)!r}"
+    )
+    press(window, "Escape", "ctrl+space", "n")
+    window.python(IN_VIEW + "regions['UI'].active_panel_category = 'LDM3D'")
+
+
+def import_three(window, given):
+    for name, folder in zip(NAMES, given.panoramas, strict=True):
+        click(window, "Import Panorama")
+        choose_file(window, folder.absolute() / "panorama.json")
+        window.wait_for_task()
+        window.python(f"bpy.context.view_layer.objects.active.name = {name!r}")
+    window.python("bpy.ops.ldm3d.clear_messages()")
+    click(window, "Tour")
+
+
+def add_props(window, given):
+    click_eye(window, "Terrace")
+    for words, arrange in (("Cube", PROCEDURAL), ("Monkey", ANIMATED)):
+        press(window, "shift+a")
+        window.xdotool("type", "--delay", 100, words)
+        window.xdotool("key", "Return")
+        window.python(arrange)
+    window.screenshot("untextured")
+
+
+def add_a_sound(window, given):
+    with wave.open(str(window.folder / "hum.wav"), "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes((3000 * np.sin(np.arange(8000) * np.pi / 20)).astype("<i2").tobytes())
+    click(window, "Add Sound")
+    choose_file(window, window.folder / "hum.wav")
+    window.wait(lambda state: "hum" in state["objects"], "the speaker")
+
+
+def link_the_stops(window, given):
+    for here, there in zip(NAMES, NAMES[1:], strict=False):
+        click_eye(window, here)
+        press(window, "KP_6")
+        click(window, "Add Link")
+        window.screenshot(f"link from {here}")
+        window.xdotool("key", "Return")
+        window.wait(lambda state, there=there: f"To {there}" in state["objects"], "the link")
+
+
+def export(window, given):
+    click_eye(window, "Terrace")
+    click(window, "Export for VR")
+    choose_file(window, path := window.folder / "tour.glb")
+    window.wait(lambda state: path.exists() and not state["tasks"], "the export", 600)
+    validate(path)
+    gltf = read_gltf(path)
+    extras = [key for node in gltf["nodes"] for key in node.get("extras", {})]
+    assert [extras.count(f"ldm3d_{key}") for key in ("stop", "link", "sound")] == [3, 4, 1]
+    assert len(gltf["animations"]) == 1 and any("normalTexture" in each for each in gltf["materials"])
+
+
+def compare_with_the_page(window, given):
+    window.python(f"bpy.ops.ldm3d.export_web_folder(filepath={str(window.folder / 'site')!r})")
+    with (
+        hosting(window.folder / "site") as host,
+        launch(shutil.which("node"), shutil.which("chromium"), VALIDATOR.parent) as browser,
+    ):
+        for name in NAMES:
+            click_eye(window, name)
+            time.sleep(3)
+            seen = Image.open(window.screenshot()).convert("RGB").crop(box_of(window, "WINDOW"))
+            browser.open(f"{host.url}#{name.lower()}", *seen.size)
+            browser.arrive(name.lower())
+            Image.fromarray(np.hstack([seen, browser.screenshot()])).save(window.folder / f"both {name}.png")
+            assert not browser("log")["errors"]
+
+
+ALL = (open_the_tab, import_three, add_props, add_a_sound, link_the_stops, export, compare_with_the_page)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("panoramas", type=Path, nargs=3)
+    parser.add_argument("--blender", nargs="+", default=["blender"], help="the command that starts it")
+    parser.add_argument("--profile", type=Path, required=True)
+    parser.add_argument("--folder", type=Path, required=True, help="a new folder to work in")
+    parser.add_argument("--display", default=":57")
+    given = parser.parse_args()
+    (folder := given.folder.absolute()).mkdir(parents=True)
+    os.environ.update(DISPLAY=given.display, BLENDER_USER_RESOURCES=str(given.profile.absolute()))
+    os.environ.update(LDM3D_HOME=str(folder / "data"), LDM3D_PROBE=str(folder))
+    screen = ["Xvfb", given.display, "-screen", "0", f"{WIDTH}x{HEIGHT}x24"]
+    with ExitStack() as stack, (folder / "blender.log").open("w") as log:
+        for command in (
+            screen,
+            ["openbox"],
+            [*given.blender, "--python", Path(__file__).with_name("probe.py")],
+        ):
+            stack.callback(subprocess.Popen(command, stdout=log, stderr=log).kill)
+            time.sleep(2)
+        window = Window(folder)
+        for step in ALL:
+            step(window, given)
+            window.screenshot(step.__name__)
+    assert "Traceback" not in (folder / "blender.log").read_text()
+
+
+if __name__ == "__main__":
+    main()
