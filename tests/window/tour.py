@@ -78,17 +78,16 @@ def choose_file(window, path):
 
 
 def click_eye(window, name):
-    """The button to the left of a stop's name."""
+    """The button to the left of a stop's name, which may be too dim to read."""
     left, top, right, bottom = box_of(window, "UI")
-    _, y = wait_until(lambda: window.find(name, (left, top, right - 22, bottom)), name)[-1]
-    window.click_at(left + 26, y)
+    ((_, y),) = wait_until(lambda: window.find("Tour", (left, top, right - 22, bottom)), "the tour")
+    window.click_at(left + 26, y + 31 + 20 * sorted(NAMES).index(name))
 
 
 def open_the_tab(window, given):
     window.python(
         "own = bpy.context.preferences; own.system.viewport_aa, own.view.show_tooltips = 'OFF', False\n"
-        "bpy.context.scene.eevee.taa_samples = 1; bpy.context.scene.ldm3d.export.target = 'quest2'\n"
-        f"own.addons[PACKAGE].preferences.pano_folder = {str(window.folder)!r}"
+        "bpy.context.scene.eevee.taa_samples = 1; bpy.context.scene.ldm3d.export.target = 'quest2'"
     )
     press(window, "Escape", "ctrl+space", "n")
     window.python(IN_VIEW + "regions['UI'].active_panel_category = 'LDM3D'")
@@ -102,6 +101,7 @@ def import_three(window, given):
         window.python(f"bpy.context.view_layer.objects.active.name = {name!r}")
     window.python("bpy.ops.ldm3d.clear_messages()")
     click(window, "Tour")
+    window.xdotool("click", "--repeat", 12, 5)
 
 
 def add_props(window, given):

@@ -28,6 +28,9 @@ class LookFromEye(NeedsWorld, Action):
         if getattr(space, "type", "") != "VIEW_3D":
             raise UserError("There is no 3D view here.", "Use the button in the 3D view's panel.")
         lazy.first_look.look_from_eye(space, self.world(context))
+        assert context.scene
+        if space.shading.type != "SOLID" and not lazy.first_look.has_true_colors(context.scene):
+            self.report({"INFO"}, "For the panorama's own colours, press Light and Camera > Use True Colours")
 
 
 class UseTrueColors(SceneAction):
@@ -48,6 +51,7 @@ class LightFromWorld(NeedsWorld, SceneAction):
 
     def act(self, context: Context) -> None:
         lazy.staging.light_from_world(self.scene(context), self.world(context))
+        lazy.first_look.preview_scene_light()
 
 
 class RestoreWorld(SceneAction):

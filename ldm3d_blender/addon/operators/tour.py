@@ -41,8 +41,8 @@ def _gaze(context: Context) -> tuple[Object, Vector, Vector]:
 
 def _targets(operator: Any, context: Context) -> list[tuple[str, str, str]]:
     assert context.scene
-    others = lazy.state.worlds(context.scene)
-    _target_items[:] = [(world.name, world.name, "") for world in others]
+    names = sorted((world.name for world in lazy.state.worlds(context.scene)), key=str.lower)
+    _target_items[:] = [(name, name, "") for name in names]
     return _target_items
 
 
@@ -91,6 +91,7 @@ class ShowStop(OnStop):
     def act(self, context: Context) -> None:
         world = self.chosen(context)
         lazy.stops.show_alone(self.scene(context), world)
+        lazy.arrival.select_only(self.scene(context), world)
         if space := _viewport(context):
             lazy.first_look.look_from_eye(space, world)
 
@@ -148,7 +149,7 @@ class AddLink(SceneAction):
         except UserError as error:
             return self.refuse(error)
         others = [world for world in lazy.state.worlds(scene) if world != here]
-        self.to = min(others, key=lambda world: lazy.links.are_linked(scene, here, world)).name
+        self.to = min(others, key=lambda each: (lazy.links.are_linked(scene, here, each), each.name)).name
         manager: Any = context.window_manager
         outcome: Outcome = manager.invoke_props_dialog(self, width=DIALOG_WIDTH, confirm_text="Add")
         return outcome

@@ -18,7 +18,7 @@ class Tour(SubPanel):
         scene = context.scene
         assert scene
         column = layout.column(align=True)
-        for world in lazy.state.worlds(scene):
+        for world in sorted(lazy.state.worlds(scene), key=lambda each: each.name.lower()):
             _draw_stop(column.row(align=True), scene, world)
         column = layout.column(align=True)
         column.operator("ldm3d.add_link", icon="LINKED")

@@ -19,6 +19,8 @@ _DIRECTIONS, _CELLS, _MOST_POINTS = 64, 64, 30_000
 _REACH, _REACH_RANGE = 1.5, (0.2, 1.5)
 # The share of light that is left in a full shadow: what bounces in.
 _BOUNCE = 0.12
+# Even light gives fainter shadows than any real place has, so they are deepened, as game engines do.
+_POWER = 2
 # Metres. What lies flat on the floor casts nothing.
 _LEAST_RISE = 0.01
 
@@ -46,7 +48,7 @@ def light_left(
         inside = slab[((points[slab] > low) & (points[slab] < high)).all(axis=1)]
         if len(inside):
             light[pixels[inside]] *= 1 - _occlusion(prop, points[inside], normals[inside])
-    return np.asarray(_BOUNCE + (1 - _BOUNCE) * light.reshape(size[::-1]), np.float32)
+    return np.asarray(_BOUNCE + (1 - _BOUNCE) * light.reshape(size[::-1]) ** _POWER, np.float32)
 
 
 def _bounds(prop: Floats) -> tuple[Floats, Floats, float, float]:

@@ -19,7 +19,7 @@ from ..blender import pixels
 from ..blender.nodes import Graph, tree_of
 from ..lighting import environment_light
 
-_EYES_APART, _SAMPLES, _LIGHT_WIDTH, _PROBE_WIDTH = 0.064, 48, 512, 256
+_EYES_APART, _SAMPLES, _LIGHT_WIDTH, _PROBE_WIDTH = 0.064, 128, 512, 256
 # The eyes draw together between these altitudes, or the poles would hurt to look at.
 _POLE_MERGE = math.radians(60), math.radians(80)
 # Degrees up and to the left, of the faces +X, -X, +Y, -Y, +Z, -Z of a cube map whose +Z is ahead.
@@ -87,13 +87,15 @@ class _Studio:
         stereo.pole_merge_angle_from, stereo.pole_merge_angle_to = _POLE_MERGE
         scene.camera = bpy.data.objects.new("Eye", self.lens)
         scene.collection.objects.link(scene.camera)
-        render.engine, render.dither_intensity, render.use_persistent_data = "CYCLES", 0, True
+        render.engine, render.dither_intensity = "CYCLES", 0
         scene.view_settings.view_transform = "Standard"
         scene.cycles.use_denoising = scene.cycles.use_auto_tile = False
-        scene.cycles.adaptive_threshold, scene.cycles.adaptive_min_samples = 0.02, 4
+        scene.cycles.adaptive_threshold, scene.cycles.adaptive_min_samples = 0.02, 16
         scene.cycles.sample_clamp_indirect, scene.cycles.max_bounces = 4, 6
         scene.world = bpy.data.worlds.new("Light")
         self._light()
+        # Only now, or Cycles would keep the first World's way of sampling.
+        render.use_persistent_data = True
 
     def aim(self, up: float, left: float, is_stereo: bool = False) -> None:
         """In degrees from straight ahead."""

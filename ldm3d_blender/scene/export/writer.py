@@ -119,6 +119,9 @@ def world_glb(
         _finish_collider(glb, shape, name)
     for node in glb.named("nodes", written):
         node |= {"name": name, "extras": {"ldm3d": about}}
+    # Blender names an action after its object.
+    for animation in glb.all("animations"):
+        animation["name"] = animation["name"].replace(placed.world.name, name)
     for look in glb.all("materials"):
         if role := looks.get(look.get("name", "")):
             look |= {"name": role} | ({"extras": {"ldm3d_panorama": True}} if role == proxy.PANORAMA else {})
@@ -183,7 +186,8 @@ def _without_doubles(glb: Glb, objects: list[Object]) -> Glb:
     nodes = glb.all("nodes")
     for node in (node for node in nodes if node.get("name") in names and "mesh" in node):
         node["children"] = [each for each in node.get("children", []) if nodes[each]["name"] != "GN Instance"]
-    return subset(glb, glb.roots()) if names else glb
+    # This also moves skinned meshes to the root, where the validator wants them.
+    return subset(glb, glb.roots()) if names or glb.all("skins") else glb
 
 
 def _allowed(setting: str, value: float) -> float:

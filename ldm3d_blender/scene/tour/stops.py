@@ -65,11 +65,10 @@ def start(scene: Scene) -> Collection | None:
 
 def show_alone(scene: Scene, world: Object) -> None:
     """Hide the other stops, light the scene from this one if it was lit by another, and add objects here."""
-    layer = view_layer(scene)
+    layer, stop = view_layer(scene), make_stop(scene, world)
     for other in worlds(scene):
         if other.visible_get(view_layer=layer) and not stop_of(scene, other):
             make_stop(scene, other)
-    stop = make_stop(scene, world)
     for each in collections(scene):
         hiding.set_hidden(scene, each, each != stop and stop not in each.children_recursive)
     set_world_hidden(scene, world, False)

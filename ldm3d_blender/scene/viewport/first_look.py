@@ -10,6 +10,7 @@ from mathutils import Vector
 from ..blender.context import metres_per_unit, scene_of, view_layer
 from ..lighting import environment_light
 from ..world import mesh_object, placement
+from ..world.state import is_world
 
 LENS = 20.0
 # Room for Scale and Far Distance to grow before the sky is clipped.
@@ -18,6 +19,7 @@ _CLIP_MARGIN = 10.0
 _ORBIT_RADIUS = 0.01
 # Metres. The frame of a camera at the eye is drawn this small, and nothing nearer than the clip is drawn.
 _CAMERA_SIZE, _NEAR_CLIP = 0.01, 0.05
+_PROPS = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 _STARTUP_PLACES = {"MESH": (0, 0, 0), "LIGHT": (4.0762, 1.0055, 5.9039), "CAMERA": (7.3589, -6.9258, 4.9583)}
 
 
@@ -102,14 +104,24 @@ def look_from_eye(space: SpaceView3D, world: Object) -> None:
 
 
 def _shade(shading: Any, scene: Scene) -> None:
-    """Material Preview alone shows an unlit world around lit props, but it obeys the view transform."""
-    shading.light, shading.color_type = "FLAT", "TEXTURE"
+    """Material Preview alone shows an unlit world around lit props, but it obeys the view transform.
+
+    So a world with no props, under a transform that drains it, gets flat Solid shading, which is exact.
+    """
     if shading.type in ("WIREFRAME", "SOLID"):
-        shading.type = "SOLID"
-        shading.show_cavity, shading.cavity_type, shading.show_object_outline = True, "SCREEN", True
-        if has_true_colors(scene):
+        shading.type, shading.light, shading.color_type = "SOLID", "FLAT", "TEXTURE"
+        shown = (obj for obj in scene.objects if obj.visible_get(view_layer=view_layer(scene)))
+        has_props = any(obj.type in _PROPS and not (is_world(obj) or obj.hide_render) for obj in shown)
+        if has_props or has_true_colors(scene):
             shading.type = "MATERIAL"
     if environment_light.source(scene.world):
+        shading.use_scene_world = True
+
+
+def preview_scene_light() -> None:
+    """Have Material Preview light props with the scene's World, not with a studio's."""
+    for space in _viewports():
+        shading: Any = space.shading
         shading.use_scene_world = True
 
 

@@ -8,8 +8,10 @@ from PIL import Image
 from ldm3d_blender.imaging.color import to_srgb
 from ldm3d_blender.scene.blender.nodes import Graph, tree_of
 from ldm3d_blender.scene.export.props.channels import unportable
+from ldm3d_blender.settings import ExportSettings
+from tests.gltf import read_gltf, validate
 from tests.scene import stage
-from tests.scene.export.exporting import add_cube
+from tests.scene.export.exporting import add_cube, export
 
 
 def material_of(build, name="Stone"):
@@ -141,3 +143,29 @@ def test_what_gltf_can_hold_is_not_baked(scene, world, tmp_path):
     assert [unportable(each) for each in (textured, glow, None)] == [set()] * 3
     picture.projection = "BOX"
     assert unportable(textured) == {"colour"}
+
+
+def test_instances_from_geometry_nodes_are_baked_with_their_own_material(exported):
+    group = bpy.data.node_groups.new("Scatter", "GeometryNodeTree")
+    for side in ("INPUT", "OUTPUT"):
+        group.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    graph = Graph(group)
+    pebble = graph.add("GeometryNodeMeshCube", {"Size": (0.05,) * 3}).outputs[0]
+    pebble = graph.add("GeometryNodeSetMaterial", {0: pebble, "Material": material_of(graded)}).outputs[0]
+    inputs = {"Points": graph.add("NodeGroupInput").outputs[0], "Instance": pebble}
+    graph.add("NodeGroupOutput", {0: graph.add("GeometryNodeInstanceOnPoints", inputs).outputs[0]})
+    add_cube(size=0.2).modifiers.new("Scatter", "NODES").node_group = group
+    gltf, report = exported()
+    assert report.triangles == 8 * 12 and "baseColorTexture" in look_of(gltf)[1]
+
+
+def test_a_rigged_prop_is_baked_and_keeps_its_skin(scene, tmp_path):
+    cube = small_cube(material_of(graded))
+    bpy.ops.object.armature_add()
+    cube.select_set(True)
+    bpy.ops.object.parent_set(type="ARMATURE_ENVELOPE")
+    export(scene, tmp_path / "rigged.glb", ExportSettings(), {})
+    gltf = read_gltf(tmp_path / "rigged.glb")
+    primitive, look = look_of(gltf)
+    assert "JOINTS_0" in primitive["attributes"] and "baseColorTexture" in look
+    validate(tmp_path / "rigged.glb")

@@ -110,5 +110,5 @@ def test_a_prop_darkens_the_floor_around_it_unless_it_moves(scene, exported, tmp
         return picture[y, x]
 
     under, beside, near, far, moving = floor(exported()[0], 1, 0.72, 0.5, 0.05, -0.72)
-    assert under < 90 < beside < 175 < near < 199 and (far, moving) == (200, 200)
+    assert under < 90 < beside < 150 < near < 199 and (far, moving) == (200, 200)
     assert (floor(exported(contact_shadows=False)[0], 1, 0.72) == 200).all()

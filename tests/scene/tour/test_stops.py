@@ -23,13 +23,12 @@ def test_one_stop_is_shown_lit_and_added_to_and_all_outlive_the_session(scene, w
     staging.add_shadow_catcher(scene, park)
     stops.show_alone(scene, world)
     bpy.ops.mesh.primitive_cube_add()
-    stops.set_start(scene, world)
     stage.reopen(tmp_path / "tour.blend")
     scene, world = bpy.context.scene, bpy.data.objects["Café"]
     assert {obj.name for obj in scene.objects if obj.visible_get()} == {"Café", "Cube"}
     assert [(each.name, each.hide_render) for each in stops.collections(scene)] == [
-        ("Park", True),
         ("Café", False),
+        ("Park", True),
     ]
     assert set(stops.start(scene).objects.keys()) == {"Café", "Cube"}
     assert staging.is_lit_by(scene, world) and not world.hide_render

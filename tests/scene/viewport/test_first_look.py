@@ -79,3 +79,12 @@ def test_no_camera_frame_crosses_the_view_and_props_are_lit(startup, tmp_path):
     startup.camera.data.display_size = 1
     first_look.look_from_eye(space, world)
     assert not space.show_object_viewport_camera
+
+
+def test_under_agx_the_world_is_shown_exactly_unless_there_are_props_to_light(scene, world):
+    (space,) = (area.spaces.active for area in bpy.data.screens["Layout"].areas if area.type == "VIEW_3D")
+    first_look.look_from_eye(space, world)
+    assert (space.shading.type, space.shading.light) == ("SOLID", "FLAT")
+    bpy.ops.mesh.primitive_monkey_add()
+    first_look.look_from_eye(space, world)
+    assert space.shading.type == "MATERIAL"
