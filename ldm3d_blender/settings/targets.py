@@ -21,3 +21,8 @@ BUDGETS = {
     "quest3": Budget("Quest 3", 200_000, 8192, 100, 256 * MIB, 50 * MIB, 1024),
     "desktop": Budget("Desktop VR", 1_000_000, 8192, 1000, 2048 * MIB, 250 * MIB, 2048),
 }
+
+
+def texture_memory(pixels: int) -> int:
+    """Bytes on the GPU: four a pixel, and a third more for mipmaps."""
+    return pixels * 16 // 3

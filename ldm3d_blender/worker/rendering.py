@@ -1,9 +1,6 @@
 """Having another Blender render a GLB, so that the artist's own stays free, and tagging the picture."""
 
-import json
-import os
 import re
-import sys
 from pathlib import Path
 
 from PIL import Image
@@ -11,19 +8,11 @@ from PIL import Image
 from ..errors import UserError
 from ..files import scratch_folder
 from ..jobs.requests.rendering import RenderPicture
-from ..runtime.process import run_logged
 from ..viewer.tour import read_tour
+from . import other_blender
 from .exporting import JPEG_QUALITY
 from .reporter import JobReporter
 
-_ORDER = "LDM3D_PHOTOGRAPH"
-_PROGRAM = f"""
-import json, os, sys
-paths, order = json.loads(os.environ["{_ORDER}"])
-sys.path += paths
-from ldm3d_blender.scene.export.photographer import photograph
-photograph(**order)
-"""
 # Google's tags for a whole sphere, and for the left eye over the right.
 _XMP = """<x:xmpmeta xmlns:x="adobe:ns:meta/">
 <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
@@ -44,21 +33,17 @@ def perform(request: RenderPicture, reporter: JobReporter) -> dict[str, str]:
     with scratch_folder() as scratch:
         order = {"glbs": _stop_files(request, scratch), "layout": settings.layout, "width": settings.width}
         order["output"] = str(rendered := scratch / "picture.bmp")
-        # Blender has Pillow only where the extension is enabled, and a factory start enables none.
-        paths = [str(Path(__file__).parents[2]), str(Path(Image.__file__).parents[1])]
-        variables = os.environ | {_ORDER: json.dumps([paths, order])}
 
         def watch(output: str) -> None:
             layers = re.findall(r"^layer (\d+) of (\d+)", output, re.MULTILINE)
             done, total = layers[-1] if layers else (0, 0)
             reporter.progress("Rendering", int(done), int(total))
 
-        _, output = run_logged([*request.blender, _PROGRAM], variables, scratch / "log.txt", watch)
-        # Not by its exit code: Blender 4.2 can crash as it quits.
+        function = "scene.export.photographer.photograph"
+        output = other_blender.call(request.blender, function, order, scratch / "log.txt", watch)
         if "finished" not in output.splitlines():
-            sys.stderr.write(output)
-            cause = re.findall(r"^\w*Error: .*", output, re.MULTILINE) or ["it stopped early"]
-            raise UserError(f"Blender could not render the picture: {cause[-1]}", "Try a smaller Width.")
+            cause = other_blender.cause_of_failure(output)
+            raise UserError(f"Blender could not render the picture: {cause}", "Try a smaller Width.")
         with Image.open(rendered) as picture:
             tags = {"xmp": _XMP.format(*picture.size).encode()} if settings.layout == "stereo" else {}
             picture.save(request.picture_output, "JPEG", quality=JPEG_QUALITY, subsampling=0, **tags)

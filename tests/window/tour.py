@@ -13,6 +13,7 @@ import subprocess
 import time
 import wave
 from contextlib import ExitStack
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -124,7 +125,7 @@ def add_a_sound(window, given):
 
 
 def link_the_stops(window, given):
-    for here, there in zip(NAMES, NAMES[1:], strict=False):
+    for here, there in pairwise(NAMES):
         click_eye(window, here)
         press(window, "KP_6")
         click(window, "Add Link")

@@ -193,11 +193,9 @@ class _Export:
     def _pictures(
         self, placed: Placed, mesh: WorldMesh | None, glb: Glb, casters: list[Any]
     ) -> Iterator[tuple[str, Picture]]:
-        sides = {PANORAMA: self.budget.texture_side, FILL: pictures.FILL_SIDE}
-        sources = {
-            PANORAMA: pictures.color(placed.world, sides[PANORAMA]),
-            FILL: pictures.fill(placed.world, mesh),
-        }
+        color = pictures.color(placed.world, self.budget.texture_side)
+        sides = {PANORAMA: self.budget.texture_side, FILL: pictures.fill_side(color, self.budget)}
+        sources = {PANORAMA: color, FILL: pictures.fill(placed.world, mesh, sides[FILL])}
         for role, data in sources.items():
             if data is None:
                 continue
@@ -226,8 +224,7 @@ def _is_usd(path: Path) -> bool:
 
 def _to_bake(contents: Contents) -> dict[tuple[int, ...], int]:
     """The session id of an object for each bake."""
-    props = [*contents.shared, *(obj for stop in contents.stops for obj in stop.props)]
-    return {baking.key_of(obj): obj.session_uid for obj in dressing.to_bake(props)}
+    return {baking.key_of(obj): obj.session_uid for obj in dressing.to_bake(contents.all_props())}
 
 
 def _shadow_arrays(world: Glb, role: str, casters: list[Any]) -> dict[str, Any]:

@@ -55,6 +55,9 @@ class Contents:
         """None stands for what is shown at every stop."""
         return self.shared if stop is None else self.stops[stop].props
 
+    def all_props(self) -> list[Object]:
+        return [*self.shared, *(obj for stop in self.stops for obj in stop.props)]
+
     def id_of(self, collection: Collection | None) -> str | None:
         return next((stop.id for stop in self.stops if collection and stop.collection == collection), None)
 

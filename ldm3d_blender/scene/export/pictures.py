@@ -8,20 +8,30 @@ import PIL.Image
 from bpy.types import Image, Material, Object
 
 from ...panorama.mesh.world_mesh import WorldMesh
+from ...settings.targets import Budget, texture_memory
 from ..blender import pixels
 from ..blender.context import scratch_scene
 from ..world import embedded, material
 from .cycles import bake_into
 
-# The fill is only glimpsed, and must leave texture memory for the artist's objects.
-FILL_SIDE = 2048
+_FILL_SIDES = (4096, 2048)
 
 
 def color(world: Object, side: int) -> bytes:
     return _seen_through(material.main(world), _file(embedded.color_image(world)), side)
 
 
-def fill(world: Object, source: WorldMesh | None) -> bytes | None:
+def fill_side(panorama: bytes, budget: Budget) -> int:
+    """The fill is only glimpsed, so it is large only if that leaves half of the memory for props."""
+    width, height = pixels.open_picture(panorama).size
+    shrink = min(budget.texture_side / width, 1)
+    fits = (
+        texture_memory(round(width * height * shrink**2) + _FILL_SIDES[0] ** 2) <= budget.texture_bytes // 2
+    )
+    return _FILL_SIDES[0 if fits else 1]
+
+
+def fill(world: Object, source: WorldMesh | None, side: int) -> bytes | None:
     """Of `source`, or of the world's own mesh if that is None."""
     own = material.fill(world)
     if source is None and (image := material.picture(own)):
@@ -30,7 +40,7 @@ def fill(world: Object, source: WorldMesh | None) -> bytes | None:
         data = _stored(PIL.Image.fromarray(source.fill))
     else:
         return None
-    return _seen_through(own if own and material.is_adjusted(own) else material.main(world), data, FILL_SIDE)
+    return _seen_through(own if own and material.is_adjusted(own) else material.main(world), data, side)
 
 
 def _file(image: Image) -> bytes:

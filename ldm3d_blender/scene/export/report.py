@@ -13,7 +13,7 @@ from ...files import scratch_folder
 from ...gltf.geometry import triangle_count
 from ...gltf.glb import Glb, Json
 from ...gltf.subset import descendants, subset
-from ...settings.targets import MIB, Budget
+from ...settings.targets import MIB, Budget, texture_memory
 from ..blender import pixels
 from ..blender.context import scratch_scene
 from .contents import NEVER_EXPORTED
@@ -28,8 +28,7 @@ class Texture:
 
     @property
     def memory(self) -> int:
-        """Bytes on the GPU: four a pixel, and a third more for mipmaps."""
-        return self.width * self.height * 16 // 3
+        return texture_memory(self.width * self.height)
 
 
 @dataclass(frozen=True)

@@ -166,7 +166,9 @@ def save_blend(path: Path) -> None:
 
 
 def notes(contents: Contents, settings: ExportSettings) -> Iterator[str]:
-    """What the artist should know about the worlds that were written."""
+    """What the artist should know about what was written."""
+    if plain := ", ".join(sorted(obj.name for obj in dressing.unbakeable(contents.all_props()))):
+        yield f"The materials of {plain} could not be baked, and may look white. Convert them to meshes."
     for stop in contents.stops:
         for world in (placed.world for placed in stop.worlds):
             if naming.is_named_after_prompt(world) and not settings.include_prompt:

@@ -174,7 +174,8 @@ def _has_startup_material(cube: Object) -> bool:
 
 
 def _is_in_the_way(obj: Object, world: Object) -> bool:
-    if obj.type != "MESH":
+    # What is never rendered, such as a guide, may well stand around the eye.
+    if obj.type != "MESH" or obj.hide_render:
         return False
     point = np.array(obj.matrix_world.inverted_safe() @ placement.eye(world))
     corners = np.array([corner[:] for corner in obj.bound_box])

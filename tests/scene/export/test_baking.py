@@ -110,9 +110,13 @@ def test_mixed_shaders_in_a_group_on_text_and_on_copies(exported):
     material = material_of(lambda graph: graph.add("ShaderNodeGroup", node_tree=group))
     small_cube(material)
     bpy.ops.object.duplicate(linked=True)
-    bpy.ops.object.text_add(radius=0.2)
+    bpy.ops.object.text_add()
+    bpy.context.object.data.size = 0.2
     bpy.context.object.data.materials.append(material)
-    gltf, _ = exported()
+    bpy.ops.object.metaball_add()
+    bpy.context.object.data.materials.append(material)
+    gltf, report = exported()
+    assert report.notes[0].startswith("The materials of Mball could not be baked")
     assert gltf.node("Crate")["mesh"] == gltf.node("Crate.001")["mesh"]
     for name in ("Crate", "Text baked"):
         primitive, look = look_of(gltf, name)

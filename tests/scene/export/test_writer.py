@@ -10,14 +10,16 @@ from ldm3d_blender.errors import UserError
 from ldm3d_blender.gltf.glb import Glb
 from ldm3d_blender.imaging.color import to_linear, to_srgb
 from ldm3d_blender.panorama.rgbd import Origin
+from ldm3d_blender.scene.blender import pixels
 from ldm3d_blender.scene.blender.nodes import Graph
-from ldm3d_blender.scene.export import collider, exporters, writer
+from ldm3d_blender.scene.export import collider, exporters, pictures, writer
 from ldm3d_blender.scene.export.contents import Placed
 from ldm3d_blender.scene.lighting import staging
 from ldm3d_blender.scene.tour import stops
 from ldm3d_blender.scene.world import arrival, embedded, material, modifier
 from ldm3d_blender.scene.world import lifecycle as worlds
 from ldm3d_blender.settings import ExportSettings
+from ldm3d_blender.settings.targets import BUDGETS
 from tests.gltf import read_gltf, validate
 from tests.scene import stage
 from tests.scene.export.exporting import add_cube, export, names, snapshot
@@ -339,3 +341,11 @@ def test_a_hidden_rig_still_moves_its_prop(world, exported):
     gltf, _ = exported()
     (moved,) = (gltf["nodes"][channel["target"]["node"]] for channel in gltf["animations"][0]["channels"])
     assert gltf["nodes"][moved["children"][0]]["name"] == "Crate"
+
+
+@pytest.mark.parametrize(
+    ("width", "target", "side"), [(4096, "quest3", 4096), (8192, "quest3", 2048), (8192, "quest2", 4096)]
+)
+def test_a_large_fill_leaves_half_of_the_texture_memory(width, target, side):
+    panorama = pixels.encode(Image.new("1", (width, width // 2)), "BMP")
+    assert pictures.fill_side(panorama, BUDGETS[target]) == side

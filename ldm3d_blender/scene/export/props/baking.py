@@ -178,15 +178,9 @@ def _realizer() -> Any:
 
 def _smart_project(scene: Any, mesh: Any, slots: list[set[str]], side: int) -> Floats:
     """Texture coordinates for each corner. Faces that need no bake get no room."""
-    for layer in list(mesh.uv_layers)[::-1]:
-        mesh.uv_layers.remove(layer)
+    while mesh.uv_layers:
+        mesh.uv_layers.remove(mesh.uv_layers[0])
     mesh.uv_layers.new(name=_UV_MAP, do_init=False)
-    indices = attributes.read(mesh, "material_index", "value", 1, np.int32)[:, 0]
-    indices = indices.clip(0, len(slots) - 1) if len(indices) else np.zeros(len(mesh.polygons), int)
-    for elements in (mesh.vertices, mesh.edges, mesh.polygons):
-        elements.foreach_set("hide", np.zeros(len(elements), bool))
-        elements.foreach_set("select", np.zeros(len(elements), bool))
-    mesh.polygons.foreach_set("select", np.array([bool(slot) for slot in slots])[indices])
     obj = bpy.data.objects.new(mesh.name, mesh)
     link(scene, obj)
     scene.view_layers[0].objects.active = obj
@@ -194,6 +188,12 @@ def _smart_project(scene: Any, mesh: Any, slots: list[set[str]], side: int) -> F
     scene.tool_settings.mesh_select_mode = (False, False, True)
     bpy.ops.object.mode_set(mode="EDIT")
     try:
+        editable: Any = bmesh.from_edit_mesh(mesh)
+        bpy.ops.mesh.reveal()
+        bpy.ops.mesh.select_all(action="DESELECT")
+        for face in editable.faces:
+            if slots[min(face.material_index, len(slots) - 1)]:
+                face.select_set(True)
         bpy.ops.uv.smart_project(island_margin=1.5 * _MARGIN / side, scale_to_bounds=True)
     finally:
         bpy.ops.object.mode_set(mode="OBJECT")

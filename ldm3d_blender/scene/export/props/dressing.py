@@ -12,7 +12,7 @@ from bpy.types import Collection, Object, Scene
 from ...blender.context import object_mode, same_frame, scratch_data, showing, view_layer
 from ...world.state import is_world
 from ..contents import ancestors, instanced
-from . import baking
+from . import baking, channels
 from .baking import Bake
 
 Bakes = Mapping[tuple[int, ...], Bake | None]
@@ -45,6 +45,16 @@ def to_bake(props: list[Object]) -> list[Object]:
     inner = [obj for obj, goes in members(props).items() if goes and obj.type == "MESH"]
     surfaces = [obj for obj in props if obj.type in ("MESH", *CURVES)] + inner
     return list({baking.key_of(obj): obj for obj in surfaces if baking.may_need_baking(obj)}.values())
+
+
+def unbakeable(props: list[Any]) -> set[Object]:
+    """What needs a bake but cannot wear one: metaballs, curves inside instances, and particles."""
+    others = [obj for obj, goes in members(props).items() if goes and obj.type != "MESH"]
+    others += [obj for obj in props if obj.type == "META"]
+    for settings in (system.settings for obj in props for system in obj.particle_systems):
+        others += filter(None, [settings.instance_object])
+        others += settings.instance_collection.all_objects if settings.instance_collection else []
+    return {obj for obj in others if any(channels.unportable(slot.material) for slot in obj.material_slots)}
 
 
 @contextmanager
