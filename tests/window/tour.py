@@ -24,8 +24,9 @@ from tests.viewer.browser import launch
 from tests.viewer.serving import hosting
 from tests.waiting import wait_until
 from tests.window.driver import Window
+from tests.window.steps import HEIGHT, save_in_browser
 
-WIDTH, HEIGHT = 1100, 800
+WIDTH = 1100
 NAMES = ("Terrace", "Bedroom", "Lounge")
 IN_VIEW = """
 main = bpy.context.window_manager.windows[0]
@@ -67,17 +68,6 @@ def press(window, *keys):
         window.xdotool("key", key)
 
 
-def choose_file(window, path):
-    geometry = "result = [(w.x, w.y, w.width) for w in bpy.context.window_manager.windows[1:]]"
-    ((x, y, width),) = wait_until(lambda: window.python(geometry), "the file browser")
-    time.sleep(2)
-    browser = "bpy.context.window_manager.windows[1].screen.areas[0].spaces.active"
-    window.python(f"{browser}.params.directory = {bytes(path.parent)!r}")
-    window.click_at(x + width // 3, HEIGHT - y - 18)
-    window.type(path.name)
-    window.xdotool("key", "Return")
-
-
 def click_eye(window, name):
     """The button to the left of a stop's name, which may be too dim to read."""
     left, top, right, bottom = box_of(window, "UI")
@@ -97,7 +87,7 @@ def open_the_tab(window, given):
 def import_three(window, given):
     for name, folder in zip(NAMES, given.panoramas, strict=True):
         click(window, "Import Panorama")
-        choose_file(window, folder.absolute() / "panorama.json")
+        save_in_browser(window, folder.absolute() / "panorama.json")
         window.wait_for_task()
         window.python(f"bpy.context.view_layer.objects.active.name = {name!r}")
     window.python("bpy.ops.ldm3d.clear_messages()")
@@ -120,7 +110,7 @@ def add_a_sound(window, given):
         file.setparams((1, 2, 8000, 0, "NONE", ""))
         file.writeframes((3000 * np.sin(np.arange(8000) * np.pi / 20)).astype("<i2").tobytes())
     click(window, "Add Sound")
-    choose_file(window, window.folder / "hum.wav")
+    save_in_browser(window, window.folder / "hum.wav")
     window.wait(lambda state: "hum" in state["objects"], "the speaker")
 
 
@@ -137,7 +127,7 @@ def link_the_stops(window, given):
 def export(window, given):
     click_eye(window, "Terrace")
     click(window, "Export for VR")
-    choose_file(window, path := window.folder / "tour.glb")
+    save_in_browser(window, path := window.folder / "tour.glb")
     window.wait(lambda state: path.exists() and not state["tasks"], "the export", 600)
     validate(path)
     gltf = read_gltf(path)
