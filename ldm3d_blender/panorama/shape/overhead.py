@@ -31,14 +31,14 @@ def outdoor_odds(foot: Floats, color: Bytes, has_axes: bool) -> float:
     small, far = subsample(foot), _far_level(foot)
     overhead = float(np.median(band(small, 72, 80)))
     lab = cielab(color, 64)
-    (lightness, _, warmth), around = _sky_color(lab), np.median(band(lab, -10, 10), axis=(0, 1))
-    # Blue counts only beyond that of the surroundings, which share a lamp's tint.
-    blueness = min(around[2], 0) - warmth
+    (lightness, redness, warmth), around = _sky_color(lab), np.median(band(lab, -10, 10), axis=(0, 1))
+    # Blue counts only beyond that of the surroundings, which share a lamp's tint; purple does not.
+    blueness = min(around[2], 0) - warmth - max(redness - 10, 0)
     cues = [
         # Daylight is lighter and bluer than what it falls on; a ceiling is lit as the walls are.
-        (6, smoothstep(lightness - around[0] + 2 * blueness, 0, 80) - 1 / 3),
-        # Few ceilings are burnt out, or sky blue.
-        (2.5, max(smoothstep(lightness, 89, 98), smoothstep(blueness, 8, 20))),
+        (5, smoothstep(lightness - around[0] + 2 * blueness, 0, 80) - 1 / 3),
+        # Few ceilings are burnt out.
+        (4, smoothstep(lightness, 90, 98)),
         # The picture's lines run along two level axes, as in most rooms and few streets.
         (1.5, -has_axes),
         # A real ceiling rests on walls.

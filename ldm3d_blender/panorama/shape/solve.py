@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from ...imaging.arrays import PANORAMA, Bytes, Floats
@@ -15,7 +16,7 @@ from .latitude_bands import share
 from .measured import holes
 from .measured.levelling import measure
 from .structure.fit import CLEARANCE, room_distances, straightened_distances
-from .structure.lines import Lines, bent_share, detect_lines
+from .structure.lines import PICTURE_WIDTH, Lines, bent_share, detect_lines
 from .structure.reach import foot_angles, foot_disparities
 from .structure.surfaces import planar_share
 from .tangent_views import scaled_to_floor
@@ -37,6 +38,25 @@ def solve_shape(rgbd: Rgbd, place: str = "auto", second_depth: Floats | None = N
     `place` is "auto", "indoor" or "outdoor". `second_depth` is another estimate of the same panorama, of any
     size: radial disparity in any unit, with 0 for the sky. Exact depth heeds neither.
     """
+    meaning, (values, level) = rgbd.meaning, _prepared(rgbd)
+    second = None if second_depth is None else _second_foot_angles(second_depth, len(values))
+    if meaning.kind == "estimated":
+        return _from_estimate(_normalised(values, meaning), _reduced(rgbd.color), place, second)
+    shape, is_exact = measure(values, meaning, level)
+    return shape if is_exact else _refined(shape, _reduced(rgbd.color), place, second)
+
+
+def literal_distances(rgbd: Rgbd) -> Floats:
+    """Metres as the depth map alone gives them, on `solve_shape`'s grid, with nothing straightened."""
+    values, level = _prepared(rgbd)
+    if rgbd.meaning.kind != "estimated":
+        return measure(values, rgbd.meaning, level)[0].distance
+    foot = estimated.read_foot_angles(_normalised(values, rgbd.meaning))
+    return np.asarray(1 / foot_disparities(foot.clip(0, 1.56))).clip(CLEARANCE, SKY_DISTANCE)
+
+
+def _prepared(rgbd: Rgbd) -> tuple[Floats, float]:
+    """The values on a 2:1 grid, NaN where blank and without terraces, and the step they were rounded to."""
     meaning = rgbd.meaning
     height = int(np.clip(len(rgbd.depth), MIN_HEIGHT, MAX_HEIGHT))
     values = np.nan_to_num(rgbd.depth.astype(np.float32, copy=False), posinf=1, neginf=0)
@@ -45,11 +65,13 @@ def solve_shape(rgbd: Rgbd, place: str = "auto", second_depth: Floats | None = N
     level = BYTE_STEP if is_eight_bit(rgbd.depth) else 0
     if level:
         values = dequantise(values)
-    second = None if second_depth is None else _second_foot_angles(second_depth, height)
-    if meaning.kind == "estimated":
-        return _from_estimate(_normalised(values, meaning), rgbd.color, place, second)
-    shape, is_exact = measure(values, meaning, level)
-    return shape if is_exact else _refined(shape, rgbd.color, place, second)
+    return values, level
+
+
+def _reduced(color: Bytes) -> Bytes:
+    """No finer than the solve looks, so that a large picture costs one pass."""
+    width = min(color.shape[1], PICTURE_WIDTH)
+    return np.asarray(cv2.resize(color, (width, max(width // 2, 1)), interpolation=cv2.INTER_AREA))
 
 
 def _normalised(values: Floats, meaning: DepthMeaning) -> Floats:

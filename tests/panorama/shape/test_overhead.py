@@ -28,7 +28,7 @@ def lidded(top, is_barred=False, size=(3, 5), gap=0):
 
 
 @pytest.mark.parametrize("is_barred", [False, True], ids=["open", "through girders"])
-@pytest.mark.parametrize(("top", "gap"), [(WHITE, 0), (BLUE, 0), (GREY, 100)], ids=["white", "blue", "grey"])
+@pytest.mark.parametrize(("top", "gap"), [(WHITE, 0), (BLUE, 60), (GREY, 100)], ids=["white", "blue", "grey"])
 def test_daylight_overhead_is_sky_and_the_walls_stay(top, gap, is_barred):
     color, distance, _ = lidded(top, is_barred, gap=gap)
     found = solve_shape(Rgbd(color, rooms.estimated(distance))).distance
@@ -37,8 +37,10 @@ def test_daylight_overhead_is_sky_and_the_walls_stay(top, gap, is_barred):
     assert rooms.misplaced(found[walls], distance[walls]) < 0.03
 
 
-@pytest.mark.parametrize("top", [(205, 203, 198), (228, 228, 226), (228, 220, 200), (90, 85, 80)])
-def test_a_ceiling_that_is_lighter_or_darker_than_its_walls_stays(top):
+@pytest.mark.parametrize(
+    "top", [(205, 203, 198), (228, 228, 226), (228, 220, 200), (90, 85, 80), BLUE, (170, 60, 210)]
+)
+def test_a_ceiling_of_any_paint_stays_on_its_walls(top):
     color, distance, _ = lidded(top)
     heights = rooms.heights(solve_shape(Rgbd(color, rooms.estimated(distance))))
     np.testing.assert_allclose(heights[UP > 45], 3.5, rtol=0.05)

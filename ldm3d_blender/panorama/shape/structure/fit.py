@@ -36,6 +36,8 @@ TOP_HEIGHT, LOWEST_TOP = 0.6, 0.25
 TILTED = 0.1
 # Beyond a step of this share of the distance, an edge's error grows with its size.
 GREAT_STEP = 0.15
+# Outside a room, a line shorter than these radians may be part of a curve.
+LONG_LINE = np.radians(15)
 # Nothing is nearer than this many metres, sideways or up: it would be inside the viewer's head travel.
 CLEARANCE = 0.45
 
@@ -62,16 +64,20 @@ def room_distances(foot: Floats, color: Bytes, lines: Lines, is_estimated: bool)
     is_rough = np.maximum(surfaces.near_edge, surfaces.kinds == Kind.FREE)
     has_detail = is_rough * dilate(~room.is_on) * ~dilate(room.is_window)
     disparity = _enlarged(disparities(reach), _resized(source, _grid_rows(foot, 2 * ROWS)), has_detail)
-    disparity = _enlarged(_straightened(disparity, lines, room.is_on), source, has_detail)
+    disparity = _enlarged(
+        _straightened(disparity, lines, room.is_on + ROOM * dilate(room.is_window, 2)), source, has_detail
+    )
     return _distances(disparity, (foot <= 0) & (_resized(room.is_on, len(foot)) < 0.5), is_estimated)
 
 
 def straightened_distances(foot: Floats, lines: Lines, is_estimated: bool) -> Floats:
-    """As `room_distances`, for any other place: only the lines count, and those only if it is built."""
+    """As `room_distances`, for any other place: only long lines count, and those only if it is built."""
     disparity = source = foot_disparities(foot)
     if lines.axes.is_built:
         small = _resized(source, _grid_rows(foot, 2 * ROWS))
-        disparity = _enlarged(_straightened(small, lines, foot <= 0), source, np.ones((1, 2), np.float32))
+        disparity = _enlarged(
+            _straightened(small, lines.longer_than(LONG_LINE), foot <= 0), source, np.ones((1, 2), np.float32)
+        )
     return _distances(disparity, foot <= 0, is_estimated)
 
 
@@ -151,11 +157,14 @@ def _under_tops(reach: Floats, surfaces: Surfaces) -> Floats:
     return np.where((top > 0) & (top == end), np.maximum(reach, plane), reach)
 
 
-def _straightened(disparity: Floats, lines: Lines, is_held: Mask) -> Floats:
-    """The line term once more, on a finer grid, where a line's two sides can part."""
+def _straightened(disparity: Floats, lines: Lines, holds: np.ndarray) -> Floats:
+    """The line term once more, on a finer grid, where a line's two sides can part.
+
+    `holds` is how firmly each pixel keeps its place, as a multiple of a line's weight.
+    """
     disparity = sharpened(disparity, lines)
     nothing = np.zeros_like(disparity)
-    held = Term(0.01 + LINE * _resized(is_held, len(disparity)), nothing)
+    held = Term(0.01 + LINE * _resized(holds, len(disparity)), nothing)
     links = Term(1 / (1 + (differences(np.log(disparity)) / 0.03) ** 4) + EDGE, nothing)
     for _ in range(2):
         straight = straightness(disparity, lines)

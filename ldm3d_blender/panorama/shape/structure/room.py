@@ -22,13 +22,15 @@ WALL_BORDER = 5.0
 OUTSIDE_REACH, OUTSIDE_HEIGHTS = 5.0, (1.6, 1.05)
 # An opening wider than this share of the panorama is a glass wall, whose view is worth more than its frame.
 WIDEST_WINDOW = 1 / 5
+# A window's pane is set back in its wall by this share of the distance: 0.3 m at 2.5 m.
+REVEAL = 0.12
 # The log of a distance in metres that is beyond everything.
 NOWHERE = 9.0
 
 
 @dataclass(frozen=True, eq=False)
 class Room:
-    """The pixels in `is_on` lie at `log_reach`. Those in `is_window` are among them, closed flat."""
+    """The pixels in `is_on` lie at `log_reach`. Among them are those in `is_window`, on flat panes."""
 
     is_on: Mask
     is_window: Mask
@@ -56,9 +58,10 @@ def find_room(reach: Floats, given: Floats, surfaces: Surfaces, lab: Floats, lin
 
     plan = np.where(np.isnan(plan), _bridged(profile), plan)
     levels = level_plane(rows, np.where(latitude < 0, np.log(EYE_HEIGHT), ceiling))
-    shell = np.minimum(plan, levels)
-    is_window = _windows(reach - shell, is_outside)
+    is_window = _windows(reach - np.minimum(plan, levels), is_outside)
     is_wall |= is_window
+    plan = plan + np.float32(REVEAL) * (_framed(is_window, plan) & is_wall)
+    shell = np.minimum(plan, levels)
     # A wall and a level plane cut each other off only where they are seen to meet, and not in a doorway.
     of_walls = np.where(heightened(is_ceiling | is_window) | (latitude < 0), shell, plan)
     of_levels = np.where(heightened(is_wall), shell, levels)
@@ -127,3 +130,18 @@ def _windows(beyond: Floats, is_outside: Mask) -> Mask:
     return np.asarray(
         (is_window & (beyond > -ON_PLANE)) | (np.logical_or.accumulate(is_window) & (beyond > ON_PLANE / 3))
     )
+
+
+def _framed(is_window: Mask, plan: Floats) -> Mask:
+    """The upright rectangle on the wall that holds each window, whose own outline is ragged."""
+    heights = np.exp(plan) * np.tan(latitudes(len(is_window)))[:, None]
+    parts, is_framed = components(is_window), np.zeros_like(is_window)
+    for part in np.unique(parts[is_window]):
+        window = parts == part
+        sizes = window.sum(axis=0)
+        is_framed |= (
+            (sizes > sizes.max() / 4)
+            & (heights >= heights[window].min())
+            & (heights <= heights[window].max())
+        )
+    return is_framed

@@ -18,7 +18,7 @@ FLOOR_LINE = 1.5
 # A column with no upright surface costs this much at any reach, so that a wall may run on behind things.
 UNSEEN = 0.4
 # In corners' costs: for each straight line that a corner would break, and for a jump that the depth lacks.
-BROKEN_LINE, FALSE_JUMP = 1.5, 3.0
+BROKEN_LINE, FALSE_JUMP = 1.5, 1.0
 # A wall is round if it bows by this share of what a circle round the eye would.
 ROUND = 0.7
 

@@ -66,12 +66,14 @@ def test_the_bed_is_level_and_the_cupboard_stays_in_front_of_its_wall():
     assert front - wall == pytest.approx(0.6, abs=0.2)
 
 
-def test_a_window_is_closed_flat_in_its_wall():
+def test_a_window_is_closed_by_a_flat_pane_set_into_its_wall():
     room = interiors.living_room(1, window=0.7)
     _, true, found = solved(room)
     north = room.shapes[-1].low[1]
     assert np.isinf(true).sum() > 300
-    np.testing.assert_allclose(points(found, room)[np.isinf(true), 1], north, rtol=0.05)
+    pane = points(found, room)[np.isinf(true), 1]
+    assert spread(pane) < 0.05
+    assert north < pane.min() < pane.max() < 1.2 * north
     assert found.max() < 8
 
 
