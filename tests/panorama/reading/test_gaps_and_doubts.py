@@ -51,6 +51,13 @@ def test_jpeg_ringing_at_the_skyline_is_sky(reading):
     assert (found[park < 10] > 30).mean() < 0.002
 
 
+def test_gaps_that_jpeg_left_a_level_off_their_marker(reading):
+    levels = byte(ROOM / 8)
+    levels[:16] = levels[-16:] = levels[40:48, 32:48] = 0
+    levels[9] = levels[-10] = levels[42:46, 34:46] = 2
+    np.testing.assert_allclose(distances(reading(levels)).min(), ROOM.min(), rtol=0.03)
+
+
 def test_sharp_gaps_leave_every_value_as_it_is(reading):
     levels = rooms.millimetres(PARK)
     np.testing.assert_array_equal(word(reading(levels, PARK_COLOR).rgbd.depth), levels)

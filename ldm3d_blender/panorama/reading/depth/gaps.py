@@ -16,6 +16,8 @@ Places = tuple[np.ndarray, ...]
 
 # JPEG rings this many pixels from an edge. Enlarging blurs one over up to this many degrees.
 JPEG_BLOCK, WIDEST_BLUR = 8, 2.0
+# Levels.
+JPEG_DIRT = 4
 # Ringing reaches these shares of the step that caused it: in specks, and over a patch of 3×3 pixels.
 RINGING, SOLID_RINGING = 0.2, 0.035
 # A pixel is blended toward a gap if the one behind it differs by this share, beyond what slopes explain.
@@ -91,7 +93,8 @@ def _end(
 
 def _kind(is_end: Mask, marker: int, is_far: bool, fades: bool) -> Zero:
     """What the pixels at one end of the range stand for."""
-    if fades:
+    # Nothing as near as the near end fills so much of the view overhead.
+    if fades and (is_far or share(is_end, 0, 90) < 0.2):
         return "sky" if is_far and not marker and not is_under_ceiling(is_end) else "value"
     # Something white and near, with sharp outlines, was clipped. Only a gap wraps round a pole.
     if marker and not is_far and not (is_end[0].all() or is_end[-1].all()):
@@ -125,9 +128,13 @@ def _with_rim(values: Floats, is_gap: Mask, end: _End, level: float) -> tuple[Ma
     """A gap with the pixels that resizing or JPEG blended toward its marker, and the values, in which a
     skyline is made sharp again. A gap with sharp edges is left as it is."""
     strength = np.where(is_gap, np.float32(0), abs(values - np.float32(end.marker)))
+    reach = max(JPEG_BLOCK, round(WIDEST_BLUR * len(values) / 180))
+    sample = subsample(strength)[~subsample(is_gap)]
+    # JPEG leaves a gap a few levels off its marker, even where the edge itself stays sharp.
+    dirt = min(JPEG_DIRT * level, RINGING * float(np.median(sample))) if sample.size else 0
+    is_gap = is_gap | (dilate(is_gap, 2 * reach) & (strength <= dirt))
     if _blended(strength, is_gap, end.marker, level) is None:
         return is_gap, values
-    reach = max(JPEG_BLOCK, round(WIDEST_BLUR * len(values) / 180))
     step = dilate(strength, reach)
     # A near trunk is faint too, beside the far horizon, but it is solid.
     is_solid = dilate(erode(strength) > SOLID_RINGING * step)
