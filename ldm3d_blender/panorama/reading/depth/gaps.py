@@ -16,8 +16,8 @@ Places = tuple[np.ndarray, ...]
 
 # JPEG rings this many pixels from an edge. Enlarging blurs one over up to this many degrees.
 JPEG_BLOCK, WIDEST_BLUR = 8, 2.0
-# Levels.
-JPEG_DIRT = 4
+# JPEG leaves up to this many levels in a small gap.
+JPEG_DIRT = 8
 # Ringing reaches these shares of the step that caused it: in specks, and over a patch of 3×3 pixels.
 RINGING, SOLID_RINGING = 0.2, 0.035
 # A pixel is blended toward a gap if the one behind it differs by this share, beyond what slopes explain.
