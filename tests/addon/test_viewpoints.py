@@ -20,7 +20,7 @@ def said():
 def test_a_selected_camera_is_captured_and_the_artist_can_go_back(scene):
     activate(add_marker("Porch", (3, 0, 0.5), is_camera=True, rotation=(90, 0, 0)))
     scene.ldm3d.capture.width, scene.ldm3d.export.target = 64, "quest2"
-    assert bpy.ops.ldm3d.capture_scene(samples=1) == {"FINISHED"}
+    assert bpy.ops.ldm3d.capture_scene(samples=2) == {"FINISHED"}
     (world,) = bpy.context.scene.objects
     assert world.name == "Porch capture" and embedded.record(world).width == 64
     assert placement.eye(world)[:] == pytest.approx((3, 0, 0.5), abs=1e-4)

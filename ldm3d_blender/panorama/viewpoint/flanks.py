@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...imaging.arrays import Doubles, Floats, Mask
-from ...imaging.filters import closing
+from ...imaging.filters import closing, dilate
 from ..mesh.layered.depth_edges import DepthEdges, find_depth_edges
 from ..sphere import latitudes, pixel_directions
 from .scenery import places
@@ -12,6 +12,7 @@ from .scenery import places
 DEPTH_PER_WIDTH = 2.0
 # A flank this close before a surface, as a share of its distance, hides nothing that matters.
 _TOUCHING = 0.02
+_WIDEST_SPLAT = 8
 
 
 def behind_flanks(seen: Floats, move: Doubles, disparity: Floats) -> Mask:
@@ -25,7 +26,7 @@ def behind_flanks(seen: Floats, move: Doubles, disparity: Floats) -> Mask:
     seen, edges = find_depth_edges(seen, np.ones(seen.shape, bool), pixel / np.linalg.norm(move))
     far, near = (edges.pixels(seen.shape, side) for side in (0, 1))
     front = seen.take(near)
-    back = np.maximum(seen.take(far), front / (1 + DEPTH_PER_WIDTH * _widths(edges, height).take(near)))
+    back = np.maximum(seen.take(far), front / (1 + DEPTH_PER_WIDTH * _widths(edges, height)))
     # Even steps in disparity are about even steps across the second view.
     counts = np.ceil(2 * (front - back) * np.linalg.norm(move) / pixel).astype(int).clip(1, 2 * height)
     edge = np.repeat(np.arange(len(counts)), counts)
@@ -34,14 +35,19 @@ def behind_flanks(seen: Floats, move: Doubles, disparity: Floats) -> Mask:
     points = rays / (front[edge] + share * (back - front)[edge])[:, None] - move
     x, y = places(points, seen.shape)
     rows, columns = y.astype(int).clip(0, height - 1), x.astype(int) % (2 * height)
-    is_ahead = np.linalg.norm(points, axis=1) * disparity[rows, columns] < 1 - _TOUCHING
+    distance = np.linalg.norm(points, axis=1)
+    is_ahead = distance * disparity[rows, columns] < 1 - _TOUCHING
+    # A pixel of the first view covers more of the second, the nearer it has come.
+    radii = (np.linalg.norm(points + move, axis=1) / distance / 2).astype(int).clip(max=_WIDEST_SPLAT)
     marked = np.zeros(seen.shape, bool)
-    marked[rows[is_ahead], columns[is_ahead]] = True
+    for radius in range(_WIDEST_SPLAT, -1, -1):
+        marked, chosen = dilate(marked), is_ahead & (radii == radius)
+        marked[rows[chosen], columns[chosen]] = True
     return closing(marked, 2)
 
 
 def _widths(edges: DepthEdges, height: int) -> Floats:
-    """Radians between the depth edges on either side of each pixel, across or down, whichever is less."""
+    """For each depth edge, the radians that the nearer thing spans, across or down, whichever is less."""
     shape = height, 2 * height
     runs = []
     for axis, steps in ((1, edges.right), (0, edges.down)):
@@ -53,5 +59,8 @@ def _widths(edges: DepthEdges, height: int) -> Floats:
             labels %= np.maximum(labels[:, -1:], 1)
         labels += np.arange(len(labels))[:, None] * (labels.shape[1] + 1)
         runs.append(np.bincount(labels.ravel())[labels])
-    across, down = runs[0] * np.cos(latitudes(height))[:, None], runs[1].T
-    return np.asarray(np.minimum(across, down) * np.pi / height, np.float32)
+    across, down, near = runs[0], runs[1].T, edges.pixels(shape, 1)
+    # Measured in its middle, as a round thing is narrow at its rim.
+    middle = edges.pixels(shape, 1 + np.where(edges.right, across.take(near), down.take(near)) // 2)
+    least = np.minimum(across * np.cos(latitudes(height))[:, None], down)
+    return np.asarray(least.take(middle) * np.pi / height, np.float32)
