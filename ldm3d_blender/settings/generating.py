@@ -107,6 +107,9 @@ class RemixSettings(GenerateSettings):
     strength: float = option(
         0.6, "Strength", "How much may change: low keeps the layout, 1 starts afresh", (0.05, 1)
     )
+    keep_shape: bool = option(
+        False, "Keep Shape", "Change only the look: walls, floor and objects stay exactly where they are"
+    )
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+from ...files import scratch_folder
 from ...jobs.protocol import Notice
 from ...jobs.requests import Region
 from ...jobs.requests.generating import Generate, Remix, Repaint
 from ...jobs.runner import Steps
 from ...panorama import store
+from ...panorama.corrections.description import Corrections
 from ...settings import (
     GenerateSettings,
     MachineSettings,
@@ -44,10 +46,14 @@ def remix(
     settings: RemixSettings,
     output: Path | None = None,
     live_preview: bool = False,
+    corrections: Corrections | None = None,
 ) -> Steps[Path]:
+    """With Keep Shape, the model is held to the source's shape as `corrections` leave it."""
     store.read_panorama_record(source)
     output = destination(machine, settings.prompt, output)
-    yield Remix(machine, source, output, settings, live_preview)
+    with scratch_folder() as scratch:
+        (corrections or Corrections()).save(saved := scratch / "corrections.npz")
+        yield Remix(machine, source, output, settings, live_preview, saved)
     return output
 
 

@@ -1,4 +1,4 @@
-"""Tasks that make or repaint a world with a prompt."""
+"""Tasks that make, remix or repaint a world with a prompt."""
 
 from __future__ import annotations
 
@@ -13,10 +13,12 @@ from ...files import scratch_folder
 from ...imaging.color import quantise
 from ...jobs.requests import Region
 from ...jobs.runner import Steps
+from ...scene.guides.corrections import corrections_of
 from ...scene.viewport import masks
 from ...settings import (
     GenerateSettings,
     MachineSettings,
+    RemixSettings,
     RepaintSettings,
     ResolutionSettings,
 )
@@ -56,6 +58,16 @@ def generate(
 
 class _StaysSmall(Exception):
     """Leaves `edit` with nothing to swap in."""
+
+
+def remix(
+    machine: MachineSettings, obj: Object, settings: RemixSettings, live_preview: bool = False
+) -> Steps[Object]:
+    """Rework a world with a new prompt."""
+    make = partial(
+        panoramas.remix, machine, settings=settings, live_preview=live_preview, corrections=corrections_of(obj)
+    )
+    return edit(obj, make, "Remix")
 
 
 def repaint_mask(

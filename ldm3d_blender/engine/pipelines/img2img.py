@@ -8,39 +8,49 @@ from torch import Tensor
 
 from ...catalog import PANO
 from ...errors import UserError
-from ...imaging.arrays import PANORAMA, Floats
+from ...imaging.arrays import PANORAMA, Floats, Size
 from ...imaging.resample import BICUBIC, resize
 from ...panorama.rgbd import Origin, Rgbd
+from ...panorama.shape.distances import Shape
 from ...progress import Reporter
-from ...settings import RemixSettings, RepaintSettings
+from ...settings import GenerateSettings, RemixSettings, RepaintSettings
 from ..models.cache import ModelCache
 from ..models.model import Model
 from ..sampling import preview
-from ..sampling.loop import Denoiser, Step, sample, step_count
+from ..sampling.loop import Denoiser, Projection, Step, sample, step_count
 from ..sampling.tiling import LATENT
-from .normalised_depth import Depth
+from .normalised_depth import Depth, normalised_shape
 from .text_to_panorama import LATENT_SHAPE, color_and_depth, panorama_prompt, panorama_wrap
 from .upscale.pictures import brought_to
 
 SHAPE = LATENT_SHAPE[2] * LATENT, LATENT_SHAPE[3] * LATENT
+# Of 1000: from when the first masses appear until the layout is settled. Each costs a decode and an encode.
+HOLD_TIMESTEPS = 900, 700, 500
 
 
-def remix(source: Rgbd, settings: RemixSettings, models: ModelCache, reporter: Reporter) -> Rgbd:
-    """With LDM3D's own kind of depth, at the source's size or else 1024×512 if that is larger."""
+def remix(
+    source: Rgbd, settings: RemixSettings, models: ModelCache, reporter: Reporter, shape: Shape | None = None
+) -> Rgbd:
+    """At the source's size, or else 1024×512 if that is larger, and with LDM3D's own kind of depth.
+
+    Given the source's `shape`, the model is held to it, and the result has the source's depth.
+    """
     require_panorama(source, "remixed")
     settings = replace(settings.with_seed(), steps=step_count(settings))
-    picture = model_picture(source, Depth.read(source.depth, source.meaning, PANORAMA, like_pano=True))
+    picture = model_picture(source, shape or Depth.read(source.depth, source.meaning, PANORAMA, like_pano=True))
 
     def job(model: Model) -> Rgbd:
-        color, depth = color_and_depth(img2img(model, picture, settings, reporter))
+        color, depth = color_and_depth(img2img(model, picture, settings, reporter, holds_depth=bool(shape)))
         title = " ".join(settings.prompt.split())
         origin = Origin("remix", title, settings.prompt, settings.values(), model.name, model.revision)
         return Rgbd(color, depth, origin=origin)
 
-    made, shape = models.run(PANO, settings, reporter, job), source.color.shape[:2]
-    if settings.reference or shape[1] <= SHAPE[1]:
-        return made
-    return brought_to(made, shape, models.machine, reporter)
+    made, size = models.run(PANO, settings, reporter, job), source.color.shape[:2]
+    if not settings.reference and size[1] > SHAPE[1]:
+        made = brought_to(made, size, models.machine, reporter)
+    if source.exr:
+        reporter.notice("A remix has no HDR colour, so it lights the scene from its 8 bits.")
+    return replace(source, color=made.color, origin=made.origin, exr=None) if shape else made
 
 
 def require_panorama(source: Rgbd, treated: str) -> None:
@@ -48,13 +58,18 @@ def require_panorama(source: Rgbd, treated: str) -> None:
         raise UserError(f"A flat picture cannot be {treated}.", "Choose a 360° panorama.")
 
 
-def model_picture(source: Rgbd, depth: Depth) -> Floats:
+def model_picture(source: Rgbd, depth: Depth | Shape) -> Floats:
     """(4, 512, 1024): the source as LDM3D-pano might have drawn it."""
-    color = [
-        resize(np.divide(source.color[..., n], 255, dtype=np.float32), SHAPE, PANORAMA) for n in range(3)
-    ]
-    picture: Floats = np.stack([*color, resize(depth.normalised(), SHAPE, PANORAMA, BICUBIC)])
+    if isinstance(depth, Shape):
+        normalised = normalised_shape(depth, SHAPE)
+    else:
+        normalised = resize(depth.normalised(), SHAPE, PANORAMA, BICUBIC)
+    picture: Floats = np.stack([*color_planes(source, SHAPE), normalised])
     return picture.clip(0, 1)
+
+
+def color_planes(source: Rgbd, size: Size) -> list[Floats]:
+    return [resize(np.divide(source.color[..., n], 255, dtype=np.float32), size, PANORAMA) for n in range(3)]
 
 
 def img2img(
@@ -63,14 +78,37 @@ def img2img(
     settings: RemixSettings | RepaintSettings,
     reporter: Reporter,
     change_map: Tensor | None = None,
+    holds_depth: bool = False,
 ) -> Tensor:
-    """The decoded result, (1, 4, 512, 1024). `change_map` is as for `img2img_latents`."""
-    wrap = panorama_wrap(settings)
+    """The decoded result, (1, 4, height, width), from a `picture` that is (4, height, width).
+
+    `change_map` is as for `img2img_latents`. With `holds_depth`, the layout is held to the picture's depth.
+    """
+    wrap, given = panorama_wrap(settings), torch.from_numpy(picture)[None]
     reporter.progress("Encoding")
-    start = model.encode(torch.from_numpy(picture)[None], wrap=wrap, reporter=reporter)
-    latents = img2img_latents(model, start, settings, reporter, change_map)
+    start = model.encode(given, wrap=wrap, reporter=reporter)
+    hold = depth_hold(model, given[:, 3:], settings, reporter) if holds_depth else None
+    latents = img2img_latents(model, start, settings, reporter, change_map, hold)
     reporter.progress("Decoding")
     return model.decode(latents, wrap=wrap, reporter=reporter)
+
+
+def depth_hold(model: Model, depth: Tensor, settings: GenerateSettings, reporter: Reporter) -> Projection:
+    """Puts `depth`, (1, 1, height, width), back into the predicted picture at the steps that form the layout.
+
+    Colour and depth share the latents, so this goes through the autoencoder. A run that starts after one of
+    those steps does without it: its start already has the depth.
+    """
+    timesteps, wrap = model.schedule(settings).solver().timesteps.tolist(), panorama_wrap(settings)
+    held = {min(timesteps, key=lambda each: abs(each - wanted)) for wanted in HOLD_TIMESTEPS}
+
+    def project(clean: Tensor, step: Step) -> Tensor | None:
+        if step.timestep not in held:
+            return None
+        color = model.decode(clean, wrap=wrap, reporter=reporter)[:, :3]
+        return model.encode(torch.cat([color, depth], dim=1), wrap=wrap, reporter=reporter)
+
+    return project
 
 
 def img2img_latents(
@@ -79,6 +117,7 @@ def img2img_latents(
     settings: RemixSettings | RepaintSettings,
     reporter: Reporter,
     change_map: Tensor | None = None,
+    project: Projection | None = None,
 ) -> Tensor:
     """SDEdit. `change_map`, from 0 to 1, is the share of the steps in which each latent may change."""
     schedule = model.schedule(settings, settings.strength)
@@ -101,7 +140,7 @@ def img2img_latents(
         reporter.progress(stage, step.index + 1, step.count)
 
     noise = torch.randn(start.shape, generator=torch.Generator().manual_seed(settings.seed))
-    latents = sample(denoiser, noise, schedule, start, on_step)
+    latents = sample(denoiser, noise, schedule, start, on_step, project)
     return latents if change_map is None else torch.where(change_map > 0, latents, start)
 
 

@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...imaging.arrays import Floats, Mask, Wrap
+from ...imaging.arrays import PANORAMA, Floats, Mask, Size, Wrap
 from ...imaging.fill import push_pull
+from ...imaging.resample import BILINEAR, resize
 from ...panorama.rgbd import LEAST_VALUE, DepthMeaning
-from ...panorama.sphere import latitudes
+from ...panorama.shape.distances import SKY_DISTANCE, Shape
+from ...panorama.shape.structure.reach import foot_angles
+from ...panorama.sphere import EYE_HEIGHT, latitudes
 
 # Past about 75° of latitude the distance across the floor says too little to be turned back into depth.
 LEAST_LEVEL = 0.25
@@ -99,6 +102,15 @@ class Depth:
     def in_range(self, values: Floats) -> Floats:
         """New values for surfaces, held within what can be stored."""
         return values.clip(0 if self.meaning.zero == "value" else LEAST_VALUE, 1)
+
+
+def normalised_shape(shape: Shape, size: Size) -> Floats:
+    """A shape as LDM3D-pano would draw its depth: foot angles, stretched over [0, 1], with the sky at 0."""
+    is_sky = shape.distance >= SKY_DISTANCE
+    # The model saw every floor from the same height.
+    foot = foot_angles(np.where(is_sky, np.inf, shape.distance * (EYE_HEIGHT / shape.eye_height)))
+    foot = resize(foot.astype(np.float32), size, PANORAMA, BILINEAR)
+    return np.asarray((foot - foot.min()) / max(np.ptp(foot), TINY), np.float32)
 
 
 def _levels(height: int) -> Floats:

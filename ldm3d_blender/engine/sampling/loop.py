@@ -38,6 +38,8 @@ class Step:
 Denoiser = Callable[[Tensor, Step], Tensor]
 # Told of each finished step, and of the clean latents that it predicted.
 StepCallback = Callable[[Step, Tensor], None]
+# Given the clean latents that a step predicted, returns those to go on from, or None to leave them.
+Projection = Callable[[Tensor, Step], Tensor | None]
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ def sample(
     schedule: Schedule,
     start: Tensor | None = None,
     on_step: StepCallback | None = None,
+    project: Projection | None = None,
 ) -> Tensor:
     """Clean latents, from pure `noise` or from the clean latents `start` with `noise` added."""
     solver = schedule.solver()
@@ -88,6 +91,9 @@ def sample(
         if index == 0 and start is not None:
             latents = step.noisy(start, noise)
         predicted = denoiser(latents, step)
+        if project and (clean := project(step.clean(latents, predicted), step)) is not None:
+            # Changing the prediction alone would move the latents by only one step's share of it.
+            latents = step.noisy(clean, predicted)
         if on_step:
             on_step(step, step.clean(latents, predicted))
         latents = solver.step(predicted, timestep, latents).prev_sample

@@ -20,8 +20,11 @@ class Generate(EngineRequest):
 
 @dataclass(frozen=True)
 class Remix(Edit):
+    """`corrections` is a saved `Corrections`, which Keep Shape shows to the model."""
+
     settings: RemixSettings
     live_preview: bool
+    corrections: Path
 
 
 @dataclass(frozen=True)
