@@ -45,6 +45,11 @@ class Origin:
     revision: str = ""
     parent: str = ""
 
+    @property
+    def keeps_shape(self) -> bool:
+        """Whether the panorama has its parent's shape, wherever its depth is the same."""
+        return self.operation in ("upscale", "repaint") or bool(self.settings.get("keep_shape"))
+
 
 @dataclass(frozen=True, eq=False)
 class Rgbd:

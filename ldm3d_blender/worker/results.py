@@ -32,9 +32,9 @@ def save_edit(request: Edit, made: Rgbd, reporter: JobReporter) -> None:
 
 
 def _inherited_shape(source: Path, made: Rgbd) -> StoredShape:
-    """An upscale keeps the source's shape, and a repaint all of it outside the region."""
+    """An upscale and Keep Shape keep the source's shape, and a repaint all of it outside the region."""
     stored = store.load_shape(source)
-    if made.origin.operation not in ("upscale", "repaint"):
+    if not made.origin.keeps_shape:
         return solved(made, stored.place if stored else "auto")
     stored = up_to_date(stored, store.load(source))
     if made.origin.operation == "upscale":

@@ -28,9 +28,10 @@ class Remix(NeedsWorld, TaskAction):
     models = ("pano",)
 
     def task_steps(self, context: Context) -> "Steps[Object]":
+        from ...api.worlds.generating import remix
+
         settings = self.settings(RemixSettings, panel(context).generate, panel(context).remix)
-        make = partial(lazy.panoramas.remix, machine(), settings=settings, live_preview=self.in_background)
-        return lazy.worlds.edit(self.world(context), make, self.bl_label)
+        return remix(machine(), self.world(context), settings, self.in_background)
 
 
 class RegionAction(NeedsWorld, TaskAction):

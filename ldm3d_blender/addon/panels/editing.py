@@ -17,6 +17,7 @@ class Remix(WorldPanel):
     def draw_world(self, layout: Any, context: Context, world: Object) -> None:
         layout.prop(panel(context).remix, "prompt", text="", placeholder="What it should become")
         layout.prop(panel(context).remix, "strength", slider=True)
+        layout.prop(panel(context).remix, "keep_shape")
         layout.operator("ldm3d.remix")
 
 

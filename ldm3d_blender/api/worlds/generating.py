@@ -65,7 +65,11 @@ def remix(
 ) -> Steps[Object]:
     """Rework a world with a new prompt."""
     make = partial(
-        panoramas.remix, machine, settings=settings, live_preview=live_preview, corrections=corrections_of(obj)
+        panoramas.remix,
+        machine,
+        settings=settings,
+        live_preview=live_preview,
+        corrections=corrections_of(obj),
     )
     return edit(obj, make, "Remix")
 

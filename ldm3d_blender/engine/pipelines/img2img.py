@@ -37,7 +37,9 @@ def remix(
     """
     require_panorama(source, "remixed")
     settings = replace(settings.with_seed(), steps=step_count(settings))
-    picture = model_picture(source, shape or Depth.read(source.depth, source.meaning, PANORAMA, like_pano=True))
+    picture = model_picture(
+        source, shape or Depth.read(source.depth, source.meaning, PANORAMA, like_pano=True)
+    )
 
     def job(model: Model) -> Rgbd:
         color, depth = color_and_depth(img2img(model, picture, settings, reporter, holds_depth=bool(shape)))

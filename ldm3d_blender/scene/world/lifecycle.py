@@ -97,7 +97,7 @@ def replace_panorama(world: Object, folder: Path, mesh: WorldMesh, built: BuiltF
         is_fixed = settings.mesh == "layered" and is_edited(world)
         _keep_paint(world)
         color = embedded.embed(world, panorama)
-        if is_fixed and is_child and origin.operation in ("upscale", "repaint"):
+        if is_fixed and is_child and origin.keeps_shape:
             _own_mesh(world)
             built = replace(built, corrections=built_with(world))
             notes.append(f"{world.name} kept its edited shape. Rebuild Mesh would give it the new depth.")

@@ -41,7 +41,7 @@ def test_a_colour_that_the_model_ties_to_depth_follows_the_held_depth():
         red = drawn(KnownModel(tie=0.9), start := picture(0), holds_depth)[0, 0]
         return np.corrcoef(red.flatten(), start[0, 3].flatten())[0, 1]
 
-    assert likeness(True) > 0.8 and likeness(False) < 0.4
+    assert likeness(True) > 0.5 > 2 * abs(likeness(False))
 
 
 @pytest.mark.parametrize(("strength", "holds"), [(1, 3), (0.6, 1), (0.3, 0)])

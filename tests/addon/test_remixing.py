@@ -1,0 +1,22 @@
+"""Keep Shape and the one-click repairs, through their operators."""
+
+import bpy
+import numpy as np
+
+from ldm3d_blender.panorama.corrections.description import RegionCorrection
+from ldm3d_blender.scene.guides.corrections import set_regions
+from ldm3d_blender.scene.world import embedded
+
+
+def corners(world):
+    return np.array([each.co[:] for each in world.data.vertices])
+
+
+def test_keep_shape_changes_the_look_and_leaves_the_corrected_mesh(scene, room, models):
+    set_regions(room, (RegionCorrection("distance", (0, 0, 40), metres=1),))
+    bpy.ops.ldm3d.rebuild()
+    before, shape, color = corners(room), embedded.shape_file(room), embedded.thumbnail(room).tobytes()
+    scene.ldm3d.remix.keep_shape = True
+    assert bpy.ops.ldm3d.remix(prompt="a cave", guidance=1) == {"FINISHED"}
+    assert embedded.record(room).origin.operation == "remix" and embedded.thumbnail(room).tobytes() != color
+    assert embedded.shape_file(room) == shape and np.array_equal(corners(room), before)
