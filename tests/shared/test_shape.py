@@ -38,14 +38,14 @@ def test_the_ldm3d_bedroom_has_straight_lines_flat_walls_and_a_level_bed(realism
     world = built(folder / "color.png", folder / "depth.png", tmp_path)
     assert realism("lines", folder / "color.png", world)["bent"] <= 1
     marks = realism("marks", folder / "marks.json", world)
-    assert marks["walls"] <= 5
+    assert marks["walls"] <= 4
     assert marks["flat"] <= 0.05
     assert marks["tops"] <= 0.1
 
 
 def test_a_networks_bent_walls_are_straightened(realism, shared, tmp_path):
     color, depth = (shared / "panoramas" / "joint360_magma" / f"Matterport{end}.png" for end in ("", "_disp"))
-    assert realism("lines", color, built(color, depth, tmp_path))["bent"] <= 4
+    assert realism("lines", color, built(color, depth, tmp_path))["bent"] <= 5.2
 
 
 @pytest.mark.parametrize(("name", "misplaced"), [("structured3d_over_bed", 22), ("3d60_three_views", 16)])

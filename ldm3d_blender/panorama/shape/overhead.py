@@ -3,6 +3,8 @@
 Every `foot` here is a panorama of foot angles in radians; see `structure.reach`.
 """
 
+from typing import SupportsFloat
+
 import numpy as np
 
 from ...imaging.arrays import Bytes, Floats, Mask
@@ -34,7 +36,7 @@ def outdoor_odds(foot: Floats, color: Bytes, has_axes: bool) -> float:
     (lightness, redness, warmth), around = _sky_color(lab), np.median(band(lab, -10, 10), axis=(0, 1))
     # Blue counts only beyond that of the surroundings, which share a lamp's tint; purple does not.
     blueness = min(around[2], 0) - warmth - max(redness - 10, 0)
-    cues = [
+    cues: list[tuple[float, SupportsFloat]] = [
         # Daylight is lighter and bluer than what it falls on; a ceiling is lit as the walls are.
         (5, smoothstep(lightness - around[0] + 2 * blueness, 0, 80) - 1 / 3),
         # Few ceilings are burnt out.

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...imaging.arrays import PANORAMA, Bytes, Floats
 from ...imaging.dequantise import BYTE_STEP, dequantise, is_eight_bit
-from ...imaging.resample import resize_keeping_steps, subsample
+from ...imaging.resample import nearest, resize_keeping_steps, subsample
 from ..rgbd import DepthMeaning, Rgbd
 from ..sphere import EYE_HEIGHT, latitudes
 from . import estimated, overhead
@@ -59,7 +59,9 @@ def _prepared(rgbd: Rgbd) -> tuple[Floats, float]:
     """The values on a 2:1 grid, NaN where blank and without terraces, and the step they were rounded to."""
     meaning = rgbd.meaning
     height = int(np.clip(len(rgbd.depth), MIN_HEIGHT, MAX_HEIGHT))
-    values = np.nan_to_num(rgbd.depth.astype(np.float32, copy=False), posinf=1, neginf=0)
+    # In a map this much finer than the grid, the nearest pixel is as good as a blend.
+    depth = nearest(rgbd.depth, height) if len(rgbd.depth) >= 3 * height else rgbd.depth
+    values = np.nan_to_num(depth.astype(np.float32, copy=False), posinf=1, neginf=0)
     values = resize_keeping_steps(values, (height, 2 * height), "none", EDGE_STEP)
     values[(values == 0) & (meaning.zero != "value")] = np.nan
     level = BYTE_STEP if is_eight_bit(rgbd.depth) else 0
@@ -93,7 +95,7 @@ def _from_estimate(normalised: Floats, color: Bytes, place: str, second: Floats 
         foot = estimated.cautiously(foot)
         foot = overhead.with_level_crown(foot) if is_indoors else foot
         distance = straightened_distances(_combined(foot, second, lines), lines, is_estimated=True)
-    return Shape(distance.clip(CLEARANCE, SKY_DISTANCE))
+    return Shape(distance.clip(CLEARANCE, SKY_DISTANCE).astype(np.float32, copy=False))
 
 
 def _refined(shape: Shape, color: Bytes, place: str, second: Floats | None) -> Shape:
@@ -120,7 +122,7 @@ def _refined(shape: Shape, color: Bytes, place: str, second: Floats | None) -> S
         distance = straightened_distances(foot, lines, is_estimated=False)
     else:
         return shape
-    return replace(shape, distance=np.minimum(distance / scale, np.float32(SKY_DISTANCE)))
+    return replace(shape, distance=np.minimum(distance / scale, SKY_DISTANCE, dtype=np.float32))
 
 
 def _is_indoors(foot: Floats, color: Bytes, lines: Lines, place: str, second: Floats | None) -> bool:
@@ -141,7 +143,7 @@ def _combined(foot: Floats, second: Floats | None, lines: Lines) -> Floats:
     if second is None:
         return foot
     first_doubt, second_doubt = (
-        FAIRLY_STRAIGHT + bent_share(lines, 1 / foot_disparities(each)) for each in (foot, second)
+        FAIRLY_STRAIGHT + bent_share(lines, np.reciprocal(foot_disparities(each))) for each in (foot, second)
     )
     mean = foot + np.float32(first_doubt / (first_doubt + second_doubt)) * (second - foot)
     # Halfway to the sky is nowhere. The second model saw ordinary photos, so it draws the skyline.

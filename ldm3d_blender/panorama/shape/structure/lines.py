@@ -147,7 +147,7 @@ def bent_share(lines: Lines, distance: Floats) -> float:
     lines = lines.longer_than(2 * SHORTEST_LINE)
     if not len(lines):
         return 0
-    disparity = 1 / np.minimum(distance, DEFAULT_FAR, dtype=np.float32)
+    disparity = np.reciprocal(np.minimum(distance, DEFAULT_FAR), dtype=np.float32)
     heads = HEAD_TRAVEL * np.vstack([np.eye(3), -np.eye(3)])[:, None, None]
     bows = []
     for offset in (-BESIDE, BESIDE):

@@ -27,9 +27,8 @@ def log_reach(foot: Floats) -> Floats:
 
 def foot_disparities(foot: Floats) -> Floats:
     """1 / metres along each ray, the inverse of `foot_angles`. The sky is at 10 km."""
-    return np.maximum(
-        np.tan(foot) * np.cos(latitudes(len(foot)))[:, None] / np.float32(EYE_HEIGHT), np.float32(1e-4)
-    )
+    level = np.cos(latitudes(len(foot)))[:, None]
+    return np.asarray((np.tan(foot) * level / EYE_HEIGHT).clip(1e-4), np.float32)
 
 
 def disparities(log_reaches: Floats) -> Floats:

@@ -51,4 +51,4 @@ def components(mask: Mask) -> Ints:
     for left, right in set(zip(parts[:, 0], parts[:, -1], strict=True)):
         if left and right:
             names[names == names[left]] = names[right]
-    return np.asarray(names[parts])
+    return np.asarray(names[np.asarray(parts, np.intp)])

@@ -60,7 +60,7 @@ def find_room(reach: Floats, given: Floats, surfaces: Surfaces, lab: Floats, lin
     levels = level_plane(rows, np.where(latitude < 0, np.log(EYE_HEIGHT), ceiling))
     is_window = _windows(reach - np.minimum(plan, levels), is_outside)
     is_wall |= is_window
-    plan = plan + np.float32(REVEAL) * (_framed(is_window, plan) & is_wall)
+    plan = np.where(_framed(is_window, plan) & is_wall, plan + np.float32(REVEAL), plan)
     shell = np.minimum(plan, levels)
     # A wall and a level plane cut each other off only where they are seen to meet, and not in a doorway.
     of_walls = np.where(heightened(is_ceiling | is_window) | (latitude < 0), shell, plan)

@@ -146,7 +146,7 @@ def floor_bias(foot: Floats) -> Floats:
     is_level = (abs(slopes(small)[1] - 1) < 0.3) & (dip > 0.1)
     bias, radius = np.zeros_like(small), len(small) // 4
     for _ in range(4):
-        weight = is_level * np.exp(-(((small - dip - bias) / _floor_waver(dip)) ** 2))
+        weight = np.where(is_level, np.exp(-(((small - dip - bias) / _floor_waver(dip)) ** 2)), np.float32(0))
         bias = blur(weight * (small - dip), radius) / (blur(weight, radius) + 0.02)
     return resize(bias, foot.shape, PANORAMA, BILINEAR)
 

@@ -133,10 +133,10 @@ def _viterbi(
 
 def _mitred(left: Wall, right: Wall) -> tuple[Wall, Wall]:
     """Two neighbours, changing over exactly where their planes cross if that is close by."""
-    x, y = sum(
-        sign * np.exp(-wall.offset) * np.array([np.sin(wall.yaw), np.cos(wall.yaw)])
-        for sign, wall in ((1, left), (-1, right))
-    )
+    normals = [
+        np.exp(-wall.offset) * np.array([np.sin(wall.yaw), np.cos(wall.yaw)]) for wall in (left, right)
+    ]
+    x, y = normals[0] - normals[1]
     crossing = np.arctan2(x, y) + np.pi / 2
     moves = [(crossing - end + np.pi / 2) % np.pi - np.pi / 2 for end in (left.end, right.start)]
     room = min((wall.end - wall.start) % (2 * np.pi) for wall in (left, right)) / 2
