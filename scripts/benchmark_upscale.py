@@ -5,12 +5,12 @@ ldm3d  LDM3D-SR's time and peak memory at several sizes
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -58,21 +58,29 @@ def waves(width: int) -> Rgbd:
     return Rgbd((pattern * 255).astype(np.uint8), pattern.mean(axis=-1))
 
 
-def cpu_seconds() -> float:
-    """Of this process and all that it has started. Windows forgets those that have ended."""
-    running = (child.cpu_times() for child in psutil.Process().children(recursive=True))
-    return sum(os.times()[:4]) + sum(each.user + each.system for each in running)
-
-
 def timed(work: Callable[[], object]) -> tuple[float, float]:
-    """Seconds on the clock, and of CPU."""
-    clock, cpu = time.monotonic(), cpu_seconds()
-    work()
-    return time.monotonic() - clock, cpu_seconds() - cpu
+    """Seconds on the clock, and of CPU in this process and all that it starts."""
+    spent: dict[psutil.Process, float] = {}
+
+    def look() -> float:
+        # A command kills its worker, whose time is then lost, so all are watched while they run.
+        for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+            with suppress(psutil.Error):
+                spent[process] = sum(process.cpu_times()[:2])
+        return sum(spent.values())
+
+    clock, cpu = time.monotonic(), look()
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(work)
+        while not wait([done], timeout=0.1).done:
+            look()
+    done.result()
+    return time.monotonic() - clock, look() - cpu
 
 
 def time_fast(source: Path, runs: int) -> None:
-    picture = torch.from_numpy(store.load(source).color / np.float32(255)).permute(2, 0, 1)[None]
+    # Channels last, which is plain torch's quicker layout.
+    picture = torch.from_numpy(store.load(source).color / np.float32(255))[None].permute(0, 3, 1, 2)
     plain = PlainCompact().requires_grad_(False)
     with scratch_folder() as scratch, closing(Runner()) as runner:
         file, data = str(write_upscaler(scratch / "random.pth")), str(scratch / "data")

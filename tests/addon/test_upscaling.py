@@ -1,6 +1,7 @@
 """The Fast upscaler and whole texture sets, through the operators."""
 
 import importlib.util
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -10,9 +11,14 @@ import numpy as np
 import pytest
 
 from ldm3d_blender.addon import session
+from ldm3d_blender.addon.operators.upscaling import _draw_choice
+from ldm3d_blender.addon.widgets.upscalers import draw_upscalers
 from ldm3d_blender.jobs.runner import ApplyStep
+from ldm3d_blender.scene.textures.pairs import pairs_of_objects
 from ldm3d_blender.scene.textures.texture_images import read_pixels
 from ldm3d_blender.scene.world import embedded
+from ldm3d_blender.settings import UpscaleSettings
+from tests.addon.test_panels import Layout
 from tests.addon.test_session import advance_until, finish, worlds
 from tests.scene.textures.test_pairs import blank, wearing, wire
 from tests.waiting import wait_until
@@ -104,3 +110,21 @@ def test_cancelling_a_batch_applies_or_names_the_finished_textures(fast, data_fo
         finish()
         assert "oak upscaled" in bpy.data.images
         assert not list(data_folder.glob("textures/[!.]*"))
+
+
+def test_the_dialog_shows_sizes_times_and_what_it_skips(scene):
+    obj = wearing(blank("wood"))
+    wire(obj, bpy.data.images.new("rough", 40, 40), "ShaderNodeInvert", "Color", "Shader", "Roughness")
+    wire(obj, bpy.data.images.new("height", 8, 8), "ShaderNodeBump", "Height", "Shader", "Normal")
+    manager, texts = bpy.context.window_manager, []
+    choice = manager.operator_properties_last("ldm3d.upscale_textures").choices.add()
+    choice.name, choice.use, choice.depth = "wood", True, "height"
+    choice.pair = json.dumps(pairs_of_objects([obj])[0].names())
+    window = manager.windows[0]
+    with bpy.context.temp_override(window=window, area=window.screen.areas[0]):
+        layout = Layout(manager.popmenu_begin__internal("").layout, texts)
+        assert _draw_choice(layout, choice, UpscaleSettings(max_size=100)) == 24 * 16
+        draw_upscalers(layout, scene.ldm3d.upscale, 4096 * 2048)
+    shown = " ".join(texts)
+    assert "wood 6×4 → 24×16 height 8×8 → 24×16 Skipped: rough" in shown
+    assert "Fast: 4 s on a CPU LDM3D-SR: 39 min on a CPU" in shown
