@@ -16,6 +16,8 @@ from ....imaging.resample import BICUBIC, BILINEAR, local_range, low_pass, resiz
 from ....progress import Reporter
 from ..normalised_depth import Depth, magnitude
 
+# In input pixels: whatever is coarser than this is the input's, whatever is finer the model's.
+KEPT_CELL = 2
 # How far detail may move a smooth surface: a share of its distance, or of a height map's range.
 ROUGHNESS, HEIGHT_ROUGHNESS = 0.003, 0.01
 # How much of a soft depth edge's step detail may add or take, to sharpen it.
@@ -43,10 +45,11 @@ def with_detail(base: Floats, detail: Floats) -> Floats:
     return np.asarray(base + detail.clip(-room, room))
 
 
-def finished_color(channel: Floats, drawn: Floats, cell: int, wrap: Wrap, reporter: Reporter) -> Floats:
+def finished_color(channel: Floats, drawn: Floats, faint: float, wrap: Wrap, reporter: Reporter) -> Floats:
     """`drawn`, a whole number of times larger, changed in place to keep the channel's colours.
 
-    Iterative back-projection restores all that is coarser than `cell` input pixels. HDR values are put back.
+    Iterative back-projection restores all that is coarser than KEPT_CELL, and finer texture up to the
+    contrast `faint`. HDR values are put back.
     """
     wanted, scale = shown(channel), len(drawn) // len(channel)
     # Clipping at black or white moves the average again, which the second round gives back.
@@ -54,9 +57,9 @@ def finished_color(channel: Floats, drawn: Floats, cell: int, wrap: Wrap, report
         reporter.check_cancelled()
         np.clip(drawn, 0, 1, out=drawn)
         error = wanted - cv2.resize(drawn, channel.shape[::-1], interpolation=cv2.INTER_AREA)
-        drawn += resize_times(
-            error if cell == 1 else low_pass(error, cell, wrap), scale, wrap, cv2.INTER_CUBIC
-        )
+        coarse = low_pass(error, KEPT_CELL, wrap)
+        kept = coarse + (error - coarse).clip(-faint / 2, faint / 2)
+        drawn += resize_times(kept, scale, wrap, cv2.INTER_CUBIC)
     np.clip(drawn, 0, 1, out=drawn)
     if _is_hdr(channel):
         base = enlarged(channel, drawn.shape, wrap)

@@ -19,13 +19,11 @@ from ...sampling.guidance import conditioned
 from ...sampling.loop import Denoiser, Step, sample
 from ...sampling.tiling import LATENT, Batcher, Grid, tiled
 from . import polar_discs
-from .detail import shown
+from .detail import KEPT_CELL, shown
 from .pair import Pair
 
 # The class label that the published pipeline gives. It stands for a noise level, but no noise is added.
 LABEL = 20
-# In input pixels: whatever is coarser than this is the input's, whatever is finer the model's.
-KEPT_CELL = 2
 # The UNet halves the latents three times.
 MULTIPLE = 8 * LATENT
 # Shorter jobs get no forecast, which costs two tiles.

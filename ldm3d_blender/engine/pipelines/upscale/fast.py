@@ -26,8 +26,9 @@ from .detail import enlarged, finished_color, shown
 from .pair import Pair
 from .sharp_depth import sharp_depth
 
-# Every input pixel keeps its colour. Left to itself, the network smooths faint texture away as noise.
-KEPT_CELL = 1
+# The network smooths faint texture away as noise, so this much contrast is given back. With no limit,
+# the steps of a jagged edge would come back too.
+FAINT_TEXTURE = 8 / 255
 _UNREADABLE = OSError, EOFError, RuntimeError, pickle.UnpicklingError, LookupError, ValueError, TypeError
 
 
@@ -66,7 +67,7 @@ class FastUpscaler:
         drawn = self._checked(picture, scale, pair, reporter)[0].numpy()
         reporter.progress("Matching the colour")
         planes = (
-            finished_color(old, new, KEPT_CELL, pair.wrap, reporter)
+            finished_color(old, new, FAINT_TEXTURE, pair.wrap, reporter)
             for old, new in zip(channels, drawn, strict=True)
         )
         return [each if each.shape == shape[:2] else enlarged(each, shape, pair.wrap) for each in planes]

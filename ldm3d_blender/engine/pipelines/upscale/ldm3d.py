@@ -16,7 +16,7 @@ from ...sampling.guidance import conditioned
 from ...sampling.loop import sample
 from ...sampling.tiling import LATENT
 from .detail import detailed_depth, enlarged, finished_color, shown, with_detail
-from .diffusion import KEPT_CELL, LABEL, fine_detail
+from .diffusion import LABEL, fine_detail
 from .fast import FastUpscaler
 from .pair import Pair
 
@@ -58,7 +58,7 @@ def _guarded(
         reporter.check_cancelled()
         base, detail = enlarged(shown(channel), shape, pair.wrap), resize(detail, shape, pair.wrap)
         reporter.check_cancelled()
-        yield finished_color(channel, with_detail(base, detail), KEPT_CELL, pair.wrap, reporter)
+        yield finished_color(channel, with_detail(base, detail), 0, pair.wrap, reporter)
     reporter.check_cancelled()
     if pair.depth.values.size > shape[0] * shape[1]:
         # Already finer than anything that the model drew.
