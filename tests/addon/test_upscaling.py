@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import bpy
 import numpy as np
@@ -127,4 +128,6 @@ def test_the_dialog_shows_sizes_times_and_what_it_skips(scene):
         draw_upscalers(layout, scene.ldm3d.upscale, 4096 * 2048)
     shown = " ".join(texts)
     assert "wood 6×4 → 24×16 height 8×8 → 24×16 Skipped: rough" in shown
-    assert "Fast: 4 s on a CPU LDM3D-SR: 39 min on a CPU" in shown
+    draw_upscalers(recorder := Mock(), scene.ldm3d.upscale, 4096 * 2048)
+    buttons = [call.kwargs["text"] for call in recorder.column().prop_enum.call_args_list]
+    assert buttons == ["Fast: 4 s on a CPU", "LDM3D-SR: 39 min on a CPU"]

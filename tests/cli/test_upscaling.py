@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,9 @@ import pytest
 from PIL import Image
 
 from ldm3d_blender.api import panoramas
-from ldm3d_blender.api.panoramas.upscaling import intended_size
+from ldm3d_blender.api.panoramas.upscaling import can_enlarge, intended_size
 from ldm3d_blender.jobs import upscale_times
+from ldm3d_blender.jobs.runner import Runner
 from ldm3d_blender.panorama import store
 from ldm3d_blender.panorama.rgbd import Origin, Rgbd
 from ldm3d_blender.settings import MachineSettings, ResolutionSettings, UpscaleSettings
@@ -78,6 +80,15 @@ def test_only_a_size_asked_for_by_name_falls_back_on_ldm3d_sr(named, at_hand, is
     machine = MachineSettings(python=sys.executable, **at_hand)
     size = intended_size(machine, ResolutionSettings(**named), named, is_reference)
     assert (size.resolution, size.upscaler) == expected
+
+
+def test_a_download_that_fails_is_only_a_notice():
+    runner, notices = Runner(), []
+    with closing(runner):
+        steps = can_enlarge(MachineSettings(python=sys.executable), ResolutionSettings())
+        assert not runner.run(steps, lambda task: notices.extend(task.notices))
+    assert "stays at 1K" in notices[-1]
+    assert "went wrong" not in notices[-1]
 
 
 def test_a_batch_stays_at_1k_until_the_fast_upscaler_is_there(cli, fast_file, monkeypatch):
