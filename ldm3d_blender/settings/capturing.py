@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..errors import UserError
+from .generating import RemixSettings
 from .options import Settings, option
 
 # Blender's single-precision coordinates are a decimetre apart out here.
@@ -23,6 +24,12 @@ class CaptureSettings(Settings):
             "neutral": ("Neutral", "Even light that shows forms, in place of the lamps and the World"),
         },
     )
+
+
+@dataclass(frozen=True)
+class SceneRemixSettings(RemixSettings):
+    strength: float = option(0.9, "Strength", "How far the look may depart from the scene's own", (0.05, 1))
+    keep_shape: bool = option(True, "Keep Shape", "Walls, floor and objects stay exactly where they are")
 
 
 def check_spot(*coordinates: float) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from ..panorama.reading import openimageio
 from ..panorama.rgbd import Origin
 from ..panorama.viewpoint import renders
 from ..panorama.viewpoint.exact import exact_panorama, rendered_shape
+from ..settings.capturing import CaptureSettings
 from . import other_blender
 from .reporter import JobReporter
 
@@ -28,19 +30,16 @@ def perform(request: CaptureScene, reporter: JobReporter) -> dict[str, str]:
         reporter.progress("Saving", number, len(request.outputs))
         origin = Origin("capture", title, settings=request.settings.values() | view | {"light": light})
         _store(folder / str(number), answer["unit"], origin, Path(request.outputs[number]))
-    if lifts := [view["lift"] for view in answer["views"] if view["lift"]]:
-        reporter.notice(
-            f"A spot on the floor was taken as a visitor's feet, with the eye {max(lifts):.2g} m up."
-        )
-    if light != request.settings.light and light == "neutral":
-        reporter.notice(
-            "No light reaches the eye, so the scene was lit neutrally. Set Light to Scene for its own."
-        )
+    return {"remarks": "\n".join(_remarks(answer, request.settings))}
+
+
+def _remarks(answer: dict[str, Any], settings: CaptureSettings) -> Iterator[str]:
     if answer["missing"]:
-        reporter.notice(
-            f"The scene was rendered without these missing files: {', '.join(answer['missing'])}."
-        )
-    return {}
+        yield f"The scene was rendered without these missing files: {', '.join(answer['missing'])}."
+    if answer["is_neutral"] and settings.light == "auto":
+        yield "No light reaches the eye, so the scene was lit neutrally. Set Light to Scene for its own."
+    if lift := max(view["lift"] for view in answer["views"]):
+        yield f"A spot on the floor was taken as a visitor's feet, with the eye {lift:.2g} m up."
 
 
 def _render(request: CaptureScene, folder: Path, reporter: JobReporter) -> dict[str, Any]:

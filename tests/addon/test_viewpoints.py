@@ -1,5 +1,7 @@
 """The operators that capture a scene and add a viewpoint."""
 
+import re
+
 import bpy
 import numpy as np
 import pytest
@@ -8,8 +10,10 @@ from mathutils import Vector
 from ldm3d_blender.addon import session
 from ldm3d_blender.panorama import library, store
 from ldm3d_blender.scene.tour import links, stops
+from ldm3d_blender.scene.viewport import first_look
 from ldm3d_blender.scene.world import embedded, modifier, placement
-from tests.scene.capture.sets import add_marker
+from tests.panorama import rooms
+from tests.scene.capture.sets import add_block, add_marker
 from tests.scene.stage import activate
 
 
@@ -35,6 +39,8 @@ def test_a_viewpoint_stands_at_the_cursor_in_a_moved_world_and_glides_both_ways(
     modifier.set_control(room, modifier.SCALE, 2)
     modifier.set_control(room, modifier.ROTATION, 1)
     scene.cursor.location = placement.floor_frame(room) @ Vector((0.6, -0.8, 0))
+    area = next(area for area in bpy.context.window.screen.areas if area.type == "VIEW_3D")
+    first_look.look_from_eye(area.spaces.active, room)
     assert bpy.ops.ldm3d.add_viewpoint() == {"FINISHED"}
     new = bpy.context.active_object
     assert placement.eye(new)[:] == pytest.approx((scene.cursor.location + Vector((0, 0, 3.2)))[:], abs=0.02)
@@ -42,6 +48,7 @@ def test_a_viewpoint_stands_at_the_cursor_in_a_moved_world_and_glides_both_ways(
     assert links.are_linked(scene, room, new) and links.are_linked(scene, new, room)
     assert all(obj[links.GLIDE] for obj in filter(links.is_link, scene.objects))
     assert stops.world_of(stops.start(scene)) == room and new.visible_get() and not room.visible_get()
+    assert (area.spaces.active.region_3d.view_location - placement.eye(new)).length < 0.05
     assert "No model was used" in said()
 
 
@@ -63,10 +70,27 @@ def test_kept_pixels_are_the_same_whatever_the_model_does(scene, room, models, d
         return store.load(folder), store.load_shape(folder).shape.distance
 
     (filled, old), (painted, new) = made(inpaint=False), made(seed=1)
-    wanting = 1 - float(said().rpartition("keeps ")[2].partition("%")[0]) / 100
+    wanting = 1 - int(re.findall(r"(\d+)% of the new view", said())[-1]) / 100
     area = np.cos((0.5 - (np.arange(len(old)) + 0.5) / len(old)) * np.pi)
     recoloured = (filled.color != painted.color).any(axis=-1)
     changed = recoloured | (old != new)
     assert 0.01 < wanting < 0.3
     assert np.average(changed.mean(axis=1), weights=area) == pytest.approx(wanting, abs=0.006)
     assert (old != new).any() and painted.origin.settings["seed"] == 1
+
+
+def test_generating_from_the_scene_changes_its_look_and_keeps_its_geometry(scene, models, data_folder):
+    bpy.data.batch_remove(list(scene.objects))
+    place = rooms.room(furniture=0)
+    for block in place.shapes:
+        add_block(block)
+    with pytest.raises(RuntimeError, match="prompt is empty"):
+        bpy.ops.ldm3d.generate_from_scene()
+    scene.ldm3d.generate.prompt, scene.ldm3d.generate.guidance = "a chapel", 1
+    bpy.ops.ldm3d.generate_from_scene(at=(1, 0.5, 0), width=128, samples=1)
+    (folder,), (world,) = library.folders(data_folder), bpy.context.scene.objects
+    assert embedded.record(world).origin.prompt == "a chapel"
+    assert placement.eye(world)[:] == pytest.approx((1, 0.5, 1.6), abs=0.001)
+    true = place.trace((1, 0.5, 1.6), rooms.pixel_directions(64, 128))[1]
+    assert np.allclose(store.load_shape(folder).shape.distance, true, rtol=0.001)
+    assert np.ptp(store.load(folder).color, axis=-1).mean() > 2

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from bpy.props import FloatVectorProperty
 from bpy.types import Context, Scene
 
-from ...settings.capturing import CaptureSettings
+from ...settings.capturing import CaptureSettings, SceneRemixSettings
 from ..preferences import machine
 from ..properties import panel, with_settings
 from .base import Action, TaskAction
@@ -35,24 +35,40 @@ class AtSpot(TaskAction):
         return tuple(self.at) if self.properties.is_property_set("at") else None
 
 
-@with_settings(CaptureSettings, as_arguments=True)
-class CaptureScene(AtSpot):
-    """Render this scene all round as a world, from the 3D cursor, or as a tour from the selected cameras \
-and empties. You can keep working meanwhile"""
-
-    bl_idname = "ldm3d.capture_scene"
-    bl_label = "Capture Scene"
-
-    def task_steps(self, context: Context) -> "Steps[Any]":
+class Captures(AtSpot):
+    def capture(self, context: Context, look: SceneRemixSettings | None = None) -> "Steps[Any]":
         from ...api.worlds.capturing import capture
         from ...scene.capture.arrival import source_of
         from ...scene.capture.snapshot import selected_markers
 
         assert context.scene
         settings, point = self.settings(CaptureSettings, panel(context).capture), self.given_point()
-        if point:
-            return capture(machine(), settings, points=[point])
-        return capture(machine(), settings, objects=selected_markers(source_of(context.scene)))
+        points, markers = ([point], []) if point else ([], selected_markers(source_of(context.scene)))
+        return capture(machine(), settings, points, markers, look, self.in_background)
+
+
+@with_settings(CaptureSettings, as_arguments=True)
+class CaptureScene(Captures):
+    """Render the scene all round as a world, from the 3D cursor or the selected cameras and empties"""
+
+    bl_idname = "ldm3d.capture_scene"
+    bl_label = "Capture Scene"
+
+    def task_steps(self, context: Context) -> "Steps[Any]":
+        return self.capture(context)
+
+
+@with_settings(CaptureSettings, as_arguments=True)
+@with_settings(SceneRemixSettings, without={"keep_shape"}, as_arguments=True)
+class GenerateFromScene(Captures):
+    """Capture the scene, and give it the look of the prompt. Everything stays where you built it"""
+
+    bl_idname = "ldm3d.generate_from_scene"
+    bl_label = "Generate from My Scene"
+    models = ("pano",)
+
+    def task_steps(self, context: Context) -> "Steps[Any]":
+        return self.capture(context, self.settings(SceneRemixSettings, panel(context).generate))
 
 
 class SwitchCaptureScene(Action):
@@ -71,4 +87,4 @@ class SwitchCaptureScene(Action):
         window.scene = other_scene(context)
 
 
-CLASSES = (CaptureScene, SwitchCaptureScene)
+CLASSES = (CaptureScene, GenerateFromScene, SwitchCaptureScene)

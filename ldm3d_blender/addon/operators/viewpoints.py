@@ -16,8 +16,7 @@ if TYPE_CHECKING:
 
 @with_settings(ViewpointSettings, as_arguments=True)
 class AddViewpoint(NeedsWorld, AtSpot):
-    """Make a new stop on the world's floor at the 3D cursor, and link the two. What could not be seen \
-from the first is inpainted, if the model is here"""
+    """Make a linked stop on the floor at the 3D cursor. If the model is here, it paints what was hidden"""
 
     bl_idname = "ldm3d.add_viewpoint"
     bl_label = "Add Viewpoint"

@@ -21,7 +21,9 @@ class Capture(SubPanel):
         layout: Any = self.layout
         assert context.scene
         draw_properties(layout, panel(context).capture, "width", "samples", "light")
-        layout.operator("ldm3d.capture_scene", icon="RENDER_STILL")
+        column = layout.column(align=True)
+        column.operator("ldm3d.capture_scene", icon="RENDER_STILL")
+        column.operator("ldm3d.generate_from_scene", icon="WORLD")
         source = source_of(context.scene)
         names = [obj.name for obj in selected_markers(source)]
         where = f"{len(names)} selected objects" if names[1:] else "".join(names) or "the 3D cursor"
@@ -34,7 +36,7 @@ class Capture(SubPanel):
             )
         layout.separator()
         layout.operator("ldm3d.add_viewpoint", icon="CURSOR")
-        draw_text(layout, "Shift+right-click a world's floor first", width_of(context))
+        draw_text(layout, "Shift+right-click the floor first", width_of(context))
 
 
 CLASSES = (Capture,)

@@ -1,24 +1,42 @@
-"""The task that makes panoramas of a saved Blender scene."""
+"""The task that makes panoramas of a saved Blender scene, as it looks or with the look of a prompt."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...errors import UserError
+from ...files import scratch_folder
 from ...jobs.requests.capturing import CaptureScene, Shoot
 from ...jobs.runner import Steps
+from ...panorama import store
+from ...panorama.rgbd import Origin
 from ...settings import MachineSettings
-from ...settings.capturing import CaptureSettings, check_spot
+from ...settings.capturing import CaptureSettings, SceneRemixSettings, check_spot
 from .destinations import destination
+from .generating import remix
 
 MOST_STOPS = 64
+# For a render that is only the start of a remix. No depth is finer, and the model sees less still.
+_SKETCH_WIDTH, _SKETCH_SAMPLES = 2048, 8
+
+
+@dataclass(frozen=True)
+class Captured:
+    """For each spot a panorama folder, and the origin that says where it is. `remarks` are for the user."""
+
+    folders: list[Path]
+    origins: list[Origin]
+    remarks: list[str]
 
 
 def capture(
-    machine: MachineSettings, shoot: Shoot, settings: CaptureSettings, output: Path | None = None
-) -> Steps[list[Path]]:
-    """One folder for each of the shoot's spots. `output` is for a single one."""
-    # Imported here: bpy takes a second to load.
-    from ...scene.export.photographer import blender_command
-
+    machine: MachineSettings,
+    shoot: Shoot,
+    settings: CaptureSettings,
+    look: SceneRemixSettings | None = None,
+    output: Path | None = None,
+    live_preview: bool = False,
+) -> Steps[Captured]:
+    """With a `look`, each capture is remixed with Keep Shape. `output` is for a single spot."""
     check_spot(*(value for point in shoot.points for value in point))
     if (count := len(shoot.titles)) > MOST_STOPS:
         raise UserError(f"A capture cannot have {count} stops.", f"Choose at most {MOST_STOPS}.")
@@ -26,6 +44,27 @@ def capture(
         raise UserError(
             f"A panorama folder cannot hold {count} stops.", "Write a .glb or a .blend, or give one spot."
         )
-    outputs = [destination(machine, title, output) for title in shoot.titles]
-    yield CaptureScene(shoot, settings, blender_command(), [str(each.absolute()) for each in outputs])
-    return outputs
+    outputs = [destination(machine, look.prompt if look else title, output) for title in shoot.titles]
+    if look is None:
+        return (yield from _render(shoot, settings, outputs))
+    # One seed, so that the stops of a tour are alike.
+    look = look.with_seed()
+    rough = replace(
+        settings, width=min(settings.width, _SKETCH_WIDTH), samples=min(settings.samples, _SKETCH_SAMPLES)
+    )
+    with scratch_folder() as scratch:
+        sketches = yield from _render(shoot, rough, [scratch / f"capture-{n}" for n in range(count)])
+        for sketch, folder in zip(sketches.folders, outputs, strict=True):
+            # The remix would drop it, and say so.
+            (sketch / store.EXR).unlink()
+            yield from remix(machine, sketch, look, folder, live_preview)
+    return replace(sketches, folders=outputs, remarks=[f"Seed {look.seed}.", *sketches.remarks])
+
+
+def _render(shoot: Shoot, settings: CaptureSettings, outputs: list[Path]) -> Steps[Captured]:
+    # Imported here: bpy takes a second to load.
+    from ...scene.export.photographer import blender_command
+
+    facts = yield CaptureScene(shoot, settings, blender_command(), [str(each.absolute()) for each in outputs])
+    origins = [store.read_record(folder).origin for folder in outputs]
+    return Captured(outputs, origins, facts["remarks"].splitlines())

@@ -54,13 +54,13 @@ def viewpoint(
             region = Region(draft / MASK)
             painted = yield from repaint(machine, draft / DRAWN, how, region, draft / "painted", live_preview)
         yield FinishViewpoint(source, draft, painted, output)
+    share = f"{1 - wanting:.0%} of the new view was seen well"
     if painted or not wanting:
-        yield Notice(f"The new viewpoint keeps {1 - wanting:.0%} of its view, and the rest is inpainted.")
+        yield Notice(f"{share}, and the rest is inpainted." if painted else f"{share}.")
     else:
         remedy = " With LDM3D-pano set up, it would be inpainted." * lacks_model
         yield Notice(
-            f"No model was used: the {wanting:.0%} of the new view that was not seen well "
-            f"shows the layered mesh's fill.{remedy}"
+            f"No model was used. {share}; the rest is stretched, or shows the layered mesh's fill.{remedy}"
         )
     return output
 

@@ -21,7 +21,7 @@ from ...scene.world import lifecycle, naming, placement
 from ...scene.world.arrival import current_scene, make_way, select_only
 from ...scene.world.lifecycle import BuiltFrom
 from ...settings import MachineSettings, MeshSettings
-from ...settings.capturing import CaptureSettings
+from ...settings.capturing import CaptureSettings, SceneRemixSettings
 from ..panoramas import capturing
 from .building import SPHERE, build_mesh
 
@@ -36,10 +36,13 @@ def capture(
     settings: CaptureSettings,
     points: Sequence[Sequence[float]] = (),
     objects: Sequence[Object] = (),
+    look: SceneRemixSettings | None = None,
+    live_preview: bool = False,
 ) -> Steps[list[Object]]:
     """Capture the current scene from `points` in world space and from `objects`, or else the 3D cursor.
 
     The worlds go into a scene of their own, which is then shown. From there, their source is captured again.
+    With a `look`, they are remixed and keep their shape.
     """
     source = arrival.source_of(current_scene())
     with scratch_folder() as scratch:
@@ -53,22 +56,23 @@ def capture(
             is_snapshot=True,
             gpu_backend=snapshot.gpu_backend(),
         )
-        folders = yield from capturing.capture(machine, shoot, settings)
-    built = yield from _build(folders, SPHERE)
-    yield ApplyStep("Capture Scene")
+        made = yield from capturing.capture(machine, shoot, settings, look, None, live_preview)
+    built = yield from _build(made.folders, SPHERE)
+    yield ApplyStep("Generate from My Scene" if look else "Capture Scene")
     source = arrival.source_of(current_scene())
     scene = arrival.scene_for(source)
     arrival.show(scene, in_place_of=source)
-    worlds = yield from _place(scene, built, SPHERE)
-    yield Notice(f"The capture is in the scene {scene.name}, ready to export. {source.name} is as it was.")
-    return worlds
+    yield Notice(f"Captured into {scene.name}. Press Look from Eye. {source.name} is as it was.")
+    for remark in made.remarks:
+        yield Notice(remark)
+    return (yield from _place(scene, built, made.origins, SPHERE))
 
 
-def add_captures(folders: list[Path], settings: MeshSettings) -> Steps[list[Object]]:
+def add_captures(made: capturing.Captured, settings: MeshSettings) -> Steps[list[Object]]:
     """Add captured panoramas to the current scene, each where it was taken."""
-    built = yield from _build(folders, settings)
+    built = yield from _build(made.folders, settings)
     yield ApplyStep("Add Captures")
-    return (yield from _place(current_scene(), built, settings))
+    return (yield from _place(current_scene(), built, made.origins, settings))
 
 
 def _build(folders: list[Path], settings: MeshSettings) -> Steps[list[_Built]]:
@@ -79,9 +83,9 @@ def _build(folders: list[Path], settings: MeshSettings) -> Steps[list[_Built]]:
     return built
 
 
-def _place(scene: Scene, built: list[_Built], settings: MeshSettings) -> Steps[list[Object]]:
-    captures = [folder for folder, *_ in built]
-    origins = [store.read_record(folder).origin for folder in captures]
+def _place(
+    scene: Scene, built: list[_Built], origins: list[Origin], settings: MeshSettings
+) -> Steps[list[Object]]:
     worlds: list[Object] = []
     for origin, (folder, mesh, built_from) in zip(origins, built, strict=True):
         worlds.append(world := lifecycle.add_world(scene, folder, mesh, settings, built_from))
@@ -91,7 +95,7 @@ def _place(scene: Scene, built: list[_Built], settings: MeshSettings) -> Steps[l
         for change in make_way(scene, worlds[0]):
             yield Notice(change)
     else:
-        _link(scene, worlds, origins, captures)
+        _link(scene, worlds, origins, [folder for folder, *_ in built])
     return worlds
 
 

@@ -15,6 +15,7 @@ from ...panorama import store
 from ...scene.blender.context import scene_of
 from ...scene.guides.corrections import corrections_of
 from ...scene.tour import links, stops
+from ...scene.viewport import stepping
 from ...scene.world import lifecycle, placement
 from ...scene.world.arrival import WorldRef, select_only
 from ...scene.world.linked import refuse_linked
@@ -65,5 +66,6 @@ def add_beside(ref: WorldRef, folder: Path, settings: MeshSettings) -> Steps[Obj
     links.add_link(scene, world, source, glide=True)
     stops.show_alone(scene, world)
     select_only(scene, world)
+    stepping.step(source, world)
     yield Notice(f"{world.name} is shown alone, and linked with {source.name}. Both are under Tour.")
     return world

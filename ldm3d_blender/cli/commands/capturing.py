@@ -11,7 +11,7 @@ from ...jobs.protocol import Notice
 from ...jobs.requests.capturing import Shoot
 from ...jobs.runner import Steps
 from ...settings import MachineSettings
-from ...settings.capturing import CaptureSettings
+from ...settings.capturing import CaptureSettings, SceneRemixSettings
 from ..flags import Command, add_flags, read
 from ..output import checked_output, output_flags
 
@@ -26,6 +26,9 @@ def _capture_flags(parser: ArgumentParser) -> None:
     spots.add_argument("--from", dest="objects", action="append", metavar="NAME", help="a camera or an empty")
     spots.add_argument("--scene", default="", metavar="NAME", help="by default the one that was on screen")
     add_flags(parser, "rendering", CaptureSettings)
+    add_flags(
+        parser, "with --prompt: a new look, in the same shape", SceneRemixSettings, without={"keep_shape"}
+    )
 
 
 def capture(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
@@ -37,14 +40,18 @@ def capture(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
         raise UserError(f"The capture would replace {blend} itself.", "Choose another name.")
     if output.solve:
         raise UserError("A capture's shape is exact, so it is not solved.", "Leave out --place.")
+    is_remixed = any(name in arguments for name, _ in SceneRemixSettings.options())
+    look = read(SceneRemixSettings, arguments) if is_remixed else None
     shoot = Shoot(blend, blend.stem, arguments.at or [], arguments.objects or [], arguments.scene)
-    folders = yield from capturing.capture(machine, shoot, settings, output.folder)
+    made = yield from capturing.capture(machine, shoot, settings, look, output.folder)
+    for remark in made.remarks:
+        yield Notice(remark)
     if output.is_world:
         from ...api.worlds.capturing import add_captures
 
-        yield Notice(f"Kept in the history: {', '.join(map(str, folders))}")
+        yield Notice(f"Kept in the history: {', '.join(map(str, made.folders))}")
         with staged(output.path, output.overwrite) as file:
-            yield from output.write_scene(partial(add_captures, folders), file)
+            yield from output.write_scene(partial(add_captures, made), file)
     yield Notice(f"Wrote {output.path}")
 
 

@@ -36,7 +36,10 @@ class Shoot:
 
 @dataclass(frozen=True)
 class CaptureScene(Request):
-    """`outputs` are absolute paths of new panorama folders. `blender` is as in `RenderPicture`."""
+    """`outputs` are absolute paths of new panorama folders. `blender` is as in `RenderPicture`.
+
+    Answered with the fact "remarks": a line for each thing that the user should know.
+    """
 
     shoot: Shoot
     settings: CaptureSettings

@@ -54,7 +54,7 @@ def _widths(edges: DepthEdges, height: int) -> Floats:
         # The pixel after each edge starts a run.
         starts = edges[steps > 0].mask(shape, 1) | edges[steps < 0].mask(shape, 0)
         starts = starts if axis else starts.T
-        labels = np.cumsum(starts, axis=1)
+        labels = np.cumsum(starts.astype(np.intp), axis=1)
         if axis:
             labels %= np.maximum(labels[:, -1:], 1)
         labels += np.arange(len(labels))[:, None] * (labels.shape[1] + 1)

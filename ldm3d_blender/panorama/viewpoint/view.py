@@ -62,7 +62,7 @@ class View:
     def warped(self, picture: Picture) -> Picture:
         """The first eye's `picture`, (height, width, 3), from here. It is wrong wherever `is_fill`."""
         height, width = picture.shape[:2]
-        disparity = resize_keeping_steps(1 / self.distance, (height, width), PANORAMA, STRONG_STEP)
+        disparity = resize_keeping_steps(np.reciprocal(self.distance), (height, width), PANORAMA, STRONG_STEP)
         move, source = self.move.astype(np.float32), np.ascontiguousarray(picture)
         result = picture.copy()
         for top in range(0, height, _STRIP):

@@ -49,7 +49,7 @@ def put_in_place(scene: Scene, world: Object, origin: Origin) -> None:
     floor = Vector(origin.settings["eye"])
     floor.z -= mesh_object.eye_height(mesh_object.mesh_of(world))
     turn = Matrix.Rotation(math.radians(origin.settings["heading"]), 4, "Z")
-    world.matrix_basis = Matrix.Scale(1 / metres_per_unit(scene), 4) @ Matrix.Translation(floor) @ turn
+    world.matrix_basis = Matrix.Scale(1 / metres_per_unit(scene), 4) @ Matrix.Translation(floor[:]) @ turn
 
 
 def _copy_settings(source: Any, target: Any) -> None:

@@ -10,7 +10,7 @@ from ..blender.nodes import Graph, tree_of
 from ..viewport.first_look import use_true_colors
 
 # Toward each sun, and its strength. No two faces of a box come out alike.
-_SUNS = (((0.35, -0.6, 0.72), 2.0), ((-0.8, 0.35, -0.3), 0.6))
+_SUNS = (((0.28, -0.47, 0.84), 2.0), ((-0.8, 0.35, -0.3), 0.6))
 _AMBIENT, _OCCLUSION_METRES, _SKY = 0.22, 1.0, (0.55, 0.65, 0.8, 1)
 
 
@@ -53,7 +53,7 @@ def harden(scene: Any, layer: Any) -> None:
             elif node.type == "BSDF_PRINCIPLED":
                 _round(graph, node.inputs["Alpha"])
             elif node.type == "ADD_SHADER":
-                _drop_sheen(tree, [link for socket in node.inputs for link in socket.links])
+                _drop_sheen(tree, [link for link in tree.links if link.to_node == node])
             elif node.type == "OUTPUT_MATERIAL" and node.inputs["Volume"].links:
                 tree.links.remove(node.inputs["Volume"].links[0])
                 if not node.inputs["Surface"].links:
