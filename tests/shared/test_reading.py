@@ -102,6 +102,7 @@ def test_flat_pairs_are_for_upscaling_only(name, color, depth, panoramas):
 def test_boulders_underfoot_leave_a_doubt_and_room_to_stand(panoramas):
     reading = read(*sorted((panoramas / "kandao3_beach").iterdir()))
     assert "--depth-kind" in reading.doubts[0]
+    assert (reading.rgbd.meaning.kind, reading.rgbd.meaning.near_is) == ("disparity", "bright")
     assert solve_shape(reading.rgbd).distance.min() > 0.8
 
 

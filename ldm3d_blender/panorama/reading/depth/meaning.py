@@ -54,20 +54,23 @@ def best_fit(values: Floats, level: float, settings: ImportSettings) -> tuple[Fi
     is_floor_dark = bool(floor.size and horizon.size and np.median(floor) < np.median(horizon))
     pointedness = _pointedness(values)
 
-    def merit(fit: Fit) -> float:
-        penalty = (
+    def penalty(fit: Fit) -> float:
+        return (
             UNUSUAL * ((fit.kind, fit.near_is) not in USUAL)
             + INSIDE_OUT * ((fit.near_is == "dark") != is_floor_dark)
             + WRONG_NADIR * (1 - pointedness if fit.kind == "estimated" else pointedness)
         )
-        return fit.score - penalty * (1 - fit.score)
+
+    def merit(fit: Fit) -> float:
+        return fit.score - penalty(fit) * (1 - fit.score)
 
     probes = Probes(values, level)
     best, *others = sorted((probes.fit(*each) for each in allowed), key=merit, reverse=True)
-    is_chosen = settings.depth_kind != "auto"
-    if others and (merit(others[0]) > merit(best) - CLOSE or (best.score < POOR and not is_chosen)):
-        return best, others[0]
-    return best, None
+    if others and best.score < POOR and settings.depth_kind == "auto":
+        # Rocks and foliage are no planes, so the fit says little there, and convention decides.
+        best, rival, *_ = sorted([best, *others], key=penalty)
+        return best, rival
+    return best, others[0] if others and merit(others[0]) > merit(best) - CLOSE else None
 
 
 def _pointedness(values: Floats) -> float:
