@@ -39,4 +39,4 @@ def _inherited_shape(source: Path, made: Rgbd) -> StoredShape:
     stored = up_to_date(stored, store.load(source))
     if made.origin.operation == "upscale":
         return StoredShape.of(stored.shape, made.depth, stored.place)
-    return up_to_date(stored, made)
+    return up_to_date(stored, made, is_repaint=True)

@@ -11,11 +11,13 @@ from ...imaging.fill import push_pull
 from ...imaging.filters import closing, dilate
 from ..rgbd import Rgbd
 from .distances import SKY_DISTANCE
-from .solve import solve_shape
+from .solve import literal_distances, solve_shape
 from .stored import NEAREST, StoredShape, on_grid
 
 # Pixels. Inside a repainted region, specks of 8-bit depth come out as they were by chance.
 _SPECK = 2
+# A change to this share of a depth map is a new map, not paint.
+_MOST_PAINT = 0.75
 # Around a region, two solves that differ by more than this factor beyond the usual see different things.
 _MOST_MISMATCH = math.log(1.5)
 
@@ -24,17 +26,22 @@ def solved(rgbd: Rgbd, place: str = "auto") -> StoredShape:
     return StoredShape.of(solve_shape(rgbd, place, rgbd.second_depth), rgbd.depth, place)
 
 
-def up_to_date(stored: StoredShape | None, rgbd: Rgbd) -> StoredShape:
-    """`stored` itself if it belongs to this depth. Otherwise it changes only where the depth has."""
+def up_to_date(stored: StoredShape | None, rgbd: Rgbd, is_repaint: bool = False) -> StoredShape:
+    """`stored` itself if it belongs to this depth. Otherwise it changes only where the depth has.
+
+    A model's repaint is solved. The artist's paint is taken as it is, since a solve would flatten it back
+    onto its wall.
+    """
     if stored is None:
         return solved(rgbd)
     if not (outdated := stored.outdated(rgbd.depth)).any():
         return stored
-    region, fresh = closing(outdated, _SPECK), solved(rgbd, stored.place)
+    region, old = closing(outdated, _SPECK), stored.shape.distance
     if region.all():
-        return fresh
-    old = stored.shape.distance
-    distance = joined(old, on_grid(fresh.shape.distance, len(old)), region)
+        return solved(rgbd, stored.place)
+    is_paint = not is_repaint and old.all() and region.mean() < _MOST_PAINT
+    new = literal_distances(rgbd) if is_paint else solved(rgbd, stored.place).shape.distance
+    distance = joined(old, on_grid(new, len(old)), region)
     return StoredShape.of(replace(stored.shape, distance=distance), rgbd.depth, stored.place)
 
 

@@ -162,7 +162,8 @@ def _triangles(evaluated: Any, matrix: Matrix) -> Doubles:
             f"{evaluated.name} has {len(corners):,} triangles, and a guide may have {MOST_TRIANGLES:,}.",
             "Give it a Decimate modifier.",
         )
-    return mesh_object.transformed(points, matrix)[corners]
+    placed = mesh_object.transformed(points, matrix)[corners]
+    return np.asarray(placed[np.isfinite(placed).all(axis=(1, 2))])
 
 
 def scale_world(world: Object, factor: float) -> None:

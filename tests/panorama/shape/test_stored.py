@@ -62,6 +62,20 @@ def test_a_repaint_changes_the_shape_only_inside_and_joins_it(tmp_path, seed, lo
     assert np.median((new / old)[after < before]) < 0.75
 
 
+@pytest.mark.parametrize("amount", [-0.04, 0.04])
+def test_soft_paint_on_a_wall_moves_it_there_and_nowhere_else(amount):
+    color, distance = rooms.room(furniture=0).render(256)
+    source = Rgbd(color, 0.1 + 0.9 * rooms.estimated(distance, seam=0))
+    stored = StoredShape.of(Shape(distance), source.depth)
+    dab = sum(disc(0.1, degrees) for degrees in range(8, 18, 2)).astype(np.float32) / 5
+    change = (
+        updating.up_to_date(stored, replace(source, depth=source.depth + amount * dab)).shape.distance
+        / distance
+    )
+    assert (change[dab == 0] == 1).all()
+    assert -np.sign(amount) * np.log(np.median(change[dab == 1])) > 0.08
+
+
 def test_an_upscale_keeps_the_shape_and_a_remix_keeps_the_place(tmp_path):
     color, distance = rooms.room().render(256)
     source = rooms.metric_rgbd(color, distance)
