@@ -1,7 +1,11 @@
+import sys
 import time
 
+# Under Wine, importing torch alone can take minutes.
+DEADLINE = 600 if sys.platform == "win32" else 120
 
-def wait_until(condition, what="a condition", seconds=120):
+
+def wait_until(condition, what="a condition", seconds=DEADLINE):
     """Returns the condition's first true value. The deadline only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not (found := condition()):

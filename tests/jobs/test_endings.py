@@ -1,6 +1,7 @@
 """What a task hears when it is cancelled, or when its job cannot be done."""
 
 import json
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -37,7 +38,9 @@ def test_a_cancelled_task_may_apply_what_is_finished_but_start_nothing():
 @pytest.mark.parametrize(
     "written", [["new.Teleport", {}], ["preview.Teleport", {}], ["preview.ForwardOverUsb", {"cable": 1}]]
 )
-def test_a_request_from_other_code_is_refused_by_name(monkeypatch, written):
+def test_a_request_from_other_code_is_refused_by_name(monkeypatch, tmp_path, written):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+
     def write(folder, request):
         Path(folder.path, "request.json").write_text(json.dumps(written))
         Path(folder.path, "events.jsonl").touch()

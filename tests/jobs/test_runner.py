@@ -81,7 +81,7 @@ def test_jobs_take_turns_in_one_warm_worker_of_low_priority(runner, tiny_models,
     first, second = (runner.start(prompt, generate(tiny_models, prompt)) for prompt in ("one", "two"))
     runner.tick()
     assert second.status.stage == "Queued"
-    tick_until(runner, lambda: first.status.stage != "Starting")
+    tick_until(runner, lambda: first.status.stage != "Starting" or first.is_over)
     (worker,) = workers()
     folders = [finish(runner, task).result for task in (first, second)]
     assert [store.read_record(folder).origin.prompt for folder in folders] == ["one", "two"]
@@ -118,7 +118,7 @@ def test_a_crash_is_reported_and_the_next_job_works(runner, tiny_models, cause, 
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     doomed = runner.start("doomed", generate(tiny_models, steps=200))
     following = runner.start("next", generate(tiny_models))
-    tick_until(runner, lambda: doomed.status.stage != "Starting")
+    tick_until(runner, lambda: doomed.status.stage != "Starting" or doomed.is_over)
     end(workers()[0], cause)
     error = finish(runner, doomed).error
     assert words in error.message
