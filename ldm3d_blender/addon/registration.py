@@ -13,7 +13,7 @@ COMMAND = "ldm3d"
 
 _OPERATORS = (
     "capturing correcting editing exporting generating history importing "
-    "messages running shaping staging tour upscaling viewpoints"
+    "messages repairing running shaping staging tour upscaling viewpoints"
 )
 # In the order in which the sidebar shows them.
 _PANELS = "preferences main history world correcting editing upscale staging tour capture export"

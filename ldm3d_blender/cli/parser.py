@@ -3,10 +3,20 @@
 from argparse import ArgumentParser
 
 from ..settings import MachineSettings
-from .commands import building, capturing, exporting, generating, setup, upscaling, viewing, viewpoints
+from .commands import (
+    building,
+    capturing,
+    exporting,
+    generating,
+    repairing,
+    setup,
+    upscaling,
+    viewing,
+    viewpoints,
+)
 from .flags import add_flags
 
-_SUBJECTS = generating, building, capturing, viewpoints, upscaling, exporting, viewing, setup
+_SUBJECTS = generating, repairing, building, capturing, viewpoints, upscaling, exporting, viewing, setup
 
 
 def make_parser(program: str) -> ArgumentParser:

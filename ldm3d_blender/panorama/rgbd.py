@@ -48,7 +48,9 @@ class Origin:
     @property
     def keeps_shape(self) -> bool:
         """Whether the panorama has its parent's shape, wherever its depth is the same."""
-        return self.operation in ("upscale", "repaint") or bool(self.settings.get("keep_shape"))
+        return self.operation in ("upscale", "repaint") or any(
+            map(self.settings.get, ("keep_shape", "repair"))
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,9 @@ class Repaint(Aims, WorldPanel):
     bl_label = "Repaint"
 
     def draw_world(self, layout: Any, context: Context, world: Object) -> None:
+        row = layout.row(align=True)
+        for repair in ("seam", "floor", "sky"):
+            row.operator(f"ldm3d.fix_{repair}")
         repaint = panel(context).repaint
         layout.prop(repaint, "prompt", text="", placeholder="What should be there")
         column = layout.column(align=True)

@@ -81,16 +81,17 @@ def img2img(
     reporter: Reporter,
     change_map: Tensor | None = None,
     holds_depth: bool = False,
+    is_flat: bool = False,
 ) -> Tensor:
     """The decoded result, (1, 4, height, width), from a `picture` that is (4, height, width).
 
-    `change_map` is as for `img2img_latents`. With `holds_depth`, the layout is held to the picture's depth.
+    With `holds_depth`, the layout is held to the picture's depth. For the rest, see `img2img_latents`.
     """
     wrap, given = panorama_wrap(settings), torch.from_numpy(picture)[None]
     reporter.progress("Encoding")
     start = model.encode(given, wrap=wrap, reporter=reporter)
     hold = depth_hold(model, given[:, 3:], settings, reporter) if holds_depth else None
-    latents = img2img_latents(model, start, settings, reporter, change_map, hold)
+    latents = img2img_latents(model, start, settings, reporter, change_map, hold, is_flat)
     reporter.progress("Decoding")
     return model.decode(latents, wrap=wrap, reporter=reporter)
 
@@ -120,17 +121,20 @@ def img2img_latents(
     reporter: Reporter,
     change_map: Tensor | None = None,
     project: Projection | None = None,
+    is_flat: bool = False,
 ) -> Tensor:
-    """SDEdit. `change_map`, from 0 to 1, is the share of the steps in which each latent may change."""
+    """SDEdit. `change_map`, from 0 to 1, is the share of the steps in which each latent may change.
+
+    A picture that `is_flat` is an ordinary photo, so its prompt does not ask for a panorama.
+    """
     schedule = model.schedule(settings, settings.strength)
     stage = "Remixing" if change_map is None else "Repainting"
     reporter.progress(stage, 0, schedule.count)
-    prompt, wrap = panorama_prompt(settings), panorama_wrap(settings)
     denoiser = model.denoiser(
-        prompt,
+        settings.prompt if is_flat else panorama_prompt(settings),
         settings.negative_prompt,
         settings.guidance,
-        wrap=wrap,
+        wrap=panorama_wrap(settings),
         draft=settings.is_draft,
         reporter=reporter,
     )

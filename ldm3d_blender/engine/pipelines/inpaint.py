@@ -1,6 +1,7 @@
 """Inpainting (Repaint): changing one region of a panorama, in colour and depth together, and nothing else."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from ...imaging.fill import push_pull
 from ...imaging.resample import BICUBIC, BILINEAR, BOX, resize
 from ...panorama.masks import feathered
 from ...panorama.rgbd import Origin, Rgbd
+from ...panorama.shape.distances import Shape
 from ...progress import Reporter
 from ...settings import RepaintSettings, UpscaleSettings
 from ...settings.upscaling import MAX_UPSCALED_SIDE
@@ -37,9 +39,17 @@ SKY = 0.02
 
 
 def repaint(
-    source: Rgbd, mask: Floats, settings: RepaintSettings, models: ModelCache, reporter: Reporter
+    source: Rgbd,
+    mask: Floats,
+    settings: RepaintSettings,
+    models: ModelCache,
+    reporter: Reporter,
+    shape: Shape | None = None,
 ) -> Rgbd:
-    """The source's size and kind of depth. `mask` is equirectangular, of any size, and 1 where to change."""
+    """The source's size and kind of depth. `mask` is equirectangular, of any size, and 1 where to change.
+
+    Given the source's `shape`, the model is held to it, and only the colour changes.
+    """
     require_panorama(source, "repainted")
     mask = mask.astype(np.float32).clip(0, 1)
     if not mask.any():
@@ -47,34 +57,49 @@ def repaint(
     settings = replace(settings.with_seed(), steps=step_count(settings))
     reporter.progress("Preparing")
     weight = _weight(mask, settings.feather)
-    depth = Depth.read(source.depth, source.meaning, PANORAMA, like_pano=True)
+    depth = shape or Depth.read(source.depth, source.meaning, PANORAMA, like_pano=True)
     # With the region turned to the middle, the seam is no special place.
     turn = _turn_to_middle(weight)
     old, region = np.roll(model_picture(source, depth), turn, axis=-1), np.roll(weight, turn, axis=-1)
-
-    def job(model: Model) -> tuple[Floats, Origin]:
-        change_map = F.max_pool2d(torch.from_numpy(region)[None, None], LATENT)
-        new = img2img(model, old, settings, reporter, change_map)[0].numpy()
-        title = source.origin.title or " ".join(settings.prompt.split())
-        # Most of the detail is still that of whatever enlarged the source.
-        made_with = settings.values() | {"upscaler": source.origin.settings.get("upscaler", "")}
-        return new, Origin("repaint", title, settings.prompt, made_with, model.name, model.revision)
-
-    new, origin = models.run(PANO, settings, reporter, job)
-    # The autoencoder changes even what was held. Its error around the region is taken out of the inside too.
-    new += [push_pull(error, region == 0, PANORAMA, relax=8) for error in old - new]
-    planes = _sharpened(list(new.clip(0, 1)), region, source.color.shape[1], settings, models, reporter)
+    new, origin = inpainted(source.origin, old, region, settings, models, reporter, holds_depth=bool(shape))
+    planes = sharpened(new, region, source.color.shape[1] / SHAPE[1], settings, models, reporter)
     planes = [np.roll(plane, -turn * plane.shape[1] // SHAPE[1], axis=1) for plane in planes]
 
     reporter.progress("Blending")
     share = _share(mask, weight, source.color.shape, settings)
-    color = _blend_color(source.color, planes[:3], share, reporter)
+    fitted = (resize(plane, share.shape, PANORAMA) for plane in planes[:3])
+    color = blend_color(source.color, fitted, share, reporter)
+    if isinstance(depth, Shape):
+        return replace(source, color=color, origin=origin, exr=None)
     share = _share(mask, weight, source.depth.shape, settings) * _inward_ramp(weight, source.depth.shape)
     reporter.check_cancelled()
-    values = _blend_depth(source.depth, depth, planes[3], share)
-    if source.exr:
-        reporter.notice("The HDR colour no longer matches, so the repainted panorama is lit from its 8 bits.")
-    return Rgbd(color, values, source.meaning, origin)
+    return Rgbd(color, _blend_depth(source.depth, depth, planes[3], share), source.meaning, origin)
+
+
+def inpainted(
+    was: Origin,
+    old: Floats,
+    region: Floats,
+    settings: RepaintSettings,
+    models: ModelCache,
+    reporter: Reporter,
+    holds_depth: bool = False,
+    is_flat: bool = False,
+) -> tuple[list[Floats], Origin]:
+    """The model's version of `old`, (4, height, width), redrawn where the feathered `region` is not 0."""
+
+    def job(model: Model) -> tuple[Floats, Origin]:
+        change_map = F.max_pool2d(torch.from_numpy(region)[None, None], LATENT)
+        new = img2img(model, old, settings, reporter, change_map, holds_depth, is_flat)[0].numpy()
+        title = was.title or " ".join(settings.prompt.split())
+        # Most of the detail is still that of whatever enlarged the source.
+        made_with = settings.values() | {"upscaler": was.settings.get("upscaler", "")}
+        return new, Origin("repaint", title, settings.prompt, made_with, model.name, model.revision)
+
+    new, origin = models.run(PANO, settings, reporter, job)
+    # The autoencoder changes even what was held. Its error around the region is taken out of the inside too.
+    new += [push_pull(error, region == 0, "none" if is_flat else PANORAMA, relax=8) for error in old - new]
+    return list(new.clip(0, 1)), origin
 
 
 def _weight(mask: Floats, feather: float) -> Floats:
@@ -103,18 +128,18 @@ def _turn_to_middle(weight: Floats) -> int:
     return int(-(used[gaps.argmax()] + gaps.max() // 2) % width)
 
 
-def _sharpened(
+def sharpened(
     planes: list[Floats],
     region: Floats,
-    width: int,
+    wanted: float,
     settings: RepaintSettings,
     models: ModelCache,
     reporter: Reporter,
 ) -> list[Floats]:
-    """Enlarged toward `width`, the region by an upscaler, so that it is as sharp as what surrounds it."""
-    if width < 1.5 * SHAPE[1]:
+    """Enlarged about `wanted` times, the region by an upscaler, to be as sharp as what surrounds it."""
+    if wanted < 1.5:
         return planes
-    machine = models.machine
+    machine, (height, width) = models.machine, region.shape
     upscaler: FastUpscaler | ModelCache = models
     try:
         upscaler = FastUpscaler.load("", machine, reporter)
@@ -133,10 +158,10 @@ def _sharpened(
         max_size=MAX_UPSCALED_SIDE,
     )
     part, factor = Rgbd(quantise(crop[..., :3]), crop[..., 3], projection="flat"), 1
-    for scale in _scales(min(width, MAX_UPSCALED_SIDE) / SHAPE[1]):
+    for scale in _scales(min(wanted, MAX_UPSCALED_SIDE / width)):
         part, factor = upscale(part, replace(upscaling, scale=scale), upscaler, reporter), factor * scale
     # Outside the crop nothing is used.
-    large = np.zeros((4, SHAPE[0] * factor, SHAPE[1] * factor), np.float32)
+    large = np.zeros((4, height * factor, width * factor), np.float32)
     inside = large[:, top * factor :, left * factor :][:, : part.color.shape[0], : part.color.shape[1]]
     inside[:3], inside[3] = part.color.transpose(2, 0, 1) / np.float32(255), part.depth
     return list(large)
@@ -148,11 +173,12 @@ def _scales(wanted: float) -> list[int]:
     return [2] * (doublings % 2) + [4] * (doublings // 2)
 
 
-def _blend_color(old: Bytes, planes: list[Floats], share: Floats, reporter: Reporter) -> Bytes:
+def blend_color(old: Bytes, planes: Iterable[Floats], share: Floats, reporter: Reporter) -> Bytes:
+    """`planes` and `share` have the size of `old`. Where the share is 0, it stays exactly as it is."""
     color, changed = old.copy(), share > 0
     for channel, plane in zip(color.transpose(2, 0, 1), planes, strict=True):
         reporter.check_cancelled()
-        new, before = resize(plane, share.shape, PANORAMA)[changed].clip(0, 1) * 255, channel[changed]
+        new, before = plane[changed].clip(0, 1) * 255, channel[changed]
         channel[changed] = np.rint(before + share[changed] * (new - before))
     return color
 

@@ -72,18 +72,14 @@ def test_new_depth_meets_the_old_without_a_step_even_with_no_feather(room, model
     assert np.abs(change[(angles > 19.65) & (angles < 20)]).mean() < 0.15 * np.abs(change[angles < 18]).mean()
 
 
-def test_measured_depth_keeps_its_meaning_and_the_hdr_is_dropped(models, tmp_path):
+def test_measured_depth_keeps_its_meaning(models):
     color, distance = rooms.park().render(300)
-    source, listener = (
-        replace(rooms.metric_rgbd(color, distance[::2, ::2]), exr=tmp_path / "a.exr"),
-        Listener(),
-    )
+    source = rooms.metric_rgbd(color, distance[::2, ::2])
     down = direction(1, -1.4)
-    result = repaint(source, view_mask(down, 50)[::4, ::4], SETTINGS, models, listener)
+    result = repaint(source, view_mask(down, 50)[::4, ::4], SETTINGS, models, SILENT)
     assert_changed_only_within(result, source, down, 22, rim=10)
-    assert (result.meaning, result.exr) == (source.meaning, None)
+    assert result.meaning == source.meaning
     assert np.isfinite(result.depth).all()
-    assert "HDR" in listener.notices[0]
 
 
 @pytest.mark.parametrize("upscaler", ["fast", "ldm3d", ""])

@@ -1,0 +1,1 @@
+"""Mending a panorama's colour, where no model is needed."""
