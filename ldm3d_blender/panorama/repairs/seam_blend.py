@@ -14,7 +14,7 @@ from ...imaging.filters import smoothstep, windows
 ROWS = 512
 # Degrees by which a line may miss its other half, and degrees either side over which it is bent.
 MOST_MISS, BEND_REACH = 2.5, 14
-# What a degree of miss, and a change of a degree from one row to the next, cost against the gain from a match.
+# The cost of a degree of miss, and of changing it by a degree between rows, against the gain from a match.
 MISS_COST, SHEAR_COST = 0.002, 0.12
 # Degrees up and down over which a step must hold, and degrees either side over which it is then spread.
 BANDS = (30, 50), (10, 16), (3, 6), (0.7, 3), (0, 1.2)
