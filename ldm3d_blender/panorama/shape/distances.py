@@ -23,9 +23,11 @@ class Shape:
 
     `tilt` levels the floor: a pixel's direction in the world is `tilt @ direction`.
     `far` is a good first Far Distance: beyond every true surface.
+    `is_captured` says that it was rendered from geometry, so its depth edges hold whatever the colour shows.
     """
 
     distance: Floats
     eye_height: float = EYE_HEIGHT
     tilt: Floats = field(default_factory=no_tilt)
     far: float = DEFAULT_FAR
+    is_captured: bool = False

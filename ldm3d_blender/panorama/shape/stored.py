@@ -49,7 +49,7 @@ class StoredShape:
         levels = np.where(shape.distance > 0, 1 + np.rint(steps), 0).astype(np.uint16)
         facts = {"eye_height": float(shape.eye_height), "tilt": shape.tilt.tolist(), "far": float(shape.far)}
         text, file = PngInfo(), io.BytesIO()
-        text.add_text(_TEXT_KEY, json.dumps(facts | {"place": self.place}))
+        text.add_text(_TEXT_KEY, json.dumps(facts | {"place": self.place, "is_captured": shape.is_captured}))
         picture = Image.fromarray(np.vstack([levels, quantise(self.basis, np.uint16)]))
         picture.save(file, "PNG", compress_level=1, pnginfo=text)
         return file.getvalue()
@@ -63,7 +63,8 @@ class StoredShape:
         levels, basis = np.split(np.asarray(picture), 2)
         metres = np.append(0, np.geomspace(NEAREST, SKY_DISTANCE, _WHITE)).astype(np.float32)
         tilt = np.array(facts["tilt"], np.float32).reshape(3, 3)
-        shape = Shape(metres[levels], float(facts["eye_height"]), tilt, float(facts["far"]))
+        is_captured = bool(facts.get("is_captured"))
+        shape = Shape(metres[levels], float(facts["eye_height"]), tilt, float(facts["far"]), is_captured)
         return cls(shape, basis / np.float32(_WHITE), place_of(picture))
 
 

@@ -31,7 +31,7 @@ def rendered_shape(z: Floats, lift: float = 0) -> Shape:
     # The ground may run on to the horizon.
     standing = distance[(distance < SKY_DISTANCE) & (abs(heights) > 0.1 * eye_height)]
     far = np.clip(1.1 * np.percentile(standing, 99.9), DEFAULT_FAR, MAX_FAR) if standing.size else DEFAULT_FAR
-    return Shape(distance, eye_height, far=float(far))
+    return Shape(distance, eye_height, far=float(far), is_captured=True)
 
 
 def _eye_height(distance: Floats) -> float:

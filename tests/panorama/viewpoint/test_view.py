@@ -1,14 +1,17 @@
 """A second eye in ray-traced places, held to what is truly there."""
 
+import io
 from functools import cache
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.panorama.mesh.layered.build import layered_mesh
 from ldm3d_blender.panorama.rgbd import Origin
 from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE, Shape
+from ldm3d_blender.panorama.shape.stored import StoredShape
 from ldm3d_blender.panorama.sphere import latitudes, pixel_directions
 from ldm3d_blender.panorama.viewpoint.exact import rendered_shape
 from ldm3d_blender.panorama.viewpoint.routes import routes
@@ -129,3 +132,13 @@ def test_stops_in_sight_are_linked_to_their_neighbours_and_the_rest_through_the_
         for eye, heading in zip(eyes, headings, strict=True)
     ]
     assert routes(origins, distances) == [(0, 1, True), (1, 2, True), (2, 3, False)]
+
+
+def test_a_captured_shape_is_cut_at_its_own_edges_whatever_colour_it_is_given():
+    shape = rendered_shape(PLACES["park"].render(2 * HEIGHT)[1])
+    file = io.BytesIO(StoredShape.of(shape, shape.distance * 0).to_png())
+    stored = StoredShape.from_png(Image.open(file)).shape
+    grey, move = np.full((*RAYS.shape[:2], 3), 128, np.uint8), np.array([0.4, 0.3, 0])
+    mesh = layered_mesh(grey, stored, MeshSettings(triangles=40_000), SILENT)
+    found = draw(Scenery(mesh, HEIGHT), EYE + move, HEIGHT).distance
+    assert rooms.misplaced(found, PLACES["park"].trace(EYE + move, RAYS)[1]) < 0.01

@@ -37,7 +37,8 @@ def layered_mesh(color: Bytes, distances: Shape, settings: MeshSettings, reporte
     travel = settings.head_travel
 
     reporter.progress(STAGE, 1, _STEPS)
-    depth = sharpened((1 / np.minimum(distances.distance, distances.far)).astype(np.float32), color)
+    disparity = (1 / np.minimum(distances.distance, distances.far)).astype(np.float32)
+    depth = sharpened(disparity, color, distances.is_captured)
     reporter.progress(STAGE, 2, _STEPS)
     least_jump = LEAST_PARALLAX * 2 * np.pi / width / travel
     disparity, depth_edges = find_depth_edges(depth.disparity, depth.may_cut, least_jump)

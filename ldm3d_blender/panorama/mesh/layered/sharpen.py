@@ -45,10 +45,10 @@ class Sharpened:
     uncertainty: int
 
 
-def sharpened(disparity: Floats, color: Bytes) -> Sharpened:
+def sharpened(disparity: Floats, color: Bytes, is_captured: bool = False) -> Sharpened:
     """The map at the size of `color`, with steps in place of its ramps."""
     width = color.shape[1]
-    if 2 * disparity.shape[1] > width and _is_exact(disparity, color):
+    if 2 * disparity.shape[1] > width and (is_captured or _is_exact(disparity, color)):
         resized = resize_keeping_steps(disparity, color.shape[:2], PANORAMA, STRONG_STEP)
         return Sharpened(resized, np.ones(color.shape[:2], bool), 0)
     disparity = resized_map(disparity, width)
