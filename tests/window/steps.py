@@ -75,7 +75,8 @@ def set_up(window, given):
         f"chosen.wheels = {str(given.wheels.absolute())!r}\n"
         f"chosen.pano_folder = {str(window.folder / 'pano')!r}\n"
         f"chosen.sr_folder = {str(window.folder / 'sr')!r}\n"
-        "bpy.context.scene.ldm3d.generate.steps, bpy.context.scene.ldm3d.upscale.steps = 200, 1"
+        "bpy.context.scene.ldm3d.generate.steps, bpy.context.scene.ldm3d.upscale.steps = 200, 1\n"
+        "bpy.context.scene.ldm3d.size.resolution = '1k'"
     )
     window.point(1150, 150)
     window.click("Set Up", SIDEBAR)
@@ -124,7 +125,7 @@ def load_the_example(window, given):
 def repaint_the_view(window, given):
     open_panel(window, "Repaint")
     fill(window, "Strength", "a fountain")
-    window.click("Repaint What I See", SIDEBAR)
+    window.click("Repaint the Circle", SIDEBAR)
     window.wait_for_task()
     assert world(window)["origin"]["operation"] == "repaint"
     window.screenshot("repainted")
@@ -176,7 +177,7 @@ def switch_to_layered(window, given):
     window.click("Layered", SIDEBAR)
     window.wait_for_task()
     assert "Example fill" in window.state()["images"]
-    window.click("Depth", SIDEBAR, nth=-1)
+    window.click("Shape", SIDEBAR, nth=-1)
 
 
 def add_and_upscale_an_object(window, given):
