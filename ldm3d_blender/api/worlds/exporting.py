@@ -107,6 +107,8 @@ class _Export:
                 written = self._write_usdz(contents, worlds, partial)
             else:
                 glb = tour.assemble(stops, shared.parts)
+                if not self.settings.include_prompt:
+                    writer.hide_prompts(glb)
                 glb.write(partial)
                 written = report.read_glb(glb, partial.stat().st_size, self.budget)
         return replace(

@@ -104,7 +104,8 @@ def gather(scene: Scene, settings: ExportSettings, alone: str | None = None) -> 
 
 
 def public_name(world: Object, settings: ExportSettings) -> str:
-    return "World" if naming.is_named_after_prompt(world) and not settings.include_prompt else world.name
+    is_secret = naming.is_named_after_prompt(world) and not settings.include_prompt
+    return naming.UNNAMED if is_secret else world.name
 
 
 def instanced(obj: Object, frame: Matrix | None = None) -> Iterator[tuple[Object, Matrix, str | None]]:

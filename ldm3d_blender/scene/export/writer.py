@@ -21,6 +21,7 @@ from ..tour import links, sounds
 from ..world import embedded, material, mesh_object, naming, placement
 from ..world.lifecycle import has_kept_edits
 from ..world.mesh_object import is_edited
+from ..world.state import is_world
 from . import collider, exporters, proxy
 from .contents import Contents, Placed, public_name
 from .props import channels, dressing
@@ -119,15 +120,21 @@ def world_glb(
         _finish_collider(glb, shape, name)
     for node in glb.named("nodes", written):
         node |= {"name": name, "extras": {"ldm3d": about}}
-    # Blender names an action after its object.
-    for animation in glb.all("animations"):
-        animation["name"] = animation["name"].replace(placed.world.name, name)
     for look in glb.all("materials"):
         if role := looks.get(look.get("name", "")):
             look |= {"name": role} | ({"extras": {"ldm3d_panorama": True}} if role == proxy.PANORAMA else {})
             glb.wrap_sideways_only(look)
     glb.convert_webp()
     return glb
+
+
+def hide_prompts(glb: Glb) -> None:
+    """In every name. A prop may wear the material of a world that is itself left out."""
+    cleaned = naming.without_prompts(filter(is_world, bpy.data.objects))
+    for kind in ("nodes", "meshes", "materials", "images", "animations"):
+        for each in glb.all(kind):
+            if "name" in each:
+                each["name"] = cleaned(each["name"])
 
 
 def put_pictures(glb: Glb, jpegs: Jpegs) -> None:

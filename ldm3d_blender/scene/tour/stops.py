@@ -10,6 +10,7 @@ from ...errors import UserError
 from ..blender import hiding
 from ..blender.context import view_layer
 from ..lighting import environment_light, staging
+from ..world.naming import base_name
 from ..world.state import is_world, worlds
 
 STOP, _START = "ldm3d_stop", "ldm3d_start"
@@ -31,8 +32,8 @@ def world_of(stop: Collection) -> Object | None:
 
 
 def name_holder(stop: Collection | None, world: Object) -> Collection | Object:
-    """A stop goes by its world's name, until its collection is renamed."""
-    return stop if stop and stop.name != stop[STOP] else world
+    """A stop goes by its world's name, until its collection is renamed. Numbering does not count."""
+    return stop if stop and base_name(stop.name) != base_name(stop[STOP]) else world
 
 
 def make_stop(scene: Scene, world: Object, props: Iterable[Object] = ()) -> Collection:

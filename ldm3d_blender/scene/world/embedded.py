@@ -43,8 +43,13 @@ class Panorama:
         names = (*_IMAGES.values(), store.SHAPE, store.THUMBNAIL)
         files = {name: read_file(folder / name) for name in names if (folder / name).is_file()}
         files[store.RECORD] = store.record_file(found)
-        title = " ".join((found.origin.title or found.origin.prompt).split()).encode()[:_NAME_BYTES]
-        return cls(folder.name, title.decode(errors="ignore").strip() or "LDM3D World", found.origin, files)
+        name = title(found.origin.title or found.origin.prompt) or "LDM3D World"
+        return cls(folder.name, name, found.origin, files)
+
+
+def title(text: str) -> str:
+    """As much of `text` as a world's name takes."""
+    return " ".join(text.split()).encode()[:_NAME_BYTES].decode(errors="ignore").strip()
 
 
 def read_file(path: Path) -> bytes:

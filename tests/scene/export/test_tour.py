@@ -1,3 +1,4 @@
+import json
 import wave
 
 import bpy
@@ -5,9 +6,10 @@ import numpy as np
 import pytest
 from mathutils import Vector
 
+from ldm3d_blender.panorama.rgbd import Origin
 from ldm3d_blender.panorama.sphere import direction_uv
 from ldm3d_blender.scene.tour import links, sounds, stops
-from ldm3d_blender.scene.world import arrival
+from ldm3d_blender.scene.world import arrival, embedded
 from tests.scene import stage
 from tests.scene.export.exporting import add_cube
 
@@ -112,3 +114,18 @@ def test_a_prop_darkens_the_floor_around_it_unless_it_moves(scene, exported, tmp
     under, beside, near, far, moving = floor(exported()[0], 1, 0.72, 0.5, 0.05, -0.72)
     assert under < 90 < beside < 150 < near < 199 and (far, moving) == (200, 200)
     assert (floor(exported(contact_shadows=False)[0], 1, 0.72) == 200).all()
+
+
+def test_the_prompt_stays_out_of_copied_stops_and_of_names_derived_from_a_world(scene, exported, tmp_path):
+    world = stage.add_place(scene, tmp_path / "room", origin=Origin("generate", "", "a secret penthouse"))
+    world.keyframe_insert("location", frame=1)
+    world.location.x = 1
+    world.keyframe_insert("location", frame=5)
+    add_cube(size=0.1).data.materials.append(stage.textured(world.name, embedded.color_image(world)))
+    stop = stops.make_stop(scene, world)
+    scene.collection.children.link(copy := stop.copy())
+    copy.objects.unlink(world)
+    copy.objects.link(world.copy())
+    world.name = "Hall"
+    gltf, _ = exported()
+    assert stops_of(gltf) == {"hall": ["Hall"], "world": ["World"]} and "secret" not in json.dumps(gltf)
