@@ -213,3 +213,18 @@ def test_a_saved_file_holds_no_models_path(tmp_path):
     assert b"secret" not in (tmp_path / "again.blend").read_bytes()
     panel = bpy.context.scene.ldm3d
     assert (panel.generate.quality, panel.export.target, panel.mesh.mesh) == ("draft", "quest2", "sphere")
+
+
+def exported_north(path, **settings):
+    ldm3d.export(filepath=str(path), target="quest2", **settings)
+    x, z, back = read_gltf(path).positions("Café").T
+    return np.median(-back[(back < -2.2) & (abs(x) < 2) & (z > 1.2) & (z < 2.3)])
+
+
+def test_a_mesh_that_already_fits_the_target_still_follows_its_guide_into_an_export(room, tmp_path):
+    bpy.data.objects.remove(bpy.data.objects["Cube"])
+    guide = plane(NORTH + 0.2)
+    ldm3d.use_as_guide()
+    ldm3d.rebuild(triangles=100_000)
+    guide.location.y += 0.3
+    assert exported_north(tmp_path / "room.glb", mesh="sphere") == pytest.approx(NORTH + 0.5, abs=0.02)

@@ -175,7 +175,8 @@ class _Export:
         """The rebuilt mesh, or None for the world's own, and the head travel that it is for."""
         contents = yield from self._at_stop("Preparing the world", stop)
         # A mesh that is rebuilt gets the corrections anyway.
-        if writer.goes_as_it_is(world := contents.stops[stop].worlds[number].world):
+        world = contents.stops[stop].worlds[number].world
+        if not self.mesh or writer.goes_as_it_is(world):
             yield from catch_up(world)
         while True:
             contents = yield from self._at_stop("Preparing the world", stop)

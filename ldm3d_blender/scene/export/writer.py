@@ -17,9 +17,9 @@ from ...gltf.subset import subset
 from ...panorama.mesh.world_mesh import WorldMesh
 from ...settings import ExportSettings, MeshSettings
 from ...settings.targets import BUDGETS
+from ..guides.corrections import is_behind
 from ..tour import links, sounds
-from ..world import embedded, material, mesh_object, naming, placement
-from ..world.lifecycle import has_kept_edits
+from ..world import embedded, lifecycle, material, naming, placement
 from ..world.mesh_object import is_edited
 from ..world.state import is_world
 from . import collider, exporters, proxy
@@ -53,7 +53,8 @@ def mesh_settings_for(placed: Placed, triangles: int, mesh: MeshSettings, unit: 
     size = round(placement.size(placed.world, placed.instance) * unit, 4)
     travel = mesh.head_travel / min(max(size, 1e-3), 1)
     fitted = MeshSettings(mesh.mesh, int(_allowed("triangles", triangles)), _allowed("head_travel", travel))
-    return None if fitted == mesh_object.settings_of(mesh_object.mesh_of(placed.world)) else fitted
+    is_built = fitted == lifecycle.mesh_settings(placed.world) and not is_behind(placed.world)
+    return None if is_built else fitted
 
 
 def world_triangles(settings: ExportSettings, others: int = 0, worlds: int = 1) -> int:
@@ -184,7 +185,7 @@ def notes(contents: Contents, settings: ExportSettings) -> Iterator[str]:
                 yield f"{world.name} went with its edited mesh, and was not rebuilt for the target."
             elif goes_as_it_is(world):
                 yield f"{world.name} went with its painted fill, and was not rebuilt for the target."
-            elif has_kept_edits(world):
+            elif lifecycle.has_kept_edits(world):
                 yield f"{world.name} has edits on its other mesh; switch back to that mesh to export them."
 
 
