@@ -27,9 +27,15 @@ def _guided_worlds(scene: Scene) -> list[Object]:
 
 
 def _on_change(scene: Scene, depsgraph: Any) -> None:
-    for changed in (update.id.original for update in depsgraph.updates):
+    for update in depsgraph.updates:
+        changed = update.id.original
         is_world = isinstance(changed, Object) and changed.get("ldm3d")
-        if is_world and changed in _guided_worlds(scene):
+        if (
+            is_world
+            and update.is_updated_geometry
+            and changed.mode == "OBJECT"
+            and changed in _guided_worlds(scene)
+        ):
             lazy.objects.carry_guides(changed)
         # Deleting a guide shows only as a change to its collection, which may be the scene's own.
         if not bpy.app.background and (

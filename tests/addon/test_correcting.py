@@ -228,3 +228,17 @@ def test_a_mesh_that_already_fits_the_target_still_follows_its_guide_into_an_exp
     ldm3d.rebuild(triangles=100_000)
     guide.location.y += 0.3
     assert exported_north(tmp_path / "room.glb", mesh="sphere") == pytest.approx(NORTH + 0.5, abs=0.02)
+
+
+@pytest.mark.parametrize(("act", "scale"), [("modifier_apply", 1.2), ("modifier_remove", 1)])
+def test_a_guide_stays_on_its_wall_when_the_worlds_modifier_goes(room, act, scale):
+    guide = plane(NORTH + 0.5)
+    ldm3d.use_as_guide()
+    stage.activate(room)
+    room.scale = (1.1,) * 3
+    bpy.ops.object.transform_apply()
+    modifier.set_control(room, "Scale", 1.2)
+    bpy.context.view_layer.update()
+    getattr(bpy.ops.object, act)(modifier=room.modifiers[0].name)
+    bpy.context.view_layer.update()
+    assert guide.matrix_world.translation.y == pytest.approx(1.1 * scale * (NORTH + 0.5), abs=0.01)

@@ -66,9 +66,7 @@ def make_guide(world: Object, obj: Object) -> None:
         obj[GUIDE].pop("is_fitted", None)
         release(obj)
     before = {name: getattr(obj, name) for name in _LOOK}
-    obj[GUIDE] = {"before": before, "controls": _controls(world)} | (
-        {"parent": obj.parent} if obj.parent else {}
-    )
+    obj[GUIDE] = {"before": before} | _standing(world) | ({"parent": obj.parent} if obj.parent else {})
     _reparent(obj, world)
     for name, value in _LOOK.items():
         setattr(obj, name, value)
@@ -180,20 +178,26 @@ def scale_world(world: Object, factor: float) -> None:
 
 
 def carry_guides(world: Object) -> None:
-    """Scale and turn the guides with the world's own controls, which act on its mesh alone."""
-    for guide in world.children:
-        if (
-            is_guide(guide)
-            and not guide.library
-            and (before := list(guide[GUIDE]["controls"])) != _controls(world)
-        ):
-            change = _frame(*_controls(world)) @ _frame(*before).inverted_safe()
+    """Scale and turn the guides with the world's own controls, which act on its mesh alone.
+
+    Applying the modifier resets the controls and moves the mesh by as much, so the guides stay. Applying
+    a transform leaves the controls, and Blender sees to the children.
+    """
+    now = _standing(world)
+    for guide in (each for each in world.children if is_guide(each) and not each.library):
+        if list(guide[GUIDE]["controls"]) != now["controls"]:
+            before = _frame(*guide[GUIDE]["controls"]) @ Matrix(guide[GUIDE]["frame"])
+            change = _frame(*now["controls"]) @ Matrix(now["frame"]) @ before.inverted_safe()
             guide.matrix_parent_inverse = change @ guide.matrix_parent_inverse
-            guide[GUIDE]["controls"] = _controls(world)
+        guide[GUIDE].update(now)
 
 
-def _controls(world: Object) -> list[float]:
-    return [modifier.get_control(world, name) for name in (modifier.SCALE, modifier.ROTATION)]
+def _standing(world: Object) -> dict[str, Any]:
+    """The world's Scale and Rotation, and its `applied_frame`."""
+    return {
+        "controls": [modifier.get_control(world, name) for name in (modifier.SCALE, modifier.ROTATION)],
+        "frame": np.array(mesh_object.applied_frame(world)).tolist(),
+    }
 
 
 def _frame(scale: float, rotation: float) -> Matrix:
