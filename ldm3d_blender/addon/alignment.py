@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import bpy
 from bpy.types import Object, Scene
 
 from . import lazy
@@ -22,3 +23,13 @@ def keep_worlds_aligned(scene: Scene, depsgraph: Any) -> None:
             and obj.get("ldm3d")
         ):
             lazy.lifecycle.realign(obj)
+
+
+def adopt_hidden_worlds(*_: object) -> None:
+    """Format 1 hid a world from renders too, with no mark, so unhiding it would not bring it back."""
+    from ..scene.blender import hiding
+
+    for scene in bpy.data.scenes:
+        for obj in scene.objects:
+            if hasattr(group := obj.get("ldm3d"), "keys") and group.get("format") == 1:
+                hiding.let_render_follow_eye(scene, obj)

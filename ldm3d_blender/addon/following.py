@@ -7,7 +7,7 @@ import bpy
 from bpy.types import Collection, Object, Scene
 
 from ..errors import UserError
-from . import lazy
+from . import alignment, lazy
 
 QUIET_SECONDS = 0.4
 TITLE = "Follow Guides"
@@ -99,6 +99,8 @@ def _handlers() -> list[tuple[Any, Any]]:
     handlers = bpy.app.handlers
     return [
         (handlers.depsgraph_update_post, _on_change),
+        (handlers.depsgraph_update_post, alignment.keep_worlds_aligned),
+        (handlers.load_post, alignment.adopt_hidden_worlds),
         (handlers.undo_post, _on_undo),
         (handlers.redo_post, _on_undo),
         (handlers.save_pre, _before_save),

@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 from bpy.types import Context
 
-from . import aim, alignment, following, lazy, preferences, properties
+from . import aim, following, lazy, preferences, properties
 
 COMMAND = "ldm3d"
 
@@ -59,7 +59,6 @@ def register() -> None:
     properties.attach()
     aim.register()
     following.register()
-    bpy.app.handlers.depsgraph_update_post.append(bpy.app.handlers.persistent(alignment.keep_worlds_aligned))
     for menu, entry in _MENU_ENTRIES.items():
         getattr(bpy.types, menu).append(entry)
     _commands.append(bpy.utils.register_cli_command(COMMAND, _run_command))
@@ -71,7 +70,6 @@ def unregister() -> None:
     bpy.utils.unregister_cli_command(_commands.pop())
     for menu, entry in _MENU_ENTRIES.items():
         getattr(bpy.types, menu).remove(entry)
-    bpy.app.handlers.depsgraph_update_post.remove(alignment.keep_worlds_aligned)
     following.unregister()
     aim.unregister()
     properties.detach()

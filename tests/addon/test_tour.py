@@ -2,8 +2,12 @@ import bpy
 import pytest
 
 from ldm3d_blender.addon import session
+from ldm3d_blender.scene.export.contents import gather
 from ldm3d_blender.scene.tour import links, stops
 from ldm3d_blender.scene.world import arrival, modifier, placement
+from ldm3d_blender.settings import ExportSettings
+from tests.released.test_stored_files import FILES
+from tests.scene import stage
 from tests.scene.stage import add_place, save_place
 from tests.waiting import wait_until
 
@@ -46,3 +50,16 @@ def test_lengths_are_shown_in_the_scenes_units_and_kept_in_metres(scene, room):
     shown.head_travel, shown.far_distance = 75, 3000
     assert scene.ldm3d.mesh.head_travel == pytest.approx(0.75)
     assert modifier.get_control(room, modifier.FAR_DISTANCE) == pytest.approx(30)
+
+
+def test_a_world_that_the_first_release_hid_is_exported_once_it_is_unhidden(tmp_path):
+    bpy.ops.wm.open_mainfile(filepath=str(FILES / "worlds.blend"))
+    # As that release made way for a new world; and as an artist keeps one out of renders.
+    bpy.data.objects["Sphere"].hide_set(True)
+    bpy.data.objects["Sphere"].hide_render = bpy.data.objects["Edited"].hide_render = True
+    handlers = bpy.app.handlers.save_pre[:]
+    bpy.app.handlers.save_pre.clear()
+    stage.reopen(tmp_path / "hidden.blend")
+    bpy.app.handlers.save_pre.extend(handlers)
+    bpy.data.objects["Sphere"].hide_set(False)
+    assert [stop.name for stop in gather(bpy.context.scene, ExportSettings()).stops] == ["Sphere", "Layered"]

@@ -29,6 +29,12 @@ def is_render_disabled(item: Object | Collection) -> bool:
     return item.hide_render and not item.get(_FOLLOWS_EYE)
 
 
+def let_render_follow_eye(scene: Scene, obj: Object) -> None:
+    """For an object that was hidden from both before there was a mark."""
+    if obj.hide_render and obj.hide_get(view_layer=view_layer(scene)) and not obj.library:
+        obj[_FOLLOWS_EYE] = True
+
+
 def render_what_is_unhidden(scene: Scene) -> None:
     for obj in scene.objects:
         if obj.hide_render and obj.get(_FOLLOWS_EYE) and obj.visible_get(view_layer=view_layer(scene)):
