@@ -63,3 +63,12 @@ def test_a_world_that_the_first_release_hid_is_exported_once_it_is_unhidden(tmp_
     bpy.app.handlers.save_pre.extend(handlers)
     bpy.data.objects["Sphere"].hide_set(False)
     assert [stop.name for stop in gather(bpy.context.scene, ExportSettings()).stops] == ["Sphere", "Layered"]
+
+
+def test_an_excluded_stop_is_refused_before_the_others_are_hidden(scene, room, tmp_path):
+    park = add_place(scene, tmp_path / "park", "park")
+    ldm3d.make_stop(world=park.name)
+    bpy.context.view_layer.layer_collection.children[park.name].exclude = True
+    with pytest.raises(RuntimeError, match="Tick its box"):
+        ldm3d.show_stop(world=park.name)
+    assert room.visible_get()

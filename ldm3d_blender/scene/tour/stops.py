@@ -67,6 +67,8 @@ def start(scene: Scene) -> Collection | None:
 def show_alone(scene: Scene, world: Object) -> None:
     """Hide the other stops, light the scene from this one if it was lit by another, and add objects here."""
     layer, stop = view_layer(scene), make_stop(scene, world)
+    if all(each.exclude for each in hiding.layers_of(scene, stop)):
+        raise UserError(f"{stop.name} is excluded from the view layer.", "Tick its box in the Outliner.")
     for other in worlds(scene):
         if other.visible_get(view_layer=layer) and not stop_of(scene, other):
             make_stop(scene, other)
