@@ -1,5 +1,6 @@
 """What goes into an export, at which stop, and why the rest does not."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -234,7 +235,8 @@ def _identify(all_stops: list[Stop]) -> None:
         while stop.name in {each.name for each in earlier}:
             count += 1
             stop.name = f"{name} {count}"
-        stop.id = slug(stop.name).encode("ascii", "ignore").decode().strip("-") or "stop"
+        letters = unicodedata.normalize("NFKD", slug(stop.name))
+        stop.id = letters.encode("ascii", "ignore").decode().strip("-") or "stop"
         while stop.id in {each.id for each in earlier}:
             stop.id += f"-{index + 1}"
 

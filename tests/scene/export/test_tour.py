@@ -41,7 +41,7 @@ def test_worlds_that_are_unhidden_are_exported_and_the_rest_named(rooms, exporte
         world.hide_set(False)
         world.location.x = 20 * index
     gltf, report = exported()
-    assert stops_of(gltf) == {"hall": ["Hall"], "kche": ["Küche"], "porch": ["Porch"]}
+    assert stops_of(gltf) == {"hall": ["Hall"], "kuche": ["Küche"], "porch": ["Porch"]}
     assert report.lines()[0] == "Within the Quest 3 budget, 3 stops"
     # As the first release left a world that it had hidden.
     rooms[2].hide_render = True
@@ -70,16 +70,16 @@ def test_a_tour_has_its_stops_links_sounds_and_a_budget_for_each_stop(scene, roo
 
     gltf, report = exported(collision=True)
     assert stops_of(gltf) == {
-        "kche": ["Küche", "Link to garden"],
-        "hall": ["Hall", "Link to kche", "hum"],
+        "kuche": ["Küche", "Link to garden"],
+        "hall": ["Hall", "Link to kuche", "hum"],
         "garden": ["Mover", "Porch"],
     }
-    assert gltf["scenes"][0]["extras"] == {"ldm3d_tour": {"start": "kche"}}
+    assert gltf["scenes"][0]["extras"] == {"ldm3d_tour": {"start": "kuche"}}
     assert gltf["nodes"][gltf["scenes"][0]["nodes"][-1]]["name"] == "Everywhere"
-    link = gltf.node("Link to kche")
+    link = gltf.node("Link to kuche")
     assert (link["translation"], link["extras"]) == (
         [1, 1.5, -2],
-        {"ldm3d_link": {"to": "kche", "glide": True}},
+        {"ldm3d_link": {"to": "kuche", "glide": True}},
     )
     sound = gltf.node("hum")["extras"]["ldm3d_sound"]
     assert gltf.view(sound.pop("bufferView")) == hum
@@ -92,7 +92,7 @@ def test_a_tour_has_its_stops_links_sounds_and_a_budget_for_each_stop(scene, roo
     stops.show_all(scene)
     stops.stop_of(scene, porch).hide_render = True
     gltf, report = exported()
-    assert stops_of(gltf)["kche"] == ["Küche"]
+    assert stops_of(gltf)["kuche"] == ["Küche"]
     assert "Left out as leading to a stop that is not in the file: To Porch" in report.lines()
 
 
