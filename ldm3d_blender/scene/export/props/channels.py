@@ -18,7 +18,17 @@ INPUTS = {
 }
 _UNLIT = ("EMISSION", "BACKGROUND", "MIX_SHADER", "LIGHT_PATH", "BSDF_TRANSPARENT")
 _GLOWING, _METALS = ("EMISSION", "BACKGROUND"), ("BSDF_GLOSSY", "BSDF_ANISOTROPIC", "BSDF_METALLIC")
-_PASSED_ON = ("REROUTE", "UVMAP", "RGB", "VALUE", "SEPARATE_COLOR", "VERTEX_COLOR", "NORMAL_MAP")
+# What the exporter reads between a picture and each input, and before the picture.
+_READ = {
+    "Base Color": {"TEX_IMAGE", "VERTEX_COLOR", "RGB", "MIX"},
+    "Alpha": {"TEX_IMAGE", "VERTEX_COLOR", "VALUE", "MATH"},
+    "Roughness": {"TEX_IMAGE", "SEPARATE_COLOR", "VALUE", "MATH"},
+    "Metallic": {"TEX_IMAGE", "SEPARATE_COLOR", "VALUE", "MATH"},
+    "Emission Color": {"TEX_IMAGE", "RGB", "MIX"},
+    "Emission Strength": {"VALUE"},
+    "Normal": {"TEX_IMAGE", "NORMAL_MAP"},
+}
+_COORDINATES = {"UVMAP", "TEX_COORD", "MAPPING"}
 _JOINS = ("MIX_SHADER", "ADD_SHADER", "GROUP", "GROUP_INPUT", "REROUTE")
 
 
@@ -44,12 +54,13 @@ def unportable(material: Material | None) -> set[str]:
         return displaced | {
             channel
             for channel, names in INPUTS.items()
-            if not all(_is_portable(list(upstream(shader.inputs[name]))) for name in names)
+            if not all(_is_portable(list(upstream(shader.inputs[name])), name) for name in names)
         }
     nodes = list(upstream(output.inputs["Surface"]))
     mixes = [node for node in nodes if node.type == "MIX_SHADER"]
-    is_unlit = not mixes or any(node.type == "LIGHT_PATH" for node in nodes)
-    if is_unlit and _is_portable([node for node in nodes if node.type not in _UNLIT]):
+    is_unlit = any(node.type == "LIGHT_PATH" if mixes else node.type != "BSDF_TRANSPARENT" for node in nodes)
+    inputs = ("Base Color", "Alpha") if mixes else ("Base Color",)
+    if is_unlit and _is_portable([node for node in nodes if node.type not in _UNLIT], *inputs):
         return set()
     found = {COLOR, FINISH} | displaced
     for node in all_nodes(material):
@@ -93,12 +104,24 @@ def showing_channel(material: Material, channel: str) -> Any:
     return copy
 
 
-def _is_portable(nodes: list[Any]) -> bool:
-    """Whether these nodes are at most one picture on a UV map, times a constant or vertex colours."""
-    return sum(node.type == "TEX_IMAGE" for node in nodes) <= 1 and all(map(_is_understood, nodes))
+def _is_portable(nodes: list[Any], *inputs: str) -> bool:
+    """Whether the nodes that feed `inputs` are a constant, or one picture or vertex colours times one."""
+    nodes = [node for node in nodes if node.type != "REROUTE"]
+    pictures = [node for node in nodes if node.type == "TEX_IMAGE"]
+    varies = any(node.type in ("TEX_IMAGE", "VERTEX_COLOR") for node in nodes)
+    if not varies and any(node.type in ("MIX", "MATH", "SEPARATE_COLOR") for node in nodes):
+        return False
+    before = {node for picture in pictures for node in upstream(picture.inputs["Vector"])}
+    read = {kind for name in inputs for kind in _READ[name]}
+    return len(pictures) <= 1 and all(
+        node.type in (_COORDINATES if node in before else read) and _is_understood(node, "Alpha" in inputs)
+        for node in nodes
+    )
 
 
-def _is_understood(node: Any) -> bool:
+def _is_understood(node: Any, is_alpha: bool) -> bool:
+    if node.mute:
+        return False
     fed = [socket for socket in node.inputs if socket.is_linked]
     match node.type:
         case "TEX_IMAGE":
@@ -106,7 +129,9 @@ def _is_understood(node: Any) -> bool:
         case "TEX_COORD":
             return all(socket.name == "UV" for socket in node.outputs if socket.is_linked)
         case "MAPPING":
-            return len(fed) == 1 and all(each.type != "TEX_IMAGE" for each in upstream(fed[0]))
+            return len(fed) == 1
+        case "NORMAL_MAP":
+            return bool(node.space == "TANGENT")
         case "MIX":
             factor = node.inputs[0]
             return bool(node.blend_type == "MULTIPLY" and not factor.is_linked and factor.default_value == 1)
@@ -117,8 +142,8 @@ def _is_understood(node: Any) -> bool:
                 node.operation == "SUBTRACT"
                 and any(getattr(each.links[0].from_node, "operation", "") in cuts for each in fed)
             )
-            return is_cutoff or node.operation == "MULTIPLY"
-    return node.type in _PASSED_ON
+            return (is_cutoff and is_alpha) or node.operation == "MULTIPLY"
+    return True
 
 
 def _extra_channels(node: Any) -> set[str]:

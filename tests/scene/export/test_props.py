@@ -1,0 +1,68 @@
+"""Ordinary props in Blender, against the same props after Blender has imported their export."""
+
+import bpy
+import pytest
+from PIL import Image
+
+from tests.scene import stage
+from tests.scene.export.exporting import add_cube
+from tests.scene.export.test_baking import material_of
+
+
+def reimport(folder):
+    bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=True)
+    bpy.ops.import_scene.gltf(filepath=str(next(folder.glob("*.glb"))), disable_bone_shape=True)
+
+
+def photograph(folder):
+    """Quarters of the view from above, under an even sky."""
+    scene = bpy.context.scene
+    scene.world = bpy.data.worlds.new("Sky")
+    scene.world.use_nodes = True
+    scene.world.node_tree.nodes["Background"].inputs[0].default_value = (0.7, 0.7, 0.7, 1)
+    bpy.ops.object.camera_add(location=(0, 0, 0.38))
+    scene.camera = bpy.context.object
+    return stage.render(scene, folder, (16, 16), 8).reshape(2, 8, 2, 8, 3).mean(axis=(1, 3))
+
+
+def principled(graph, color, **others):
+    return graph.add("ShaderNodeBsdfPrincipled", {"Base Color": color} | others)
+
+
+def tinted(graph, color, **properties):
+    inputs = {0: 1, 6: color, 7: (0.2, 1, 1, 1)}
+    return graph.add("ShaderNodeMix", inputs, data_type="RGBA", blend_type="MULTIPLY", **properties).outputs[
+        2
+    ]
+
+
+LOOKS = {
+    "colour through a Math node": lambda g, picture: principled(g, g.math("MULTIPLY", picture, 0.5)),
+    "one channel": lambda g, picture: principled(
+        g, g.add("ShaderNodeSeparateColor", {0: picture}).outputs[1]
+    ),
+    "two constants": lambda g, picture: principled(g, tinted(g, (1, 0, 0, 1))),
+    "a muted tint": lambda g, picture: principled(g, tinted(g, picture, mute=True)),
+    "a tint": lambda g, picture: principled(g, tinted(g, picture)),
+    "coordinates": lambda g, picture: principled(g, g.add("ShaderNodeTexCoord").outputs["UV"]),
+    "a picture as strength": lambda g, picture: principled(g, (0, 0, 0, 1), **{"Emission Strength": picture}),
+    "clear": lambda g, picture: g.add("ShaderNodeBsdfTransparent"),
+}
+
+
+def orange(graph, folder):
+    Image.new("RGB", (4, 4), (250, 120, 30)).save(folder / "orange.png")
+    return graph.add("ShaderNodeTexImage", image=bpy.data.images.load(str(folder / "orange.png"))).outputs[0]
+
+
+def assert_same_look(exported, folder):
+    exported()
+    before = photograph(folder)
+    reimport(folder)
+    assert photograph(folder) == pytest.approx(before, abs=0.03)
+
+
+@pytest.mark.parametrize("look", LOOKS)
+def test_a_material_looks_as_in_blender(exported, tmp_path, look):
+    add_cube(size=0.2).data.materials.append(material_of(lambda g: LOOKS[look](g, orange(g, tmp_path))))
+    assert_same_look(exported, tmp_path)
