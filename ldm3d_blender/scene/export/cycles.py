@@ -4,23 +4,19 @@ from typing import Any
 
 import bpy
 from bpy.types import Image
-from mathutils import Matrix
 
 from ...errors import UserError
 
 
-def bake_into(
-    scene: Any, mesh: Any, target: Image, kind: Any, samples: int, margin: int, matrix: Matrix | None = None
-) -> None:
-    """Bake `mesh` on its active UV map. Its materials are scratch copies, as each gets a node."""
+def bake_into(scene: Any, obj: Any, target: Image, kind: Any, samples: int, margin: int) -> None:
+    """Bake the scratch `obj` on its active UV map. Its materials are scratch copies, as each gets a node."""
+    mesh = obj.data
     for material in mesh.materials:
         nodes = material.node_tree.nodes
         for node in nodes:
             node.select = False
         nodes.active = nodes.new("ShaderNodeTexImage")
         nodes.active.image, nodes.active.select = target, True
-    obj = bpy.data.objects.new(mesh.name, mesh)
-    obj.matrix_world = Matrix.Identity(4) if matrix is None else matrix
     scene.collection.objects.link(obj)
     obj.select_set(True)
     scene.view_layers[0].objects.active = obj

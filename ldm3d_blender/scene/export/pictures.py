@@ -72,10 +72,10 @@ def _seen_through(model: Material | None, data: bytes, side: int) -> bytes:
         return _stored(pixels.picture(baked))
 
 
-def _canvas(look: Material) -> Any:
+def _canvas(look: Material) -> Object:
     """A square that covers the whole picture once."""
     mesh: Any = bpy.data.meshes.new("LDM3D Canvas")
     mesh.from_pydata([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)], [], [(0, 1, 2, 3)])
     mesh.uv_layers.new().data.foreach_set("uv", (0, 0, 1, 0, 1, 1, 0, 1))
     mesh.materials.append(look)
-    return mesh
+    return bpy.data.objects.new(mesh.name, mesh)

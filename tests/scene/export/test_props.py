@@ -66,3 +66,16 @@ def assert_same_look(exported, folder):
 def test_a_material_looks_as_in_blender(exported, tmp_path, look):
     add_cube(size=0.2).data.materials.append(material_of(lambda g: LOOKS[look](g, orange(g, tmp_path))))
     assert_same_look(exported, tmp_path)
+
+
+@pytest.mark.parametrize("source", ["Color", "Random", "tint"])
+def test_a_material_that_asks_its_object_gets_the_same_answer(exported, tmp_path, source):
+    def build(graph):
+        node = graph.add("ShaderNodeAttribute", attribute_type="OBJECT", attribute_name="tint")
+        return principled(graph, graph.add("ShaderNodeObjectInfo").outputs.get(source, node.outputs[0]))
+
+    add_cube(size=0.1, location=(-0.06, 0, 0.05)).data.materials.append(material_of(build))
+    bpy.ops.object.duplicate(linked=True)
+    copy = bpy.context.object
+    copy.location.x, copy.color, copy["tint"] = 0.06, (1, 0, 0, 1), [0.0, 1.0, 0.0]
+    assert_same_look(exported, tmp_path)

@@ -3,6 +3,8 @@
 A bake outlives the steps of its task, so it holds no Blender data: the surface is evaluated for each step.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -100,7 +102,7 @@ def bake_channel(obj: Object, bake: Bake, channel: str, target: Path) -> None:
     assert bpy.context.scene
     frame = bpy.context.scene.frame_current
     with scratch_data():
-        mesh, matrix = _unwrapped(obj, bake), obj.matrix_world.copy()
+        mesh = _unwrapped(obj, bake)
         mesh.uv_layers.active = mesh.uv_layers[_UV_MAP]
         for index, (material, slot) in enumerate(zip(mesh.materials, bake.slots, strict=True)):
             mesh.materials[index] = channels.showing_channel(material, channel) if slot else _blank()
@@ -108,12 +110,34 @@ def bake_channel(obj: Object, bake: Bake, channel: str, target: Path) -> None:
             "LDM3D Baked", bake.side, bake.side, alpha=True, float_buffer=True, is_data=True
         )
         image.generated_color = (0, 0, 0, 0)
-        with scratch_scene() as scene:
+        with _stand_in(obj, mesh) as double, scratch_scene() as scene:
             scene.frame_current = frame
-            bake_into(
-                scene, mesh, image, "NORMAL" if channel == NORMAL else "EMIT", _SAMPLES, _MARGIN, matrix
-            )
+            bake_into(scene, double, image, "NORMAL" if channel == NORMAL else "EMIT", _SAMPLES, _MARGIN)
         bake.pictures[channel] = _save(pixels.raw(image), channel, target)
+
+
+@contextmanager
+def _stand_in(obj: Any, mesh: Any) -> Iterator[Object]:
+    """A scratch object for `mesh`, with all that a material can ask of `obj`. Random comes from the name."""
+    name, can_rename = obj.name, not (obj.library or obj.override_library)
+    if can_rename:
+        obj.name = "LDM3D Baking"
+    double = bpy.data.objects.new(name, mesh)
+    try:
+        double.matrix_world, double.color, double.pass_index = obj.matrix_world, obj.color, obj.pass_index
+        for key, value in numbers_of(obj).items():
+            double[key] = value
+        yield double
+    finally:
+        bpy.data.objects.remove(double)
+        if can_rename:
+            obj.name = name
+
+
+def numbers_of(obj: Any) -> dict[str, Any]:
+    """The custom properties that an Attribute node can read."""
+    values = {key: value.to_list() if hasattr(value, "to_list") else value for key, value in obj.items()}
+    return {key: value for key, value in values.items() if isinstance(value, int | float | list)}
 
 
 def baked_mesh(obj: Object, bake: Bake) -> Any:
