@@ -13,6 +13,7 @@ import PIL.Image
 Json = dict[str, Any]
 
 _REPEAT, _CLAMP, _LINEAR, _TRILINEAR = 10497, 33071, 9729, 9987
+_FLOAT = 5126
 _WEBP = "EXT_texture_webp"
 
 
@@ -79,10 +80,7 @@ class Glb:
         return found
 
     def images_of(self, material: Json) -> set[int]:
-        uses = [
-            use for holder in _objects(material) for key, use in holder.items() if key.endswith("Texture")
-        ]
-        return {self.all("textures")[use["index"]]["source"] for use in uses}
+        return {self.all("textures")[use["index"]]["source"] for use in _texture_uses(material)}
 
     def wrap_sideways_only(self, material: Json) -> None:
         sampler = {"magFilter": _LINEAR, "minFilter": _TRILINEAR, "wrapS": _REPEAT, "wrapT": _CLAMP}
@@ -101,6 +99,34 @@ class Glb:
             ):
                 for attributes in (primitive["attributes"], *primitive.get("targets", [])):
                     attributes.pop("TANGENT", None)
+
+    def add_missing_uvs(self) -> None:
+        """Zeros, for a textured mesh with no UV map: it shows one texel, as it does in Blender."""
+        for primitive in (each for mesh in self.all("meshes") for each in mesh["primitives"]):
+            uses = (
+                _texture_uses(self.all("materials")[primitive["material"]]) if "material" in primitive else []
+            )
+            attributes = primitive["attributes"]
+            count = self.all("accessors")[attributes["POSITION"]]["count"]
+            for number in range(1 + max((use.get("texCoord", 0) for use in uses), default=-1)):
+                if f"TEXCOORD_{number}" not in attributes:
+                    attributes[f"TEXCOORD_{number}"] = len(self.all("accessors"))
+                    zeros = {"bufferView": self.add_view(bytes(8 * count)), "count": count}
+                    self.all("accessors").append(zeros | {"componentType": _FLOAT, "type": "VEC2"})
+
+    def drop_idle_weights(self) -> None:
+        """Blender applies modifiers, which removes the shape keys, and still animates them."""
+        for animation in self.all("animations"):
+            animation["channels"] = [
+                each
+                for each in animation["channels"]
+                if each["target"]["path"] != "weights"
+                or any(
+                    "targets" in part for part in self.primitives(self.all("nodes")[each["target"]["node"]])
+                )
+            ]
+        if kept := [each for each in self.document.pop("animations", []) if each["channels"]]:
+            self.document["animations"] = kept
 
     def convert_webp(self) -> None:
         """To PNG, because Unity's importer has no WebP."""
@@ -149,6 +175,10 @@ class Glb:
         if kept:
             self.document[kind] = [self.document[kind][index] for index in kept]
         return kept
+
+
+def _texture_uses(material: Json) -> list[Json]:
+    return [use for holder in _objects(material) for key, use in holder.items() if key.endswith("Texture")]
 
 
 def _objects(value: Any) -> Iterator[Json]:

@@ -49,8 +49,11 @@ def file_bytes(image: Image) -> bytes | None:
     if image.packed_file:
         data: Any = image.packed_file.data
         return bytes(data)
-    path = Path(bpy.path.abspath(image.filepath_raw, library=image.library))
-    return path.read_bytes() if image.source == "FILE" and path.is_file() else None
+    return path_of(image).read_bytes() if image.source == "FILE" and path_of(image).is_file() else None
+
+
+def path_of(image: Image) -> Path:
+    return Path(bpy.path.abspath(image.filepath_raw, library=image.library))
 
 
 def open_picture(data: bytes) -> PIL.Image.Image:

@@ -94,6 +94,8 @@ def props_glb(contents: Contents, props: list[Object], bakes: Bakes) -> Glb:
             for node in glb.named("nodes", obj.name):
                 node["extras"] = {"ldm3d_sound": dict(sound)}
     glb.drop_unused_tangents()
+    glb.add_missing_uvs()
+    glb.drop_idle_weights()
     glb.convert_webp()
     return glb
 
@@ -177,6 +179,10 @@ def notes(contents: Contents, settings: ExportSettings) -> Iterator[str]:
     """What the artist should know about what was written."""
     if plain := ", ".join(sorted(obj.name for obj in dressing.unbakeable(contents.all_props()))):
         yield f"The materials of {plain} could not be baked, and may look white. Convert them to meshes."
+    if stiff := ", ".join(sorted(obj.name for obj in dressing.stiffened(contents.all_props()))):
+        yield f"The shape keys of {stiff} do not animate, since glTF cannot hold them under a modifier."
+    if lost := ", ".join(sorted(image.name for image in dressing.lost_images(contents.all_props()))):
+        yield f"The files of {lost} are missing. Use File > External Data > Find Missing Files."
     for stop in contents.stops:
         for world in (placed.world for placed in stop.worlds):
             if naming.is_named_after_prompt(world) and not settings.include_prompt:

@@ -79,3 +79,22 @@ def test_a_material_that_asks_its_object_gets_the_same_answer(exported, tmp_path
     copy = bpy.context.object
     copy.location.x, copy.color, copy["tint"] = 0.06, (1, 0, 0, 1), [0.0, 1.0, 0.0]
     assert_same_look(exported, tmp_path)
+
+
+def test_a_picture_on_a_mesh_with_no_uv_map_is_valid(exported, tmp_path):
+    material = material_of(lambda graph: principled(graph, orange(graph, tmp_path)))
+    add_cube(size=0.2, calc_uvs=False).data.materials.append(material)
+    assert_same_look(exported, tmp_path)
+
+
+def test_shape_keys_under_a_modifier_and_missing_pictures_are_valid_and_named(exported, tmp_path):
+    cube = add_cube()
+    cube.data.materials.append(material_of(lambda graph: principled(graph, orange(graph, tmp_path))))
+    (tmp_path / "orange.png").unlink()
+    cube.shape_key_add()
+    key = cube.shape_key_add()
+    for key.value in (0, 1):
+        key.keyframe_insert("value", frame=1 + 9 * key.value)
+    cube.modifiers.new("Smooth", "SUBSURF")
+    stiff, lost = exported()[1].notes
+    assert "shape keys of Crate" in stiff and "orange.png are missing" in lost

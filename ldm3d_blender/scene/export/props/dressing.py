@@ -7,8 +7,9 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import bpy
-from bpy.types import Collection, Object, Scene
+from bpy.types import Collection, Image, Object, Scene
 
+from ...blender import pixels
 from ...blender.context import object_mode, same_frame, scratch_data, showing, view_layer
 from ...world.state import is_world
 from ..contents import ancestors, instanced
@@ -55,6 +56,27 @@ def unbakeable(props: list[Any]) -> set[Object]:
         others += filter(None, [settings.instance_object])
         others += settings.instance_collection.all_objects if settings.instance_collection else []
     return {obj for obj in others if any(channels.unportable(slot.material) for slot in obj.material_slots)}
+
+
+def stiffened(props: list[Any]) -> set[Object]:
+    """Meshes with animated shape keys, which the exporter loses when it applies their modifiers."""
+    keyed = [obj for obj in props if obj.type == "MESH" and obj.data.shape_keys]
+    return {
+        obj
+        for obj in keyed
+        if obj.data.shape_keys.animation_data and any(each.type != "ARMATURE" for each in obj.modifiers)
+    }
+
+
+def lost_images(props: list[Object]) -> set[Image]:
+    shown = [*props, *(obj for obj, goes in members(props).items() if goes)]
+    materials = {slot.material for obj in shown for slot in obj.material_slots}
+    images = {getattr(node, "image", None) for each in materials for node in channels.all_nodes(each)}
+    return {
+        each
+        for each in images
+        if each and each.source == "FILE" and not (each.packed_file or pixels.path_of(each).is_file())
+    }
 
 
 @contextmanager
