@@ -77,6 +77,7 @@ def reopen(path):
 
 def inventory():
     kinds = ("objects", "meshes", "materials", "images", "collections", "node_groups", "scenes", "worlds")
+    kinds += ("actions",)
     return {kind: {(each.name, each.use_fake_user) for each in getattr(bpy.data, kind)} for kind in kinds}
 
 

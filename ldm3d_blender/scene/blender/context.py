@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 from bpy.types import ID, Object, Scene, ViewLayer, Window
 
+_POSE = ("location", "rotation_euler", "rotation_quaternion", "scale")
 _SCRATCH_KINDS = (
     "objects",
     "meshes",
@@ -16,6 +17,7 @@ _SCRATCH_KINDS = (
     "collections",
     "node_groups",
     "scenes",
+    "actions",
 )
 
 
@@ -114,13 +116,25 @@ def selecting(objects: list[Object]) -> Iterator[None]:
 
 @contextmanager
 def same_frame(scene: Scene) -> Iterator[None]:
-    """The glTF exporter plays through the animation, and stops at its end."""
-    frame = scene.frame_current
+    """The glTF exporter plays through the animation, which loses the frame, and a pose not yet keyed."""
+    frame, poses = scene.frame_current, _poses(scene)
     try:
         yield
     finally:
         if scene.frame_current != frame:
             scene.frame_set(frame)
+        view_layer(scene).update()
+        for owner, name, value in poses:
+            if getattr(owner, name) != value:
+                setattr(owner, name, value)
+
+
+def _poses(scene: Any) -> list[tuple[Any, str, Any]]:
+    animated = [obj for obj in scene.objects if obj.animation_data]
+    bones = [bone for obj in scene.objects if obj.pose for bone in obj.pose.bones]
+    keys = [keys for obj in scene.objects if (keys := getattr(obj.data, "shape_keys", None))]
+    poses = [(each, name, getattr(each, name).copy()) for each in (*animated, *bones) for name in _POSE]
+    return poses + [(block, "value", block.value) for each in keys for block in each.key_blocks]
 
 
 @contextmanager

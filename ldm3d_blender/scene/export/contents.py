@@ -23,7 +23,7 @@ SURFACES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 # Nobody expects these in the file, so they are named in the report but not counted.
 NEVER_EXPORTED = "as cameras, lamps, shadow catchers and holdouts always are"
 _HIDDEN, _NO_RENDER = "as hidden", "as disabled for renders (the camera icon in the Outliner)"
-_FRAMES = ("EMPTY", "ARMATURE")
+FRAMES = ("EMPTY", "ARMATURE")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Contents:
         return [(stop.id, [each.world.session_uid for each in stop.worlds]) for stop in self.stops]
 
     def leave_out(self, obj: Object, reason: str) -> None:
-        shows = obj.type not in (*_FRAMES, "LATTICE") or obj.instance_collection or links.is_link(obj)
+        shows = obj.type not in (*FRAMES, "LATTICE") or obj.instance_collection or links.is_link(obj)
         if shows and not is_guide(obj) and obj.name not in self.left_out[reason]:
             self.left_out[reason].append(obj.name)
 
@@ -153,7 +153,7 @@ def _own_reason(obj: Object) -> str | None:
         return _NO_RENDER
     if obj.type == "SPEAKER":
         return (fault := sounds.fault(obj)) and f"as {fault}"
-    return None if obj.type in (*SURFACES, *_FRAMES) else "as a kind of object that glTF cannot hold"
+    return None if obj.type in (*SURFACES, *FRAMES) else "as a kind of object that glTF cannot hold"
 
 
 def _layer_reason(obj: Object, scene: Scene, settings: ExportSettings) -> str | None:

@@ -24,7 +24,7 @@ from ..world.mesh_object import is_edited
 from ..world.state import is_world
 from . import collider, exporters, proxy
 from .contents import Contents, Placed, public_name
-from .props import channels, dressing
+from .props import channels, dressing, motion
 from .props.dressing import Bakes
 from .proxy import Jpegs
 
@@ -74,11 +74,13 @@ def props_glb(contents: Contents, props: list[Object], bakes: Bakes) -> Glb:
     """With the `extras` of the links and sounds among them."""
     scene, members = contents.scene, dressing.members(props)
     with dressing.working_in(scene):
+        options = motion.exporter_options([*props, *members])
         collection = dressing.new_collection(scene)
         with dressing.dressed(scene, props, bakes, collection):
             slots = [slot for obj in (*collection.objects, *members) for slot in obj.material_slots]
             has_normals = any(map(channels.has_normal, {slot.material for slot in slots}))
-            glb = exporters.glb_of(scene, collection, export_tangents=has_normals)
+            glb = exporters.glb_of(scene, collection, export_tangents=has_normals, **options)
+    motion.put_playing_first(glb, [*props, *motion.frames_of(props), *members])
     glb = _without_doubles(glb, [*props, *members])
     for obj in (*props, *members):
         if obj in members and not members[obj] and obj not in props:

@@ -1,6 +1,7 @@
 """Ordinary props in Blender, against the same props after Blender has imported their export."""
 
 import bpy
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -98,3 +99,119 @@ def test_shape_keys_under_a_modifier_and_missing_pictures_are_valid_and_named(ex
     cube.modifiers.new("Smooth", "SUBSURF")
     stiff, lost = exported()[1].notes
     assert "shape keys of Crate" in stiff and "orange.png are missing" in lost
+
+
+def slide(owner, axis=0):
+    for frame in (1, 10):
+        owner.keyframe_insert("location", frame=frame)
+        owner.location[axis] += 1
+    bpy.context.scene.frame_set(1)
+    return owner
+
+
+def hang(parent):
+    child = add_cube(size=0.3, rotation=(0.3, 0.4, 0.7), location=(0, 0, 1))
+    child.parent, child.matrix_parent_inverse = parent, parent.matrix_world.inverted()
+    return child
+
+
+def stretched():
+    parent = add_cube("Table", location=(1, 2, 0), rotation=(0, 0, 0.5))
+    parent.scale = (2, -0.5, 0.1)
+    return parent
+
+
+def instance():
+    kit = bpy.data.collections.new("Kit")
+    kit.objects.link(member := add_cube("Member"))
+    bpy.context.scene.collection.objects.unlink(member)
+    bpy.ops.object.collection_instance_add(collection="Kit", location=(1, 2, 0), rotation=(0, 0, 1))
+    return bpy.context.object
+
+
+def rig(is_parent=True):
+    cube = add_cube()
+    bpy.ops.object.armature_add()
+    cube.vertex_groups.new(name="Bone").add(range(8), 1, "REPLACE")
+    armature = cube.modifiers.new("Rig", "ARMATURE").object = bpy.context.object
+    cube.parent = armature if is_parent else None
+    return armature
+
+
+def hidden_rig():
+    slide((armature := rig(is_parent=False)).pose.bones[0])
+    armature.hide_set(True)
+
+
+def hidden_parent():
+    hang(parent := slide(add_cube("Carrier")))
+    parent.hide_set(True)
+
+
+def spare_action():
+    slide((armature := rig()).pose.bones[0], 1)
+    armature.animation_data.action.name, armature.animation_data.action = "A spare", None
+    slide(armature.pose.bones[0])
+
+
+def following():
+    target = slide(add_cube("Leader", size=0.1))
+    add_cube().constraints.new("COPY_LOCATION").target = target
+    rig()
+
+
+SETS = {
+    "the turned child of a stretched parent": lambda: hang(stretched()),
+    "the same, animated": lambda: slide(hang(stretched())),
+    "the child of a collection instance": lambda: hang(instance()),
+    "the child of a moving instance": lambda: hang(slide(instance())),
+    "a pose": lambda: setattr(rig().pose.bones[0], "location", (1, 0, 0)),
+    "a hidden rig that is no parent": hidden_rig,
+    "a hidden parent": hidden_parent,
+    "a spare action": spare_action,
+    "a driver": lambda: setattr(add_cube().driver_add("location", 2).driver, "expression", "frame / 10"),
+    "a constraint": following,
+}
+
+
+def corners(frame):
+    bpy.context.scene.frame_set(frame)
+    return np.array(
+        [
+            each.matrix_world @ vertex.co
+            for each in bpy.context.evaluated_depsgraph_get().object_instances
+            if each.object.type == "MESH" and (each.is_instance or each.object.original.visible_get())
+            for vertex in each.object.data.vertices
+        ]
+    )
+
+
+def play_first_action_of_each():
+    """As the page does. The importer leaves all but the file's first unassigned."""
+    for held in filter(None, (obj.animation_data for obj in bpy.data.objects)):
+        if not held.action:
+            held.action = held.nla_tracks[0].strips[0].action
+        if hasattr(held, "action_slot") and not held.action_slot:
+            held.action_slot = held.action_suitable_slots[0]
+
+
+@pytest.mark.parametrize("build", SETS)
+def test_props_stand_and_move_as_in_blender(scene, exported, tmp_path, build):
+    scene.frame_end = 10
+    SETS[build]()
+    before = [corners(frame) for frame in (10, 1)]
+    exported()
+    assert np.allclose(corners(1), before[1], atol=1e-6)
+    reimport(tmp_path)
+    play_first_action_of_each()
+    for frame, true in zip((10, 1), before, strict=True):
+        gaps = np.linalg.norm(corners(frame)[:, None] - true, axis=-1)
+        assert max(gaps.min(axis=0).max(), gaps.min(axis=1).max()) < 1e-3
+
+
+def test_a_pose_that_is_not_keyed_yet_outlasts_an_export(exported):
+    cube, bone = slide(add_cube()), slide(rig().pose.bones[0])
+    cube.location.y = bone.location.z = 2
+    exported()
+    bpy.context.view_layer.update()
+    assert cube.matrix_world.translation.y == bone.location.z == 2

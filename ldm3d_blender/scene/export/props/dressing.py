@@ -12,8 +12,8 @@ from bpy.types import Collection, Image, Object, Scene
 from ...blender import pixels
 from ...blender.context import object_mode, same_frame, scratch_data, showing, view_layer
 from ...world.state import is_world
-from ..contents import ancestors, instanced
-from . import baking, channels
+from ..contents import instanced
+from . import baking, channels, motion
 from .baking import Bake
 
 Bakes = Mapping[tuple[int, ...], Bake | None]
@@ -82,9 +82,7 @@ def lost_images(props: list[Object]) -> set[Image]:
 @contextmanager
 def dressed(scene: Scene, props: list[Object], bakes: Bakes, collection: Collection) -> Iterator[None]:
     """Put the props in the scratch `collection`, wearing their bakes, with the rigs that move them."""
-    inner = members(props)
-    frames = [each for obj in props for each in ancestors(obj) if each.type in ("EMPTY", "ARMATURE")]
-    frames = [obj for obj in frames if not obj.instance_collection]
+    inner, frames = members(props), motion.frames_of(props)
     keys = {obj: baking.key_of(obj) for obj in (*props, *inner) if obj.type == "MESH" or obj in props}
     baked = {key: obj for obj, key in keys.items() if bakes.get(key) and (obj in props or inner[obj])}
     meshes = {key: baking.baked_mesh(obj, bake) for key, obj in baked.items() if (bake := bakes[key])}
@@ -92,10 +90,12 @@ def dressed(scene: Scene, props: list[Object], bakes: Bakes, collection: Collect
         for obj in dict.fromkeys([*props, *frames]):
             collection.objects.link(obj)
         view_layer(scene).update()
-        for obj in dict.fromkeys(frames):
+        for obj in frames:
             _set(undo, obj, "hide_viewport", False)
             undo.callback(obj.hide_set, obj.hide_get())
             obj.hide_set(False)
+        for obj in [each for each in dict.fromkeys([*props, *frames]) if each not in inner]:
+            motion.rehang(undo, obj, collection)
         for obj, key in keys.items():
             if key in meshes and inner.get(obj, True):
                 _wear(undo, obj, meshes[key], collection)
