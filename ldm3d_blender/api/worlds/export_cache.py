@@ -1,8 +1,10 @@
-"""The meshes and JPEGs of this process's earlier exports, named by all that they were made from."""
+"""The meshes, JPEGs and bakes of this process's earlier exports, named by all that they were made from."""
 
 import functools
 import hashlib
+import os
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from ...files.scratch import lasting_folder
@@ -15,9 +17,18 @@ def place_for(suffix: str, *sources: object) -> Path:
     """Where the result of `sources` is, or is to go. Bytes count by their content, the rest by `repr`."""
     marks = [(len(each), zlib.crc32(each)) if isinstance(each, bytes) else each for each in sources]
     path = _folder() / (hashlib.sha256(repr(marks).encode()).hexdigest()[:16] + suffix)
-    if path.exists():
-        path.touch()
+    are_kept([path])
     return path
+
+
+def are_kept(paths: Iterable[Path]) -> bool:
+    """Whether all are still there. Asking counts as a use."""
+    try:
+        for path in paths:
+            os.utime(path)
+    except FileNotFoundError:
+        return False
+    return True
 
 
 def trim() -> None:

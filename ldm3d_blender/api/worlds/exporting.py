@@ -134,15 +134,34 @@ class _Export:
     def _bake_props(self) -> Steps[None]:
         keys = _to_bake(self._contents())
         for number, (key, uid) in enumerate(keys.items()):
-            contents = yield from self._next("Baking materials", number, len(keys))
+            self.bakes[key] = yield from self._bake(uid, number, len(keys))
+
+    def _bake(self, uid: int, number: int, count: int) -> Steps[Bake | None]:
+        contents = yield from self._next("Baking materials", number, count)
+        with dressing.working_in(contents.scene):
+            kept = self._place_for_bake(uid)
+            if kept and kept.exists():
+                earlier = Bake.load(kept)
+                if export_cache.are_kept(path for path, _ in earlier.pictures.values()):
+                    return earlier
+            if not (bake := baking.unwrap(baking.find(uid), self.budget.baked_side)):
+                return None
+        for channel in bake.channels:
+            contents = yield from self._next("Baking materials", number, count)
             with dressing.working_in(contents.scene):
-                bake = self.bakes[key] = baking.unwrap(baking.find(uid), self.budget.baked_side)
-            for channel in bake.channels if bake else ():
-                contents = yield from self._next("Baking materials", number, len(keys))
-                assert bake
-                with dressing.working_in(contents.scene):
-                    target = self.scratch / f"baked {number} {channel}"
-                    baking.bake_channel(baking.find(uid), bake, channel, target)
+                # Or pictures of an edited material would be kept under the name of the old one.
+                if kept and self._place_for_bake(uid) != kept:
+                    kept = None
+                stem = kept.with_suffix("") if kept else self.scratch / f"baked {number}"
+                baking.bake_channel(baking.find(uid), bake, channel, stem.with_name(f"{stem.name} {channel}"))
+        if kept:
+            with staged(kept) as partial:
+                bake.save(partial)
+        return bake
+
+    def _place_for_bake(self, uid: int) -> Path | None:
+        sources = baking.sources(baking.find(uid))
+        return export_cache.place_for(".npz", sources, self.budget.baked_side) if sources else None
 
     def _props(self, stop: int | None) -> Steps[_Props]:
         if not self._contents().props_at(stop):

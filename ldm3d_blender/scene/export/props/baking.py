@@ -3,6 +3,7 @@
 A bake outlives the steps of its task, so it holds no Blender data: the surface is evaluated for each step.
 """
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -21,7 +22,7 @@ from ...blender import attributes, pixels
 from ...blender.context import link, metres_per_unit, scratch_data, scratch_scene
 from ...blender.nodes import Graph, tree_of
 from ..cycles import bake_into
-from . import channels
+from . import channels, likeness
 from .channels import ALPHA, COLOR, EMISSION, FINISH, NORMAL
 
 _UV_MAP = "LDM3D Bake"
@@ -44,6 +45,20 @@ class Bake:
     @property
     def channels(self) -> list[str]:
         return [channel for channel in channels.INPUTS if any(channel in slot for slot in self.slots)]
+
+    def save(self, path: Path) -> None:
+        """The pictures lie beside `path`."""
+        pictures = {channel: (file.name, gain) for channel, (file, gain) in self.pictures.items()}
+        about = json.dumps([[sorted(slot) for slot in self.slots], self.side, pictures])
+        with path.open("wb") as file:
+            np.savez(file, uv=self.uv, about=about)
+
+    @classmethod
+    def load(cls, path: Path) -> "Bake":
+        with np.load(path) as saved:
+            uv, (slots, side, pictures) = saved["uv"], json.loads(saved["about"].item())
+        files = {channel: (path.with_name(name), gain) for channel, (name, gain) in pictures.items()}
+        return cls([set(slot) for slot in slots], uv, side, files)
 
 
 def key_of(obj: Object) -> tuple[int, ...]:
@@ -70,6 +85,26 @@ def is_deformed(obj: Any) -> bool:
     """Such a mesh is baked as it is modelled, and keeps its modifiers, so that it still animates."""
     has_rig = any(each.type == "ARMATURE" for each in obj.modifiers)
     return obj.type == "MESH" and bool(has_rig or obj.data.shape_keys)
+
+
+def sources(obj: Object) -> list[object] | None:
+    """Plain data that changes whenever the bake of `obj` would, or None if there is no telling.
+
+    `obj` is shown in the context's scene.
+    """
+    assert bpy.context.scene
+    with scratch_data():
+        mesh = surface(obj)
+        try:
+            found = likeness.of_mesh(mesh)
+        except likeness.Unknowable:
+            return None
+        # Only the size of the pictures, and the depth of bumps, follow any other object's transform.
+        is_placed = any(map(channels.depends_on_place, mesh.materials))
+        stance = (
+            likeness.of_object(obj) if is_placed else np.round(obj.matrix_world.to_scale()[:], 4).tolist()
+        )
+        return [found, stance, metres_per_unit(bpy.context.scene)]
 
 
 def unwrap(obj: Object, largest_side: int) -> Bake | None:
@@ -125,19 +160,13 @@ def _stand_in(obj: Any, mesh: Any) -> Iterator[Object]:
     double = bpy.data.objects.new(name, mesh)
     try:
         double.matrix_world, double.color, double.pass_index = obj.matrix_world, obj.color, obj.pass_index
-        for key, value in numbers_of(obj).items():
+        for key, value in likeness.numbers_of(obj).items():
             double[key] = value
         yield double
     finally:
         bpy.data.objects.remove(double)
         if can_rename:
             obj.name = name
-
-
-def numbers_of(obj: Any) -> dict[str, Any]:
-    """The custom properties that an Attribute node can read."""
-    values = {key: value.to_list() if hasattr(value, "to_list") else value for key, value in obj.items()}
-    return {key: value for key, value in values.items() if isinstance(value, int | float | list)}
 
 
 def baked_mesh(obj: Object, bake: Bake) -> Any:
@@ -268,7 +297,7 @@ def _baked_material(material: Material, baked: set[str], bake: Bake) -> Material
     for displacement in channels.output_of(copy).inputs["Displacement"].links:
         graph.tree.links.remove(displacement)
     uv = graph.add("ShaderNodeUVMap", uv_map=_UV_MAP).outputs[0]
-    for channel in baked:
+    for channel in sorted(baked):
         path, gain = bake.pictures[channel]
         image: Any = bpy.data.images.load(str(path), check_existing=True)
         image.colorspace_settings.is_data = channel not in (COLOR, EMISSION)
