@@ -106,6 +106,9 @@ class Glb:
             uses = (
                 _texture_uses(self.all("materials")[primitive["material"]]) if "material" in primitive else []
             )
+            # Blender 5 writes -1.
+            for use in (each for each in uses if each.get("texCoord", 0) < 0):
+                del use["texCoord"]
             attributes = primitive["attributes"]
             count = self.all("accessors")[attributes["POSITION"]]["count"]
             for number in range(1 + max((use.get("texCoord", 0) for use in uses), default=-1)):
