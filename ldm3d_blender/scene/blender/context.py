@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import bpy
-from bpy.types import ID, Object, Scene, ViewLayer, Window
+from bpy.types import ID, Object, Scene, SpaceView3D, ViewLayer, Window
 
 _POSE = ("location", "rotation_euler", "rotation_quaternion", "scale")
 _SCRATCH_KINDS = (
@@ -23,6 +23,16 @@ _SCRATCH_KINDS = (
 
 def windows() -> list[Window]:
     return [window for manager in bpy.data.window_managers for window in manager.windows]
+
+
+def viewports() -> dict[str, SpaceView3D]:
+    """The 3D views of every workspace, by keys that last through saving."""
+    spaces = {
+        f"{screen.name} {index}": area.spaces.active
+        for screen in bpy.data.screens
+        for index, area in enumerate(screen.areas)
+    }
+    return {key: space for key, space in spaces.items() if isinstance(space, SpaceView3D)}
 
 
 def scene_of(obj: Object) -> Scene:

@@ -7,10 +7,11 @@ import numpy as np
 from bpy.types import Object, Scene, SpaceView3D
 from mathutils import Vector
 
-from ..blender.context import metres_per_unit, scene_of, view_layer
+from ..blender.context import metres_per_unit, scene_of, view_layer, viewports
 from ..lighting import environment_light
 from ..world import mesh_object, placement
 from ..world.state import is_world
+from . import masks
 
 LENS = 20.0
 # Room for Scale and Far Distance to grow before the sky is clipped.
@@ -50,7 +51,7 @@ def prepare(scene: Scene, world: Object) -> list[str]:
     if not has_true_colors(scene):
         use_true_colors(scene)
         changes.append("set the view transform to Standard")
-    if spaces := _viewports():
+    if spaces := viewports().values():
         for space in spaces:
             look_from_eye(space, world)
         changes.append("set the viewports to look from the eye")
@@ -108,7 +109,7 @@ def _shade(shading: Any, scene: Scene) -> None:
 
     So a world with no props, under a transform that drains it, gets flat Solid shading, which is exact.
     """
-    if shading.type in ("WIREFRAME", "SOLID"):
+    if shading.type in ("WIREFRAME", "SOLID") and not masks.is_painting(scene):
         shading.type, shading.light, shading.color_type = "SOLID", "FLAT", "TEXTURE"
         shown = (obj for obj in scene.objects if obj.visible_get(view_layer=view_layer(scene)))
         has_props = any(obj.type in _PROPS and not (is_world(obj) or obj.hide_render) for obj in shown)
@@ -120,7 +121,7 @@ def _shade(shading: Any, scene: Scene) -> None:
 
 def preview_scene_light() -> None:
     """Have Material Preview light props with the scene's World, not with a studio's."""
-    for space in _viewports():
+    for space in viewports().values():
         shading: Any = space.shading
         shading.use_scene_world = True
 
@@ -143,11 +144,6 @@ def has_true_colors(scene: Scene) -> bool:
     view: Any = scene.view_settings
     chosen = (view.view_transform, view.look, view.exposure, view.gamma, view.use_curve_mapping)
     return chosen == ("Standard", "None", 0, 1, False)
-
-
-def _viewports() -> list[SpaceView3D]:
-    spaces = [area.spaces.active for screen in bpy.data.screens for area in screen.areas]
-    return [space for space in spaces if isinstance(space, SpaceView3D)]
 
 
 def _is_startup_object(obj: Object) -> bool:

@@ -1,6 +1,7 @@
 """The mask that an artist paints on a world, to say where to repaint."""
 
 import base64
+import json
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,15 @@ from ...errors import UserError
 from ...imaging.arrays import Floats
 from ...panorama.coverage import filled_mask
 from ..blender import pixels
+from ..blender.context import viewports
 from ..world import embedded, material, mesh_object
 from ..world.state import state, worlds
 from . import paint_map
 
 _HAS_BACKDROP, _PAINT_SETTINGS = "ldm3d_mask", "ldm3d_paint_settings"
 _MASK_WIDTH = 2048
+# Material Preview shows the colour, not the canvas. The type is set last.
+_SHOWS_MASK = {"light": "FLAT", "color_type": "TEXTURE", "type": "SOLID"}
 # The panorama under a mask stays between these greys, so any other colour is paint: Blender's brush
 # starts white in 4.2 and black in later versions.
 _DARKEST, _LIGHTEST = 0.25, 0.7
@@ -70,7 +74,7 @@ def painted_as_text(world: Object) -> str:
 
 
 def paint_on(scene: Scene, mask: Image) -> None:
-    """Send Texture Paint's strokes to `mask`, which Solid view then shows, and never to the colour."""
+    """Send Texture Paint's strokes to `mask`, and never to the colour. The viewports show the mask."""
     settings: Any = scene.tool_settings
     paint = settings.image_paint
     if not scene.get(_PAINT_SETTINGS):
@@ -78,6 +82,7 @@ def paint_on(scene: Scene, mask: Image) -> None:
             "mode": paint.mode,
             "canvas": paint.canvas,
             "falloff": paint.use_normal_falloff,
+            "views": json.dumps({key: _shade(space, _SHOWS_MASK) for key, space in viewports().items()}),
         }
     # The floor is seen at a grazing angle, where strokes would fade out.
     paint.mode, paint.canvas, paint.use_normal_falloff = "IMAGE", mask, False
@@ -102,4 +107,18 @@ def stop_painting(scene: Scene) -> None:
         paint = settings.image_paint
         paint.mode, paint.canvas = before["mode"], before.get("canvas")
         paint.use_normal_falloff = bool(before["falloff"])
+        views = json.loads(before.get("views", "{}"))
+        for key, space in viewports().items():
+            # One that the artist has switched since stays as they set it.
+            if space.shading.type == "SOLID":
+                _shade(space, views.get(key, {}))
         del scene[_PAINT_SETTINGS]
+
+
+def _shade(space: Any, settings: dict[str, str]) -> dict[str, str]:
+    """Returns the settings that these replace. The others are in Solid's terms, whatever the type."""
+    kind, space.shading.type = space.shading.type, "SOLID"
+    before = {name: getattr(space.shading, name) for name in settings} | {"type": kind}
+    for name, value in (before | settings).items():
+        setattr(space.shading, name, value)
+    return before

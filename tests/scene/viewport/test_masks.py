@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from ldm3d_blender.panorama.sphere import uv_direction
-from ldm3d_blender.scene.viewport import masks
+from ldm3d_blender.scene.blender.context import viewports
+from ldm3d_blender.scene.viewport import first_look, masks
 from ldm3d_blender.scene.world.embedded import is_repainted
 from ldm3d_blender.scene.world.lifecycle import replace_mesh
 from ldm3d_blender.scene.world.mesh_object import is_edited
@@ -49,3 +50,21 @@ def test_strokes_on_the_fill_land_where_they_are_seen(scene, world):
     masks.stop_painting(scene)
     assert [each.name for each in world.data.uv_layers if each.active and each.active_render] == ["UVMap"]
     assert not is_edited(world)
+
+
+def test_the_viewports_show_the_mask_while_it_is_painted(scene, world):
+    def shadings():
+        return [
+            (each.shading.type, each.shading.light, each.shading.color_type) for each in viewports().values()
+        ]
+
+    space = next(iter(viewports().values()))
+    first_look.use_true_colors(scene)
+    space.shading.type = "MATERIAL"
+    before = shadings()
+    for _ in range(2):
+        masks.paint_on(scene, masks.new_mask_image(world))
+    first_look.look_from_eye(space, world)
+    assert set(shadings()) == {("SOLID", "FLAT", "TEXTURE")}
+    masks.stop_painting(scene)
+    assert shadings() == before
