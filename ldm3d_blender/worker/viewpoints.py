@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from ..imaging.color import to_linear
 from ..jobs.requests.viewpoints import DRAWN, MASK, DrawViewpoint, FinishViewpoint
 from ..panorama import store
 from ..panorama.mesh.world_mesh import WorldMesh
 from ..panorama.reading import openimageio
+from ..panorama.repairs.light import follow_color
 from ..panorama.rgbd import Origin
 from ..panorama.shape.distances import Shape
 from ..panorama.sphere import latitudes
@@ -54,22 +54,20 @@ def _draw(request: DrawViewpoint, reporter: JobReporter) -> float:
 def _finish(request: FinishViewpoint, reporter: JobReporter) -> None:
     reporter.progress("Joining the new to the old")
     view, made = View.load(request.draft / _VIEW), store.load(request.draft / DRAWN)
-    stored, is_new = store.load_shape(request.draft / DRAWN), view.is_fill
+    stored = store.load_shape(request.draft / DRAWN)
     assert stored
     if request.painted:
-        painted, is_new = store.load(request.painted), view.is_wanting
+        painted = store.load(request.painted)
         how, origin = painted.origin, made.origin
         origin = replace(
             origin, settings=how.settings | origin.settings, model=how.model, revision=how.revision
         )
         distance = view.with_new_depth(metres_of(painted), stored.shape.eye_height)
-        color = patched(made.color, painted.color, is_new)
+        color = patched(made.color, painted.color, view.is_wanting)
         made, stored = exact_panorama(color, replace(stored.shape, distance=distance), origin)
     if (exr := request.source / store.EXR).is_file():
-        levels = to_linear(np.linspace(0, 1, 256, dtype=np.float32))[made.color]
         light = view.warped(openimageio.read(exr).channels.astype(np.float32))
-        made = replace(
-            made, exr=openimageio.write_exr(patched(light, levels, is_new), request.draft / store.EXR)
-        )
+        follow_color(light, view.warped(store.load(request.source).color), made.color)
+        made = replace(made, exr=openimageio.write_exr(light, request.draft / store.EXR))
     reporter.progress("Saving")
     store.save(made, request.output, stored)

@@ -17,8 +17,8 @@ from ...panorama.viewpoint.routes import routes
 from ...scene.blender.context import view_layer
 from ...scene.capture import arrival, snapshot
 from ...scene.tour import links, stops
-from ...scene.world import lifecycle, naming, placement
-from ...scene.world.arrival import current_scene, make_way, select_only
+from ...scene.world import lifecycle, naming, placement, state
+from ...scene.world.arrival import current_scene, select_only
 from ...scene.world.lifecycle import BuiltFrom
 from ...settings import MachineSettings, MeshSettings
 from ...settings.capturing import CaptureSettings, SceneRemixSettings
@@ -86,30 +86,35 @@ def _build(folders: list[Path], settings: MeshSettings) -> Steps[list[_Built]]:
 def _place(
     scene: Scene, built: list[_Built], origins: list[Origin], settings: MeshSettings
 ) -> Steps[list[Object]]:
-    worlds: list[Object] = []
+    worlds, earlier = [], state.worlds(scene)
     for origin, (folder, mesh, built_from) in zip(origins, built, strict=True):
         worlds.append(world := lifecycle.add_world(scene, folder, mesh, settings, built_from))
         naming.note_first_name(world)
         arrival.put_in_place(scene, world, origin)
-    if len(worlds) == 1:
-        for change in make_way(scene, worlds[0]):
-            yield Notice(change)
-    else:
+        if old := arrival.take_over(scene, world, earlier):
+            yield Notice(f"Hid {old.name}, which stood in the same place. It is still in the Outliner.")
+    if len(worlds) > 1:
         _link(scene, worlds, origins, [folder for folder, *_ in built])
+    if others := [old.name for old in earlier if not old.hide_get(view_layer=view_layer(scene))]:
+        yield Notice(f"Earlier worlds are exported too, unless you delete them: {', '.join(others)}.")
+    if others or stops.stop_of(scene, worlds[0]):
+        stops.show_alone(scene, worlds[0])
+    select_only(scene, worlds[0])
     return worlds
 
 
 def _link(scene: Scene, worlds: list[Object], origins: list[Origin], captures: list[Path]) -> None:
+    stops.show_all(scene)
     for world, origin in zip(worlds, origins, strict=True):
-        stop = stops.make_stop(scene, world)
-        stop.name = origin.settings["spot"] or stop.name
+        if not stops.stop_of(scene, world):
+            stop = stops.make_stop(scene, world)
+            stop.name = origin.settings["spot"] or stop.name
     distances = [stored.shape.distance for stored in map(store.load_shape, captures) if stored]
     for a, b, in_sight in routes(origins, distances):
         for here, there in ((worlds[a], worlds[b]), (worlds[b], worlds[a])):
+            if links.are_linked(scene, here, there):
+                continue
             eye = placement.eye(here)
             place = None if in_sight else links.place_along(scene, here, eye, placement.eye(there) - eye)
             # A glide would pass through the wall.
             links.add_link(scene, here, there, place, glide=in_sight)
-    stops.set_start(scene, worlds[0])
-    stops.show_alone(scene, worlds[0])
-    select_only(scene, worlds[0])

@@ -8,9 +8,12 @@ from bpy.types import Object, Scene
 from mathutils import Matrix, Vector
 
 from ...panorama.rgbd import Origin
-from ..blender.context import metres_per_unit, windows
+from ..blender.context import metres_per_unit, view_layer, windows
+from ..lighting import staging
+from ..tour import links, stops
 from ..viewport import first_look
-from ..world import mesh_object
+from ..world import mesh_object, placement
+from ..world.arrival import SAME_PLACE
 
 # A name, because a pointer would bring the whole source along wherever this scene is appended.
 _SOURCE = "ldm3d_captured_from"
@@ -50,6 +53,32 @@ def put_in_place(scene: Scene, world: Object, origin: Origin) -> None:
     floor.z -= mesh_object.eye_height(mesh_object.mesh_of(world))
     turn = Matrix.Rotation(math.radians(origin.settings["heading"]), 4, "Z")
     world.matrix_basis = Matrix.Scale(1 / metres_per_unit(scene), 4) @ Matrix.Translation(floor[:]) @ turn
+
+
+def take_over(scene: Scene, world: Object, earlier: list[Object]) -> Object | None:
+    """Put `world` in the stead of the `earlier` one that stands in its place, if any, and return that.
+
+    The old one is hidden, and its stop, props and links pass to the new one.
+    """
+    layer, eye = view_layer(scene), placement.eye(world)
+    apart = {old: (placement.eye(old) - eye).length for old in earlier if not old.hide_get(view_layer=layer)}
+    old = min(apart, key=apart.__getitem__, default=None)
+    if old is None or apart[old] * metres_per_unit(scene) >= SAME_PLACE:
+        return None
+    if stop := stops.stop_of(scene, old):
+        root: Any = scene.collection
+        for obj, target in ((old, root), (world, stop)):
+            for home in obj.users_collection:
+                home.objects.unlink(obj)
+            target.objects.link(obj)
+    for child in (each for each in old.children if links.is_link(each)):
+        to_new = world.matrix_basis.inverted_safe() @ old.matrix_basis @ child.matrix_parent_inverse
+        child.parent, child.matrix_parent_inverse = world, to_new
+    layer.update()
+    stops.set_world_hidden(scene, old, True)
+    if staging.is_lit_by(scene, old):
+        staging.light_from_world(scene, world)
+    return old
 
 
 def _copy_settings(source: Any, target: Any) -> None:

@@ -23,6 +23,8 @@ from .eyes import Eye, find_eyes
 
 # Metres.
 _CLIP_START, _CLIP_END = 0.002, 1e6
+# Pixels: 4K with its overscan. A narrow last tile would spoil the estimate of the time left.
+_TILE = 4224
 # A scene with nothing brighter than this is unlit. A new file's World is a grey of 0.05.
 _DARK, _PROBE_HEIGHT, _PROBE_SAMPLES = 0.08, 32, 16
 
@@ -117,6 +119,7 @@ class _Studio:
         render.film_transparent = render.use_single_layer = render.use_render_cache = False
         render.image_settings.color_management = "FOLLOW_SCENE"
         cycles.time_limit = cycles.sample_offset = layer.samples = 0
+        cycles.tile_size = _TILE
         with contextlib.suppress(AttributeError):
             cycles.use_sample_subset = False
         # A headset takes the picture for sRGB. A studio's own colour configuration may lack that name.
@@ -200,7 +203,8 @@ class _Studio:
 @contextlib.contextmanager
 def _following_samples(view: int, views: int, samples: int) -> Iterator[None]:
     def hear(text: str, *_: object) -> None:
-        if sample := re.search(r"Sample (\d+)/", text):
+        # A tile's last sample is reported both before and after the tile is counted.
+        if (sample := re.search(r"Sample (\d+)/", text)) and int(sample[1]) < samples:
             tiles = re.search(r"(\d+)/(\d+) Tiles", text)
             tile, count = map(int, tiles.groups()) if tiles else (0, 1)
             done = min((tile * samples + int(sample[1])) / count, samples)

@@ -136,7 +136,7 @@ def test_a_saved_file_keeps_its_textures_and_paint_and_runs_nothing(scene, tmp_p
     assert ahead.filepath == "//a.png" and behind.is_dirty and not behind.packed_file
 
 
-def test_several_markers_give_a_linked_tour(scene):
+def test_several_markers_give_a_linked_tour_whose_stops_a_second_capture_takes_over(scene):
     screen = Block((-10, 1.5, 0), (10, 1.6, 2.7))
     for block in (*ROOM.shapes, screen):
         add_block(block)
@@ -159,6 +159,18 @@ def test_several_markers_give_a_linked_tour(scene):
     }
     pairs = {("Hall", "Window", True), ("Hall", "Closet", False)}
     assert found == pairs | {(b, a, glide) for a, b, glide in pairs}
+
+    shown.view_layers[0].update()
+    places = {obj: obj.matrix_world.translation[:] for obj in filter(links.is_link, shown.objects)}
+    again, _, said = run(objects=markers[:2])
+    assert bpy.context.scene == shown and "exported too, unless you delete them: Closet capture." in said
+    exported = {
+        stop.name: [each.world for each in stop.worlds] for stop in gather(shown, ExportSettings()).stops
+    }
+    assert exported == {"Hall": again[:1], "Window": again[1:], "Closet": worlds[2:]}
+    assert len(list(filter(links.is_link, shown.objects))) == len(places)
+    assert all(obj.matrix_world.translation[:] == pytest.approx(at, abs=1e-4) for obj, at in places.items())
+    assert [world.visible_get() for world in (*worlds, *again)] == [False, False, False, True, False]
 
 
 def test_a_spot_on_a_wall_is_refused(scene):
