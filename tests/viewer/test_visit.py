@@ -336,7 +336,9 @@ for (const kind of ["Texture", "Buffer", "Framebuffer", "Renderbuffer"]) {
 
 def test_animations_play_and_sound_waits_for_a_tap(browser, publish, host):
     tour, hall, kitchen, garden = tours.three_stops()
-    tour.animate((tour.prop(hall, "Lift", (0, 1, -2)), "translation", (0, 1, -2), (0, 2, -2)))
+    tour.animate((lift := tour.prop(hall, "Lift", (0, 1, -2)), "translation", (0, 1, -2), (0, 2, -2)))
+    # A spare action, which must not play.
+    tour.animate((lift, "translation", (0, -9, -2), (0, -9, -2)))
     tour.sound(hall, 400)
     tour.sound(kitchen, 900, at=(19, 1, 1))
     tour.sound(garden, None)

@@ -44,7 +44,13 @@ export class Model {
     const values = collect(root, (node) => node.material).flatMap((node) => Object.values(node.material));
     this.textures = new Set(values.filter((value) => value?.isTexture));
     this.mixer = clips.length ? new AnimationMixer(root) : null;
-    for (const clip of clips) this.mixer.clipAction(clip).play();
+    // An object's spare actions come after the one that it plays in Blender, and would blend with it.
+    const taken = new Set();
+    for (const clip of clips) {
+      if (clip.tracks.some(({ name }) => taken.has(name))) continue;
+      for (const { name } of clip.tracks) taken.add(name);
+      this.mixer.clipAction(clip).play();
+    }
     // A track is named "node.property", and the loader leaves no dot in a node's name.
     this.animatedNames = new Set(clips.flatMap((clip) => clip.tracks.map(({ name }) => name.split(".")[0])));
   }
