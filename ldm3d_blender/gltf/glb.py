@@ -92,7 +92,7 @@ class Glb:
 
     def drop_unused_tangents(self) -> None:
         """Blender writes them for every mesh or for none."""
-        for primitive in (each for mesh in self.all("meshes") for each in mesh["primitives"]):
+        for primitive in self._all_primitives():
             if (
                 "material" not in primitive
                 or "normalTexture" not in self.all("materials")[primitive["material"]]
@@ -102,7 +102,7 @@ class Glb:
 
     def add_missing_uvs(self) -> None:
         """Zeros, for a textured mesh with no UV map: it shows one texel, as it does in Blender."""
-        for primitive in (each for mesh in self.all("meshes") for each in mesh["primitives"]):
+        for primitive in self._all_primitives():
             uses = (
                 _texture_uses(self.all("materials")[primitive["material"]]) if "material" in primitive else []
             )
@@ -146,6 +146,9 @@ class Glb:
             if names := [name for name in self.document.pop(key, []) if name != _WEBP]:
                 self.document[key] = names
 
+    def _all_primitives(self) -> list[Json]:
+        return [each for mesh in self.all("meshes") for each in mesh["primitives"]]
+
     def _drop_unused(self) -> None:
         self._keep_only("accessors", list(self._accessor_uses()))
         self._keep_only("samplers", [(each, "sampler") for each in self.all("textures") if "sampler" in each])
@@ -156,7 +159,7 @@ class Glb:
         self.views = [self.views[index] for index in kept]
 
     def _accessor_uses(self) -> Iterator[tuple[Json, str]]:
-        for primitive in (each for mesh in self.all("meshes") for each in mesh["primitives"]):
+        for primitive in self._all_primitives():
             yield from ((primitive, key) for key in ("indices",) if key in primitive)
             for attributes in (primitive["attributes"], *primitive.get("targets", [])):
                 yield from ((attributes, key) for key in attributes)

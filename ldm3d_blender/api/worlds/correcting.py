@@ -15,6 +15,7 @@ from ...jobs.protocol import Notice
 from ...jobs.requests.building import FitRoom
 from ...jobs.runner import ApplyStep, Steps
 from ...panorama.corrections.description import Corrections, RegionCorrection
+from ...scene.blender.context import is_linked
 from ...scene.guides import objects
 from ...scene.guides.corrections import can_follow, corrections_of, is_behind, regions_of, set_regions
 from ...scene.world import embedded, lifecycle
@@ -105,7 +106,7 @@ def follow_guides(obj: Object) -> Steps[None]:
 
 def catch_up(obj: Object) -> Steps[None]:
     """`follow_guides`, if a guide has changed and the world can follow."""
-    if obj.library or obj.override_library or not is_behind(obj):
+    if is_linked(obj) or not is_behind(obj):
         return
     if can_follow(obj):
         yield from follow_guides(obj)

@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 from bpy.types import ID, Object, Scene, SpaceView3D, ViewLayer, Window
 
+SURFACES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 _POSE = ("location", "rotation_euler", "rotation_quaternion", "scale")
 _SCRATCH_KINDS = (
     "objects",
@@ -46,6 +47,11 @@ def view_layer(scene: Scene) -> ViewLayer:
     shown = [window.view_layer for window in windows() if window.scene == scene]
     layer: ViewLayer = (shown or scene.view_layers)[0]
     return layer
+
+
+def is_linked(data: ID) -> bool:
+    """Whether it belongs to another file, with or without an override."""
+    return bool(data.library or data.override_library)
 
 
 def metres_per_unit(scene: Scene) -> float:

@@ -13,13 +13,12 @@ from ...errors import UserError
 from ...panorama.library import slug
 from ...settings import ExportSettings
 from ..blender import hiding
-from ..blender.context import view_layer
+from ..blender.context import SURFACES, view_layer
 from ..guides.objects import is_guide
 from ..tour import links, sounds, stops
 from ..world import naming
 from ..world.state import is_world
 
-SURFACES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 # Nobody expects these in the file, so they are named in the report but not counted.
 NEVER_EXPORTED = "as cameras, lamps, shadow catchers and holdouts always are"
 _HIDDEN, _NO_RENDER = "as hidden", "as disabled for renders (the camera icon in the Outliner)"

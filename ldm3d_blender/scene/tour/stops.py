@@ -8,7 +8,7 @@ from bpy.types import Collection, Object, Scene
 
 from ...errors import UserError
 from ..blender import hiding
-from ..blender.context import view_layer
+from ..blender.context import is_linked, view_layer
 from ..lighting import environment_light, staging
 from ..world.naming import base_name
 from ..world.state import is_world, worlds
@@ -93,7 +93,7 @@ def set_world_hidden(scene: Scene, world: Object, hidden: bool) -> None:
 
 
 def refuse_linked(stop: Collection) -> None:
-    if stop.library or stop.override_library:
+    if is_linked(stop):
         raise UserError(
             f"The stop {stop.name} is linked from another file, so changes to it would not be saved.",
             "Change it in that file, or append it instead.",
@@ -110,6 +110,6 @@ def _move(scene: Scene, objects: list[Object], stop: Collection) -> None:
         if obj not in stop.objects[:]:
             stop.objects.link(obj)
         for home in homes.intersection(obj.users_collection):
-            if not (home.library or home.override_library):
+            if not is_linked(home):
                 home.objects.unlink(obj)
     layer.update()

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Object, Scene, SpaceView3D
 from mathutils import Vector
 
-from ..blender.context import metres_per_unit, scene_of, view_layer, viewports
+from ..blender.context import SURFACES, metres_per_unit, scene_of, view_layer, viewports
 from ..lighting import environment_light
 from ..world import mesh_object, placement
 from ..world.state import is_world
@@ -20,7 +20,6 @@ _CLIP_MARGIN = 10.0
 _ORBIT_RADIUS = 0.01
 # Metres. The frame of a camera at the eye is drawn this small, and nothing nearer than the clip is drawn.
 _CAMERA_SIZE, _NEAR_CLIP = 0.01, 0.05
-_PROPS = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 _STARTUP_PLACES = {"MESH": (0, 0, 0), "LIGHT": (4.0762, 1.0055, 5.9039), "CAMERA": (7.3589, -6.9258, 4.9583)}
 
 
@@ -112,7 +111,7 @@ def _shade(shading: Any, scene: Scene) -> None:
     if shading.type in ("WIREFRAME", "SOLID") and not masks.is_painting(scene):
         shading.type, shading.light, shading.color_type = "SOLID", "FLAT", "TEXTURE"
         shown = (obj for obj in scene.objects if obj.visible_get(view_layer=view_layer(scene)))
-        has_props = any(obj.type in _PROPS and not (is_world(obj) or obj.hide_render) for obj in shown)
+        has_props = any(obj.type in SURFACES and not (is_world(obj) or obj.hide_render) for obj in shown)
         if has_props or has_true_colors(scene):
             shading.type = "MATERIAL"
     if environment_light.source(scene.world):

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from ldm3d_blender.gltf.glb import Glb
+from ldm3d_blender.scene.export.props.channels import unportable
 from tests.scene import stage
 from tests.scene.export.exporting import add_cube
 from tests.scene.export.test_baking import material_of
@@ -215,3 +217,24 @@ def test_a_pose_that_is_not_keyed_yet_outlasts_an_export(exported):
     exported()
     bpy.context.view_layer.update()
     assert cube.matrix_world.translation.y == bone.location.z == 2
+
+
+@pytest.mark.parametrize("alpha", ["OPAQUE", "MASK", "BLEND"])
+@pytest.mark.parametrize("extensions", [{}, {"KHR_materials_unlit": {}}], ids=["lit", "unlit"])
+def test_a_material_that_came_from_gltf_is_not_baked(exported, tmp_path, alpha, extensions):
+    add_cube().data.materials.append(material_of(lambda graph: principled(graph, orange(graph, tmp_path))))
+    exported()
+    glb = Glb.read(path := next(tmp_path.glob("*.glb")))
+    use = {"index": 0, "extensions": {"KHR_texture_transform": {"scale": [4, 4]}}}
+    factors = {"baseColorFactor": [1, 0.5, 1, 0.9], "roughnessFactor": 0.5, "metallicFactor": 0.5}
+    glb.all("materials")[0] |= {
+        "pbrMetallicRoughness": factors | {"baseColorTexture": use, "metallicRoughnessTexture": use},
+        "normalTexture": use,
+        "emissiveTexture": use,
+        "emissiveFactor": [1, 0.5, 0],
+        "alphaMode": alpha,
+        "extensions": extensions,
+    }
+    glb.write(path)
+    reimport(tmp_path)
+    assert unportable(bpy.data.materials["Stone"]) == set()

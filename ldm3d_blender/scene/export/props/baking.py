@@ -19,7 +19,7 @@ from bpy.types import Material, Object
 from ....imaging.arrays import Floats
 from ....imaging.color import quantise, to_srgb
 from ...blender import attributes, pixels
-from ...blender.context import link, metres_per_unit, scratch_data, scratch_scene
+from ...blender.context import is_linked, link, metres_per_unit, scratch_data, scratch_scene
 from ...blender.nodes import Graph, tree_of
 from ..cycles import bake_into
 from . import channels, likeness
@@ -154,7 +154,7 @@ def bake_channel(obj: Object, bake: Bake, channel: str, target: Path) -> None:
 @contextmanager
 def _stand_in(obj: Any, mesh: Any) -> Iterator[Object]:
     """A scratch object for `mesh`, with all that a material can ask of `obj`. Random comes from the name."""
-    name, can_rename = obj.name, not (obj.library or obj.override_library)
+    name, can_rename = obj.name, not is_linked(obj)
     if can_rename:
         obj.name = "LDM3D Baking"
     double = bpy.data.objects.new(name, mesh)

@@ -84,7 +84,7 @@ def _data_block(data: Any) -> object:
     if isinstance(data, Material):
         return data.pass_index, data.displacement_method, _plain(data.node_tree)
     if isinstance(data, NodeTree):
-        ends = [(link.from_socket, link.to_socket, link.is_muted) for link in data.links]
+        ends: list[Any] = [(link.from_socket, link.to_socket, link.is_muted) for link in data.links]
         links = [(a.node.name, a.identifier, b.node.name, b.identifier, muted) for a, b, muted in ends]
         return [_node(each) for each in data.nodes], links
     if isinstance(data, Object):
