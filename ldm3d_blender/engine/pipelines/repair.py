@@ -10,6 +10,7 @@ from ...imaging.filters import smoothstep
 from ...imaging.resample import bilinear, resize
 from ...panorama.rgbd import Rgbd
 from ...panorama.shape.distances import SKY_DISTANCE, Shape
+from ...panorama.shape.dome import DOME_RADIUS
 from ...panorama.shape.tangent_views import View
 from ...panorama.sphere import direction, direction_uv, latitudes, longitudes
 from ...progress import Reporter
@@ -29,6 +30,7 @@ SIDE = 512
 FLOOR = "photo looking straight down at the bare ground, even texture"
 SKY = "photo looking straight up at the open sky"
 CEILING = "photo looking straight up at a plain ceiling"
+EITHER = "photo looking straight up"
 UNWANTED = "tripod, feet, people, text, logo, circle, swirl, starburst, fisheye"
 
 
@@ -64,8 +66,7 @@ def fix_pole(
     # Even the noisiest step lets a dark tripod show through, so it is taken out first.
     old = np.stack([push_pull(plane, region < 1, "none", relax=8) for plane in planes]).clip(0, 1)
 
-    overhead = SKY if is_sky[region > 0].mean() > 0.5 else CEILING
-    how = _repainting(settings, overhead if is_zenith else FLOOR)
+    how = _repainting(settings, _overhead(float(np.median(distance[region > 0]))) if is_zenith else FLOOR)
     how = replace(how, seamless=False, negative_prompt="" if settings.prompt.strip() else UNWANTED)
     new, origin = inpainted(source.origin, old, region, how, models, reporter, is_flat=True)
     # At the middle of the view, this many pixels are as fine as the panorama's.
@@ -84,6 +85,11 @@ def fix_pole(
     color = source.color.copy()
     color[rows] = blend_color(color[rows], cap, np.broadcast_to(shares[rows, None], x.shape), reporter)
     return replace(source, color=color, origin=origin, exr=None)
+
+
+def _overhead(metres: float) -> str:
+    """A dome, or anything as high, may be a sky or a roof. The model then goes by the picture."""
+    return SKY if metres > SKY_DISTANCE / 2 else EITHER if metres > DOME_RADIUS / 2 else CEILING
 
 
 def _seen(plane: Floats, view: View) -> Floats:

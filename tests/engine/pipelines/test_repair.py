@@ -10,6 +10,8 @@ from ldm3d_blender.engine.pipelines.repair import fix_pole, fix_seam
 from ldm3d_blender.imaging.color import quantise
 from ldm3d_blender.panorama.rgbd import Origin, Rgbd
 from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE, Shape
+from ldm3d_blender.panorama.shape.dome import dome
+from ldm3d_blender.panorama.shape.updating import solved
 from ldm3d_blender.panorama.sphere import latitudes, pixel_directions
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.settings.repairing import PoleSettings, SeamSettings
@@ -76,6 +78,12 @@ def test_a_pole_is_asked_for_as_an_ordinary_photo(kind, is_zenith, typed, word):
     fix_pole(*place(kind, 128), is_zenith, replace(POLE, prompt=typed), model := KnownModel(), SILENT)
     ((prompt, wrap),) = model.prompts
     assert word in prompt and "360" not in prompt and wrap == "none"
+
+
+def test_a_dome_is_called_neither_sky_nor_ceiling():
+    source = dome(np.full((64, 128, 3), 90, np.uint8), "")
+    fix_pole(source, solved(source).shape, True, POLE, model := KnownModel(), SILENT)
+    assert model.prompts == [("photo looking straight up", "none")]
 
 
 @pytest.mark.parametrize(
