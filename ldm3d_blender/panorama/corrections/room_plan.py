@@ -60,7 +60,8 @@ def _walls(feet: Doubles, normals: np.ndarray, width: int) -> list[Wall]:
     costs = np.where(
         votes.any(axis=1, keepdims=True), 1 - votes / votes.max(axis=1, keepdims=True).clip(1), 0.4
     )
-    yaw = float(np.angle(np.exp(4j * np.arctan2(normals[:, 0], normals[:, 1])).sum()) / 4)
+    fourfold = 4 * np.arctan2(normals[:, 0], normals[:, 1])
+    yaw = float(np.arctan2(np.sin(fourfold).sum(), np.cos(fourfold).sum()) / 4)
     # The farthest point of a room is a corner.
     first, usual = int(REACHES[votes.argmax(axis=1)].argmax()), np.zeros(width, np.float32)
     return fit_walls(costs.astype(np.float32), usual, usual + 1, yaw, first)

@@ -21,8 +21,10 @@ def add(mesh: Mesh) -> None:
     sizes: Any = np.empty(len(mesh.polygons), np.int32)
     mesh.polygons.foreach_get("loop_total", sizes)
     # A face that touches the seam keeps all its corners on the side of its middle.
-    turns = np.exp(2j * np.pi * uv[:, 0])
-    middles = np.angle(np.add.reduceat(turns, np.cumsum(sizes) - sizes)) / (2 * np.pi) % 1
+    starts, angles = np.cumsum(sizes) - sizes, 2 * np.pi * uv[:, 0]
+    middles = (
+        np.arctan2(*(np.add.reduceat(part(angles), starts) for part in (np.sin, np.cos))) / (2 * np.pi) % 1
+    )
     uv[:, 0] += np.rint(np.repeat(middles, sizes) - uv[:, 0])
     mesh.uv_layers.active = mesh.uv_layers.new(name=mesh_object.PAINT_MAP, do_init=False)
     attributes.write(mesh, mesh_object.PAINT_MAP, "vector", uv)

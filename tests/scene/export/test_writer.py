@@ -1,3 +1,4 @@
+import sys
 import zipfile
 from pathlib import Path
 
@@ -213,6 +214,7 @@ def test_a_failure_leaves_the_scene_and_the_old_file(scene, world, tmp_path, mon
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_a_disk_that_fills_under_the_exporter_is_named_without_a_traceback(
     scene, world, tmp_path, monkeypatch, capfd
 ):
