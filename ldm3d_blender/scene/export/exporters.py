@@ -46,7 +46,7 @@ def check_usd() -> None:
 
 
 def write_usdz(scene: Any, collection: Collection, path: Path) -> None:
-    """`path` has a lower-case suffix. `collection` is scratch data."""
+    """`path` has a lower-case ASCII name. `collection` is scratch data."""
     # Until 4.4 the exporter states the scene's units itself.
     if (unit := metres_per_unit(scene)) != 1 and tuple(bpy.app.version) >= (4, 4):
         scaled = bpy.data.objects.new("Unit Scale", None)
