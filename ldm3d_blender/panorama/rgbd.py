@@ -8,6 +8,7 @@ from ..imaging.arrays import Bytes, Floats
 
 # The least depth value of a surface. Where 0 marks a hole, none may round to it in a 16-bit file.
 LEAST_VALUE = 1 / 65535
+VIEWPOINT_TITLE = "Viewpoint"
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,13 @@ class Origin:
     model: str = ""
     revision: str = ""
     parent: str = ""
+
+    @property
+    def place_prompt(self) -> str:
+        """The prompt for the whole place. Format 1 has it as the title once a region has been repainted."""
+        is_inherited = self.prompt and self.operation in ("repaint", "upscale", "estimate")
+        is_region = is_inherited and self.title not in ("", VIEWPOINT_TITLE, " ".join(self.prompt.split()))
+        return self.title if is_region else self.prompt
 
     @property
     def keeps_shape(self) -> bool:

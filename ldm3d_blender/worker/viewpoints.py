@@ -10,7 +10,7 @@ from ..panorama import store
 from ..panorama.mesh.world_mesh import WorldMesh
 from ..panorama.reading import openimageio
 from ..panorama.repairs.light import follow_color
-from ..panorama.rgbd import Origin
+from ..panorama.rgbd import VIEWPOINT_TITLE, Origin
 from ..panorama.shape.distances import Shape
 from ..panorama.sphere import latitudes
 from ..panorama.viewpoint.exact import exact_panorama, metres_of
@@ -40,7 +40,7 @@ def _draw(request: DrawViewpoint, reporter: JobReporter) -> float:
     reporter.check_cancelled()
     source = store.load(request.source)
     origin = Origin(
-        "viewpoint", "Viewpoint", source.origin.prompt, {"spot": spot}, parent=request.source.name
+        "viewpoint", VIEWPOINT_TITLE, source.origin.place_prompt, {"spot": spot}, parent=request.source.name
     )
     shape = Shape(view.distance, mesh.eye_height, far=mesh.far)
     color = patched(view.warped(source.color), view.fill, view.is_fill)

@@ -12,6 +12,7 @@ from ...jobs.requests.viewpoints import DRAWN, MASK, DrawViewpoint, FinishViewpo
 from ...jobs.runner import Steps
 from ...panorama import store
 from ...panorama.corrections.description import Corrections
+from ...panorama.rgbd import VIEWPOINT_TITLE
 from ...settings import MachineSettings, MeshSettings, RepaintSettings
 from ...settings.capturing import check_spot
 from ...settings.viewpoints import ViewpointSettings
@@ -41,7 +42,7 @@ def viewpoint(
             "Choose another. In Blender, Shift+right-click the floor to put the 3D cursor there.",
         )
     prompt = settings.prompt.strip() or store.read_panorama_record(source).origin.prompt or _ANY_PLACE
-    output = destination(machine, "Viewpoint", output)
+    output = destination(machine, VIEWPOINT_TITLE, output)
     with scratch_folder() as draft:
         mesh, guides = draft / "mesh.npz", draft / "corrections.npz"
         (corrections or Corrections()).save(guides)

@@ -91,10 +91,9 @@ def inpainted(
     def job(model: Model) -> tuple[Floats, Origin]:
         change_map = F.max_pool2d(torch.from_numpy(region)[None, None], LATENT)
         new = img2img(model, old, settings, reporter, change_map, holds_depth, is_flat)[0].numpy()
-        title = was.title or " ".join(settings.prompt.split())
         # Most of the detail is still that of whatever enlarged the source.
         made_with = settings.values() | {"upscaler": was.settings.get("upscaler", "")}
-        return new, Origin("repaint", title, settings.prompt, made_with, model.name, model.revision)
+        return new, Origin("repaint", was.title, was.prompt, made_with, model.name, model.revision)
 
     new, origin = models.run(PANO, settings, reporter, job)
     # The autoencoder changes even what was held. Its error around the region is taken out of the inside too.

@@ -39,8 +39,7 @@ def fix_seam(
 ) -> Rgbd:
     """Repaints a strip from pole to pole, with the model held to `shape`."""
     strip = np.broadcast_to(abs(longitudes(SHAPE[1])) > np.radians(180 - SEAM_REACH), SHAPE)
-    # After a repaint the prompt names only the thing painted, and an import's title is only a file's name.
-    place = (source.origin.prompt and source.origin.title) or "a place"
+    place = source.origin.place_prompt or "a place"
     return repaint(source, strip.astype(np.float32), _repainting(settings, place), models, reporter, shape)
 
 

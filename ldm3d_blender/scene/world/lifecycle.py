@@ -18,7 +18,7 @@ from ...settings import MeshSettings
 from ..blender import pixels
 from ..blender.context import link, object_mode, remove_if_unused
 from ..lighting import environment_light
-from . import embedded, material, mesh_object, modifier
+from . import embedded, material, mesh_object, modifier, naming
 from .embedded import Panorama, is_repainted, panorama_name
 from .mesh_object import is_edited
 from .modifier import controls, get_control, set_control
@@ -93,6 +93,7 @@ def replace_panorama(world: Object, folder: Path, mesh: WorldMesh, built: BuiltF
     panorama, settings = Panorama.read(folder), mesh_settings(world)
     origin, old, notes = panorama.origin, mesh_object.mesh_of(world), []
     is_child = origin.parent == library.safe_name(panorama_name(world))
+    naming.note_first_name(world)
     with object_mode(world):
         is_fixed = settings.mesh == "layered" and is_edited(world)
         _keep_paint(world)

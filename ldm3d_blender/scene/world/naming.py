@@ -1,12 +1,15 @@
 """Telling whether a world's name is only the start of a prompt, which an export must not give away."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 import bpy
 from bpy.types import Object
 
+from ..blender.context import is_linked
 from .embedded import record, title
+from .state import is_world
 
 _PROMPT_NAME = "ldm3d_prompt_name"
 # Blender's number for a copy.
@@ -28,16 +31,32 @@ def note_first_name(world: Object) -> None:
         world[_PROMPT_NAME] = base_name(world.name)
 
 
-def without_prompts(worlds: Iterable[Object]) -> Callable[[str], str]:
+def without_prompts() -> Callable[[str], str]:
     """Cleans a name that was derived from a world's, which stays behind when the world is renamed."""
-    first = {name for each in worlds for name in (title(record(each).origin.prompt), each.get(_PROMPT_NAME))}
+    worlds = filter(is_world, bpy.data.objects)
+    first = {
+        name for each in worlds for name in (title(record(each).origin.place_prompt), each.get(_PROMPT_NAME))
+    }
     # An image goes by its file's name.
     forms = [re.escape(form) for name in first if name for form in (name, bpy.path.clean_name(name))]
     pattern = re.compile(_DERIVED.format("|".join(forms) or "(?!)"))
     return lambda name: UNNAMED + name[found.end() :] if (found := pattern.match(name)) else name
 
 
+@contextmanager
+def prompts_hidden() -> Iterator[None]:
+    """Renames what would give a prompt away, for an exporter whose file cannot be cleaned afterwards."""
+    data = bpy.data
+    cleaned = without_prompts()
+    with ExitStack() as undo:
+        for each in (*data.objects, *data.meshes, *data.materials, *data.images, *data.collections):
+            if not is_linked(each) and cleaned(each.name) != each.name:
+                undo.callback(setattr, each, "name", each.name)
+                each.name = cleaned(each.name)
+        yield
+
+
 def is_named_after_prompt(world: Object) -> bool:
-    name, prompt = base_name(world.name), " ".join(record(world).origin.prompt.split())
+    name, prompt = base_name(world.name), " ".join(record(world).origin.place_prompt.split())
     is_cut = len(name.encode()) >= _CUT_BYTES and prompt.startswith(name)
     return is_cut or name in (prompt, world.get(_PROMPT_NAME))
