@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Object, Scene
+from bpy.types import Object, Scene, World
 from mathutils import Matrix, Vector
 
 from ...errors import UserError
@@ -24,13 +24,17 @@ _LIGHT_RAYS = ("visible_diffuse", "visible_glossy", "visible_volume_scatter")
 _CATCHER_RADIUS, _CATCHER_LIFT = 6.0, 0.005
 
 
-def light_from_world(scene: Scene, world: Object) -> None:
-    """Set the scene's World from the panorama. The previous World is kept for `restore_world`."""
+def light_from_world(scene: Scene, world: Object, earlier: World | None = None) -> None:
+    """Set the scene's World from the panorama: a new one, unless `earlier` was made from it.
+
+    The previous World is kept for `restore_world`.
+    """
     if is_lit_by(scene, world):
         environment_light.follow(world)
         return
     refuse_linked(world)
-    lighting = environment_light.new(world)
+    is_reused = environment_light.source(earlier) == world
+    lighting = earlier if earlier and is_reused else environment_light.new(world)
     restore_world(scene)
     if (previous := scene.get(_PREVIOUS)) and previous.get("world"):
         # The artist chose another World meanwhile, and the one from before that must not be lost.
@@ -49,7 +53,8 @@ def restore_world(scene: Scene) -> None:
         return
     scene.world = scene.get(_PREVIOUS, {}).get("world")
     scene.pop(_PREVIOUS, None)
-    if lighting.users == 0 and (world := environment_light.source(lighting)):
+    is_in_use = any(each.world == lighting for each in bpy.data.scenes)
+    if not is_in_use and (world := environment_light.source(lighting)):
         for ray, visible in lighting[environment_light.SOURCE]["rays"].items():
             setattr(world, ray, bool(visible))
 

@@ -36,8 +36,7 @@ def add_link(
     link.show_name = link.show_in_front = True
     link.location = _unaimed_place(scene, source, target, glide) if place is None else place
     home.objects.link(link)
-    view_layer(scene).update()
-    link.parent, link.matrix_parent_inverse = source, source.matrix_world.inverted_safe()
+    stops.attach(scene, link, source)
     return link
 
 

@@ -25,7 +25,7 @@ MIME_TYPES = {
 
 
 def add_sound(scene: Scene, world: Object, path: Path, place: Vector, ambient: bool) -> Object:
-    """A speaker at `place`, in the stop of `world` if it has one. The file is packed into the .blend."""
+    """A speaker at `place` that is heard in `world` alone. The file is packed into the .blend."""
     if path.suffix.lower() not in MIME_TYPES or not path.is_file():
         raise UserError(
             f"{path.name} is not a sound file that browsers play.", f"Choose one of: {', '.join(MIME_TYPES)}."
@@ -43,6 +43,7 @@ def add_sound(scene: Scene, world: Object, path: Path, place: Vector, ambient: b
         stop.objects.link(obj)
     else:
         link(scene, obj)
+    stops.attach(scene, obj, world)
     return obj
 
 

@@ -13,7 +13,7 @@ from ..lighting import environment_light, staging
 from ..world.naming import base_name
 from ..world.state import is_world, worlds
 
-STOP, _START = "ldm3d_stop", "ldm3d_start"
+STOP, _START, _LIGHT = "ldm3d_stop", "ldm3d_start", "ldm3d_light"
 
 
 def collections(scene: Scene) -> list[Collection]:
@@ -44,7 +44,10 @@ def make_stop(scene: Scene, world: Object, props: Iterable[Object] = ()) -> Coll
         was_hidden = not world.visible_get(view_layer=view_layer(scene))
         stop = bpy.data.collections.new(world.name)
         stop[STOP] = stop.name
-        root.children.link(stop)
+        # Inside a collection that other scenes show, the world stays in those scenes.
+        shared = (_used_elsewhere(scene) & _editable(scene)).intersection(world.users_collection)
+        for home in shared - _with_children(collections(scene)) or [root]:
+            home.children.link(stop)
         _move(scene, [world], stop)
         # A hidden world is left out of the tour, but a hidden stop is not.
         set_world_hidden(scene, world, False)
@@ -52,6 +55,12 @@ def make_stop(scene: Scene, world: Object, props: Iterable[Object] = ()) -> Coll
         hiding.set_hidden(scene, stop, was_hidden)
     _move(scene, [obj for obj in props if not is_world(obj)], stop)
     return stop
+
+
+def attach(scene: Scene, obj: Object, world: Object) -> None:
+    """`obj` stays where it is, and from now on moves with the world and belongs to its stop."""
+    view_layer(scene).update()
+    obj.parent, obj.matrix_parent_inverse = world, world.matrix_world.inverted_safe()
 
 
 def set_start(scene: Scene, world: Object) -> None:
@@ -76,8 +85,11 @@ def show_alone(scene: Scene, world: Object) -> None:
         hiding.set_hidden(scene, each, each != stop and stop not in each.children_recursive)
     set_world_hidden(scene, world, False)
     layer.active_layer_collection = hiding.layers_of(scene, stop)[0]
-    if environment_light.source(scene.world) and not world.library:
-        staging.light_from_world(scene, world)
+    if (lit := environment_light.source(scene.world)) and not world.library:
+        # The artist may have edited that World, so its stop keeps it.
+        if (left := stop_of(scene, lit)) and not is_linked(left):
+            left[_LIGHT] = scene.world
+        staging.light_from_world(scene, world, stop.get(_LIGHT))
 
 
 def show_all(scene: Scene) -> None:
@@ -102,14 +114,27 @@ def refuse_linked(stop: Collection) -> None:
 
 def _move(scene: Scene, objects: list[Object], stop: Collection) -> None:
     children = [child for obj in objects for child in obj.children_recursive if not is_world(child)]
-    root: Any = scene.collection
-    homes = {root, *root.children_recursive} - {stop}
-    layer = view_layer(scene)
+    elsewhere, layer = _used_elsewhere(scene), view_layer(scene)
+    homes = _editable(scene) - {stop} - (set() if stop in elsewhere else elsewhere)
     for obj in dict.fromkeys([*objects, *children]):
         refuse_linked(stop)
         if obj not in stop.objects[:]:
             stop.objects.link(obj)
         for home in homes.intersection(obj.users_collection):
-            if not is_linked(home):
-                home.objects.unlink(obj)
+            home.objects.unlink(obj)
     layer.update()
+
+
+def _editable(scene: Any) -> set[Collection]:
+    return {each for each in _with_children([scene.collection]) if not is_linked(each)}
+
+
+def _used_elsewhere(scene: Scene) -> set[Collection]:
+    """The collections that other scenes or collection instances show."""
+    roots: list[Any] = [each.collection for each in bpy.data.scenes if each != scene]
+    roots += {obj.instance_collection for obj in bpy.data.objects if obj.instance_collection}
+    return _with_children(roots)
+
+
+def _with_children(roots: list[Any]) -> set[Collection]:
+    return {each for root in roots for each in (root, *root.children_recursive)}

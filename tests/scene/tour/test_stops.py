@@ -62,3 +62,26 @@ def test_a_link_stands_before_the_wall_and_moves_with_its_world(scene, world, pa
 def test_a_glide_is_marked_toward_the_other_eye(scene, world, park):
     world.location = (2, 0, 0)
     assert links.add_link(scene, park, world, glide=True).location[:] == pytest.approx((2, 0, 1.1), abs=1e-4)
+
+
+def test_an_edited_light_outlasts_a_visit_to_another_stop(scene, world, park, tmp_path):
+    stops.show_alone(scene, world)
+    staging.light_from_world(scene, world)
+    scene.world.node_tree.nodes["Background"].inputs["Strength"].default_value = 3
+    stops.show_alone(scene, park)
+    assert world.visible_diffuse and not park.visible_diffuse
+    stage.reopen(tmp_path / "tour.blend")
+    stops.show_alone(scene := bpy.context.scene, bpy.data.objects["Café"])
+    assert scene.world.node_tree.nodes["Background"].inputs["Strength"].default_value == 3
+
+
+def test_making_a_stop_takes_nothing_from_another_scene(scene, world):
+    bpy.ops.mesh.primitive_cube_add()
+    (chair := bpy.context.object).parent, other = world, bpy.data.scenes.new("Second shot")
+    for obj in (world, chair):
+        (home := bpy.data.collections.new(obj.name)).objects.link(obj)
+        scene.collection.objects.unlink(obj)
+        for each in (scene, other):
+            each.collection.children.link(home)
+    stops.show_alone(scene, world)
+    assert set(other.objects) == set(stops.start(scene).objects) == {world, chair}
