@@ -58,8 +58,8 @@ def export_web_folder(folder: Path, settings: ExportSettings, mesh: MeshSettings
 def render(
     path: Path, settings: RenderSettings, exporting: ExportSettings, mesh: MeshSettings
 ) -> Steps[None]:
-    left_out = yield from rendering.render(path, settings, exporting, mesh)
-    yield Notice("\n".join([f"Rendered {path.name}.", *left_out]))
+    remarks = yield from rendering.render(path, settings, exporting, mesh)
+    yield Notice("\n".join([f"Rendered {path.name}.", *remarks]))
 
 
 def show(

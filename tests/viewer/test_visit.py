@@ -334,6 +334,14 @@ for (const kind of ["Texture", "Buffer", "Framebuffer", "Renderbuffer"]) {
 """
 
 
+def test_a_visitor_arrives_facing_the_centre_of_a_turned_panorama(browser, publish, host):
+    tour = tours.TourFile("hall")
+    tour.stop("hall", "Hall", tours.RED, turn=30, heading=math.radians(45))
+    publish(tour)
+    browser.open(host.url, **DESKTOP)
+    assert browser.js("probe.heading") == pytest.approx(75, abs=0.1)
+
+
 def test_animations_play_and_sound_waits_for_a_tap(browser, publish, host):
     tour, hall, kitchen, garden = tours.three_stops()
     tour.animate((lift := tour.prop(hall, "Lift", (0, 1, -2)), "translation", (0, 1, -2), (0, 2, -2)))

@@ -72,7 +72,7 @@ class TourFile:
         }
         return self.add("meshes", primitives=[primitive])
 
-    def stop(self, id, name, color, at=(0, 0, 0), turn=0, half=(3, 3), travel=1):
+    def stop(self, id, name, color, at=(0, 0, 0), turn=0, half=(3, 3), travel=1, **extras):
         """A room whose walls are `half` away along its X and Z, turned left by `turn` degrees."""
         root = self.node(None, name=name, extras={"ldm3d_stop": {"id": id, "name": name}})
         self.node(
@@ -81,7 +81,7 @@ class TourFile:
             mesh=self.box((-half[0], 0, -half[1]), (half[0], 2.4, half[1]), color, inward=True),
             translation=list(at),
             rotation=[0, math.sin(math.radians(turn) / 2), 0, math.cos(math.radians(turn) / 2)],
-            extras={"ldm3d": {"title": f"{id} world", "eye_height": EYE, "head_travel": travel}},
+            extras={"ldm3d": {"title": f"{id} world", "eye_height": EYE, "head_travel": travel} | extras},
         )
         return root
 

@@ -232,7 +232,7 @@ class _Export:
             yield role, Picture(source, sides[role], shadows if arrays else None, target)
 
     def _write_usdz(self, contents: Contents, worlds: list[_World], path: Path) -> Report:
-        # The exporter forces a lower-case suffix, and its Windows build cannot pack a name with accents.
+        # The importer that counts what was written needs a lower-case suffix.
         exported, made = path.with_name("world.usdz"), [(each.mesh, each.jpegs) for each in worlds]
         writer.write_usdz(contents, made, self.bakes, self.settings, exported)
         written = report.read_usdz(exported, self.budget, {each.jpegs[PANORAMA].name for each in worlds})

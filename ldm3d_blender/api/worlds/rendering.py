@@ -19,17 +19,17 @@ def render(
     mesh: MeshSettings,
     glb: Path | None = None,
 ) -> Steps[list[str]]:
-    """Write a JPEG of the current scene, or else of the file `glb`. Returns what was left out of it."""
+    """Write a JPEG of the current scene, or else of the file `glb`. Returns the export's remarks."""
     if path.suffix.lower() not in (".jpg", ".jpeg"):
         raise UserError(f"Cannot render to {path.name}.", "Choose a name that ends in .jpg.")
     if settings.width % 4:
         raise UserError(f"Width cannot be {settings.width}.", "Use a multiple of 4.")
     check_writable(path)
-    overwrite, left_out = path.exists(), []
+    overwrite, remarks = path.exists(), []
     with scratch_folder() as scratch:
         if glb is None:
             glb = scratch / "scene.glb"
-            left_out = (yield from export(glb, exporting, mesh, settings.stop)).left_out_lines()
+            remarks = (yield from export(glb, exporting, mesh, settings.stop)).remarks()
         with staged(path.absolute(), overwrite) as partial:
             yield RenderPicture(glb, settings, blender_command(), partial)
-    return left_out
+    return remarks

@@ -32,8 +32,8 @@ def render(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
         if is_blend := scene.suffix.lower() == ".blend":
             arrival.open_file(scene)
         glb = None if is_blend else scene
-        left_out = yield from rendering.render(path, settings, ExportSettings(), MeshSettings(), glb)
-    yield Notice("\n  ".join([f"Wrote {path}", *left_out]))
+        remarks = yield from rendering.render(path, settings, ExportSettings(), MeshSettings(), glb)
+    yield Notice("\n  ".join([f"Wrote {path}", *remarks]))
 
 
 COMMANDS = (Command("render", "Make a stereo 360 picture or a cube map", render, (_render_flags,)),)

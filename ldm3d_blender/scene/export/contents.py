@@ -1,6 +1,7 @@
 """What goes into an export, at which stop, and why the rest does not."""
 
 import unicodedata
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -88,7 +89,10 @@ def gather(scene: Scene, settings: ExportSettings, alone: str | None = None) -> 
     for obj in reasons.keys() - homes.keys():
         contents.leave_out(obj, reasons[obj])
     _sort_into_stops(contents, homes, settings)
+    # Before the start goes first, so that a stop's address does not depend on which one that is.
     _identify(contents.stops)
+    start = stops.start(scene)
+    contents.stops.sort(key=lambda stop: stop.collection != start)
     if alone is not None and contents.stops:
         _keep_alone(contents, alone)
     if len(contents.stops) <= 1:
@@ -181,8 +185,7 @@ def _sort_into_stops(
         for props in () if is_world(obj) else [stop.props for stop in at] or [contents.shared]:
             props.append(obj)
     contents.stops = [*made.values(), *(stop for each in loose.values() for stop in each)]
-    start, has_worlds = stops.start(contents.scene), any(stop.worlds for stop in contents.stops)
-    contents.stops.sort(key=lambda stop: stop.collection != start)
+    has_worlds = any(stop.worlds for stop in contents.stops)
     for stop in list(contents.stops):
         if stop.worlds:
             world = stop.worlds[0].world
@@ -235,7 +238,8 @@ def _identify(all_stops: list[Stop]) -> None:
             count += 1
             stop.name = f"{name} {count}"
         letters = unicodedata.normalize("NFKD", slug(stop.name))
-        stop.id = letters.encode("ascii", "ignore").decode().strip("-") or "stop"
+        plain = letters.encode("ascii", "ignore").decode().strip("-")
+        stop.id = plain or f"stop-{zlib.crc32(stop.name.encode()):08x}"
         while stop.id in {each.id for each in earlier}:
             stop.id += f"-{index + 1}"
 

@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import struct
 import sys
 import zipfile
 from collections.abc import Mapping
@@ -18,6 +19,9 @@ from ...files import scratch_folder
 from ...gltf import tour
 from ...gltf.glb import Glb
 from ..blender.context import metres_per_unit, selecting
+
+# The id that USD gives a zip entry's extra field.
+_USD_PADDING = 0x1986
 
 
 def glb_of(scene: Scene, collection: Collection, **options: object) -> Glb:
@@ -46,7 +50,7 @@ def check_usd() -> None:
 
 
 def write_usdz(scene: Any, collection: Collection, path: Path) -> None:
-    """`path` has a lower-case ASCII name. `collection` is scratch data."""
+    """`collection` is scratch data."""
     # Until 4.4 the exporter states the scene's units itself.
     if (unit := metres_per_unit(scene)) != 1 and tuple(bpy.app.version) >= (4, 4):
         scaled = bpy.data.objects.new("Unit Scale", None)
@@ -63,10 +67,22 @@ def write_usdz(scene: Any, collection: Collection, path: Path) -> None:
         "export_cameras": False,
         "export_subdivision": "TESSELLATE",
     }
-    run(bpy.ops.wm.usd_export, path, options)
-    # This exporter reports success even when the disk fills.
-    if not zipfile.is_zipfile(path):
-        raise UserError(f"Blender wrote only part of {path.name}.", "Check that the disk is not full.")
+    # Blender's own packing fails, in its Windows build, on a path with accents.
+    with scratch_folder() as folder:
+        run(bpy.ops.wm.usd_export, folder / "world.usdc", options)
+        _pack_usdz(folder / "world.usdc", path)
+
+
+def _pack_usdz(layer: Path, path: Path) -> None:
+    """An uncompressed zip of the layer, then the files beside it, each at a multiple of 64 bytes."""
+    others = sorted(each for each in layer.parent.rglob("*") if each.is_file() and each != layer)
+    with path.open("wb") as file, zipfile.ZipFile(file, "w") as package:
+        for each in (layer, *others):
+            entry = zipfile.ZipInfo(each.relative_to(layer.parent).as_posix())
+            # A local header has 30 bytes, and the extra field that pads it begins with 4.
+            padding = -(file.tell() + 34 + len(entry.filename.encode())) % 64
+            entry.extra = struct.pack("<HH", _USD_PADDING, padding) + bytes(padding)
+            package.writestr(entry, each.read_bytes())
 
 
 def run(operator: Any, path: Path, options: Mapping[str, object]) -> None:

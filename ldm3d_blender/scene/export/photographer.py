@@ -166,6 +166,7 @@ def _viewpoint(worlds: list[Any]) -> tuple[Vector, float]:
     """The eye, and the radians to the left of +Y that are ahead."""
     if not worlds:
         return Vector((0, 0, EYE_HEIGHT)), 0
-    matrix, ahead = worlds[0].matrix_world, worlds[0].matrix_world.col[1]
-    eye = matrix @ Vector((0, 0, worlds[0]["ldm3d"].get("eye_height", EYE_HEIGHT)))
+    matrix, about = worlds[0].matrix_world, worlds[0]["ldm3d"]
+    eye, heading = matrix @ Vector((0, 0, about.get("eye_height", EYE_HEIGHT))), about.get("heading", 0)
+    ahead = matrix.to_3x3() @ Vector((-math.sin(heading), math.cos(heading), 0))
     return eye, math.atan2(-ahead.x, ahead.y)

@@ -3,6 +3,7 @@
 All that is made here is scratch data, which the caller removes.
 """
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -31,7 +32,7 @@ Jpegs = dict[str, Path]
 class Proxy:
     """The eye is `eye_height` above the origin of `obj`, in that object's own space.
 
-    There, one of the panorama's metres is `size` long.
+    There, one of the panorama's metres is `size` long, and its centre lies `heading` radians left of +Y.
     """
 
     obj: Object
@@ -39,6 +40,7 @@ class Proxy:
     has_other_materials: bool
     eye_height: float
     size: float
+    heading: float
 
 
 def make(
@@ -57,7 +59,9 @@ def make(
     if not has_others:
         mesh_object.mesh_of(obj).shade_smooth()
     height = _put_origin_under_eye(obj, world)
-    return Proxy(obj, ours, has_others, height, height / mesh_object.eye_height(mesh_object.mesh_of(world)))
+    size = height / mesh_object.eye_height(mesh_object.mesh_of(world))
+    ahead = placement.local_frame(world).to_3x3() @ Vector((0, 1, 0))
+    return Proxy(obj, ours, has_others, height, size, math.atan2(-ahead.x, ahead.y))
 
 
 def _material(role: str, for_usd: Jpegs | None) -> Material:

@@ -9,6 +9,7 @@ from typing import Any
 import bpy
 import PIL.Image
 
+from ...errors import UserError
 from ...files import scratch_folder
 from ...gltf.geometry import triangle_count
 from ...gltf.glb import Glb, Json
@@ -112,12 +113,12 @@ class Report:
             lines.append(f"{line}, over because of {culprits[figure]}" if figure in culprits else line)
         if self.downloads:
             lines.append(f"Whole tour: {_mebibytes(self.file_bytes)}")
-        return [*lines, *self.left_out_lines(), *self.notes]
+        return [*lines, *self.remarks()]
 
-    def left_out_lines(self) -> list[str]:
-        return [
-            f"Left out {why}: {', '.join(sorted(names))}" for why, names in self.left_out.items() if names
-        ]
+    def remarks(self) -> list[str]:
+        """What was left out, or differs from the scene."""
+        left = {why: ", ".join(sorted(names)) for why, names in self.left_out.items() if names}
+        return [*(f"Left out {why}: {names}" for why, names in left.items()), *self.notes]
 
     def _shown_at(self, stop: str) -> list[Part]:
         return [part for part in self.parts if part.stop in ("", stop)]
@@ -199,7 +200,13 @@ def read_usdz(path: Path, budget: Budget, world_pictures: set[str]) -> Report:
         textures = {PurePosixPath(name).name: _texture(name, package.read(name)) for name in files}
     with scratch_folder() as folder, scratch_scene() as scene:
         options: Any = {"import_textures_mode": "IMPORT_COPY", "import_textures_dir": str(folder)}
-        bpy.ops.wm.usd_import(filepath=str(path), import_lights=False, import_cameras=False, **options)
+        try:
+            bpy.ops.wm.usd_import(filepath=str(path), import_lights=False, import_cameras=False, **options)
+        except RuntimeError as error:
+            # The exporter reports success even when the disk fills.
+            raise UserError(
+                "Blender wrote only part of the USDZ.", "Check that the disk is not full."
+            ) from error
         parts = [_usd_part(obj, textures, world_pictures) for obj in scene.objects if obj.type == "MESH"]
     return Report(budget, tuple(parts), path.stat().st_size)
 

@@ -5,6 +5,7 @@ is long. A world goes with placeholders for its pictures, which a worker encodes
 """
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 
 import bpy
@@ -21,7 +22,6 @@ from ..guides.corrections import is_behind
 from ..tour import links, sounds
 from ..world import embedded, lifecycle, material, naming, placement
 from ..world.mesh_object import is_edited
-from ..world.state import is_world
 from . import collider, exporters, proxy
 from .contents import Contents, Placed, public_name
 from .props import channels, dressing, motion
@@ -80,7 +80,6 @@ def props_glb(contents: Contents, props: list[Object], bakes: Bakes) -> Glb:
             slots = [slot for obj in (*collection.objects, *members) for slot in obj.material_slots]
             has_normals = any(map(channels.has_normal, {slot.material for slot in slots}))
             glb = exporters.glb_of(scene, collection, export_tangents=has_normals, **options)
-    motion.put_playing_first(glb, [*props, *motion.frames_of(props), *members])
     glb = _without_doubles(glb, [*props, *members])
     for obj in (*props, *members):
         if obj in members and not members[obj] and obj not in props:
@@ -114,13 +113,15 @@ def world_glb(
         made = proxy.make(placed, source, collection)
         shape = proxy.add_collider(made, collection).name if settings.collision else None
         # The exporter would split the vertices by normals that an unlit material has no use for.
-        glb = exporters.glb_of(contents.scene, collection, export_normals=made.has_other_materials)
+        options = motion.exporter_options([made.obj]) | {"export_normals": made.has_other_materials}
+        glb = exporters.glb_of(contents.scene, collection, **options)
         written = made.obj.name
         looks = {each.name: role for role, each in made.materials.items()}
     name = public_name(placed.world, settings)
     about = {"title": name, "eye_height": made.eye_height, "head_travel": round(travel * made.size, 6)}
+    about["heading"] = round(made.heading, 6) or 0
     if settings.include_prompt:
-        about["prompt"] = embedded.record(placed.world).origin.prompt
+        about["prompt"] = embedded.record(placed.world).origin.place_prompt
     if shape:
         _finish_collider(glb, shape, name)
     for node in glb.named("nodes", written):
@@ -135,7 +136,7 @@ def world_glb(
 
 def hide_prompts(glb: Glb) -> None:
     """In every name. A prop may wear the material of a world that is itself left out."""
-    cleaned = naming.without_prompts(filter(is_world, bpy.data.objects))
+    cleaned = naming.without_prompts()
     for kind in ("nodes", "meshes", "materials", "images", "animations"):
         for each in glb.all(kind):
             if "name" in each:
@@ -164,8 +165,11 @@ def write_usdz(
         for placed, (source, jpegs) in zip(stop.worlds, worlds, strict=True):
             made = proxy.make(placed, source, collection, jpegs)
             made.obj.name = f"{public_name(placed.world, settings)} VR"
+        for speaker in (obj for obj in stop.props if obj.type == "SPEAKER"):
+            contents.leave_out(speaker, "as sounds are in a USDZ")
         props = [obj for obj in stop.props if obj.type != "SPEAKER"]
-        with dressing.dressed(scene, props, bakes, collection):
+        names = nullcontext() if settings.include_prompt else naming.prompts_hidden()
+        with dressing.dressed(scene, props, bakes, collection), names:
             exporters.write_usdz(scene, collection, path)
 
 
@@ -186,6 +190,8 @@ def notes(contents: Contents, settings: ExportSettings) -> Iterator[str]:
     if lost := ", ".join(sorted(image.name for image in dressing.lost_images(contents.all_props()))):
         yield f"The files of {lost} are missing. Use File > External Data > Find Missing Files."
     for stop in contents.stops:
+        if others := ", ".join(placed.world.name for placed in stop.worlds[1:]):
+            yield f"{stop.name} shows {others} too. For a stop of its own, click a world's eye under Tour."
         for world in (placed.world for placed in stop.worlds):
             if naming.is_named_after_prompt(world) and not settings.include_prompt:
                 yield f"{world.name} went as {stop.name}, since its name gives its prompt away. Rename it."

@@ -6,7 +6,8 @@ import pytest
 from PIL import Image
 
 from ldm3d_blender.gltf.glb import Glb
-from ldm3d_blender.scene.export.props.channels import unportable
+from ldm3d_blender.scene.blender.nodes import Graph
+from ldm3d_blender.scene.export.props.channels import output_of, unportable
 from tests.scene import stage
 from tests.scene.export.exporting import add_cube
 from tests.scene.export.test_baking import material_of
@@ -162,7 +163,31 @@ def following():
     rig()
 
 
+def stash(is_muted):
+    held = slide(add_cube()).animation_data
+    track = held.nla_tracks.new()
+    track.strips.new("Slide", 1, held.action)
+    track.mute, held.action = is_muted, None
+
+
+def scatter():
+    """A thousand instances, beside something that moves."""
+    slide(add_cube())
+    bpy.ops.mesh.primitive_grid_add(x_subdivisions=31, y_subdivisions=31)
+    group = bpy.context.object.modifiers.new("Scatter", "NODES").node_group = bpy.data.node_groups.new(
+        "Scatter", "GeometryNodeTree"
+    )
+    for side in ("INPUT", "OUTPUT"):
+        group.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+    graph = Graph(group)
+    blade = graph.add("GeometryNodeMeshCircle", {"Vertices": 3}, fill_type="NGON").outputs[0]
+    inputs = {"Points": graph.add("NodeGroupInput").outputs[0], "Instance": blade}
+    graph.add("NodeGroupOutput", {0: graph.add("GeometryNodeInstanceOnPoints", inputs).outputs[0]})
+
+
 SETS = {
+    "a strip": lambda: stash(is_muted=False),
+    "a muted strip": lambda: stash(is_muted=True),
     "the turned child of a stretched parent": lambda: hang(stretched()),
     "the same, animated": lambda: slide(hang(stretched())),
     "the child of a collection instance": lambda: hang(instance()),
@@ -188,11 +213,11 @@ def corners(frame):
     )
 
 
-def play_first_action_of_each():
-    """As the page does. The importer leaves all but the file's first unassigned."""
+def play_all():
+    """As the page does. The importer leaves all but the file's first action unassigned."""
     for held in filter(None, (obj.animation_data for obj in bpy.data.objects)):
-        if not held.action:
-            held.action = held.nla_tracks[0].strips[0].action
+        (track,) = held.nla_tracks
+        held.action = held.action or track.strips[0].action
         if hasattr(held, "action_slot") and not held.action_slot:
             held.action_slot = held.action_suitable_slots[0]
 
@@ -205,10 +230,40 @@ def test_props_stand_and_move_as_in_blender(scene, exported, tmp_path, build):
     exported()
     assert np.allclose(corners(1), before[1], atol=1e-6)
     reimport(tmp_path)
-    play_first_action_of_each()
-    for frame, true in zip((10, 1), before, strict=True):
+    play_all()
+    # The clip begins at time 0.
+    for frame, true in zip((9, 0), before, strict=True):
         gaps = np.linalg.norm(corners(frame)[:, None] - true, axis=-1)
         assert max(gaps.min(axis=0).max(), gaps.min(axis=1).max()) < 1e-3
+
+
+def test_props_loop_together_over_the_frame_range(scene, exported):
+    scene.frame_start, scene.frame_end = 3, 51
+    slide(add_cube("Early"))
+    late = add_cube("Late")
+    for late.location.y in (0, 1):
+        late.keyframe_insert("location", frame=30 + 10 * late.location.y)
+    gltf, _ = exported()
+    times = [gltf.array(sampler["input"]) for each in gltf["animations"] for sampler in each["samplers"]]
+    assert [(each.min(), each.max()) for each in times] == [(0, 2), (0, 2)]
+
+
+def test_instances_beside_a_moving_prop_are_not_sampled_one_by_one(scene, exported):
+    scene.frame_end = 10
+    scatter()
+    gltf, report = exported()
+    assert (report.triangles, len(gltf["nodes"])) == (12 + 32 * 32, 2)
+    assert len(bpy.data.objects["Grid"].modifiers) == 1
+
+
+def test_displacement_on_ngons_has_tangents(exported):
+    bpy.ops.mesh.primitive_cylinder_add(radius=0.1, depth=0.2)
+    material = material_of(lambda graph: principled(graph, (1, 1, 1, 1)))
+    graph = Graph(material.node_tree)
+    shift = graph.add("ShaderNodeDisplacement", {0: graph.add("ShaderNodeTexNoise").outputs[0]})
+    graph.tree.links.new(shift.outputs[0], output_of(material).inputs["Displacement"])
+    bpy.context.object.data.materials.append(material)
+    assert "TANGENT" in exported()[0].primitives("Cylinder")[0]["attributes"]
 
 
 def test_a_pose_that_is_not_keyed_yet_outlasts_an_export(exported):

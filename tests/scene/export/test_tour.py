@@ -9,9 +9,10 @@ from mathutils import Vector
 from ldm3d_blender.panorama.rgbd import Origin
 from ldm3d_blender.panorama.sphere import direction_uv
 from ldm3d_blender.scene.tour import links, sounds, stops
-from ldm3d_blender.scene.world import arrival, embedded
+from ldm3d_blender.scene.world import arrival, embedded, lifecycle, modifier
+from ldm3d_blender.settings import ExportSettings
 from tests.scene import stage
-from tests.scene.export.exporting import add_cube
+from tests.scene.export.exporting import add_cube, export
 
 
 @pytest.fixture
@@ -129,3 +130,63 @@ def test_the_prompt_stays_out_of_copied_stops_and_of_names_derived_from_a_world(
     world.name = "Hall"
     gltf, _ = exported()
     assert stops_of(gltf) == {"hall": ["Hall"], "world": ["World"]} and "secret" not in json.dumps(gltf)
+
+
+def silence(path):
+    with wave.open(str(path), "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(1600))
+    return path
+
+
+def test_a_sound_added_before_there_are_stops_stays_with_its_world(scene, rooms, exported, tmp_path):
+    sounds.add_sound(scene, rooms[2], silence(tmp_path / "rain.wav"), Vector(), ambient=True)
+    links.add_link(scene, rooms[0], rooms[2])
+    assert stops_of(exported()[0])["porch"] == ["Porch", "rain"]
+
+
+def test_a_stop_keeps_its_address_whichever_is_the_start(scene, rooms, exported):
+    for world, name in zip(rooms, ("Кухня", "Спальня", "!"), strict=True):
+        world.name = name
+        stops.make_stop(scene, world)
+    addresses = []
+    for world in rooms[:2]:
+        stops.set_start(scene, world)
+        addresses.append(stops_of(exported()[0]))
+    assert addresses[0] == addresses[1] and len(addresses[0]) == 3
+
+
+def test_a_copy_of_a_world_inside_its_stop_is_named(scene, world, exported):
+    stops.show_alone(scene, world)
+    stage.activate(world)
+    bpy.ops.object.duplicate()
+    assert exported()[1].notes[0].startswith("Café shows Café.001 too")
+
+
+def test_a_turned_world_says_where_its_centre_is(world, exported, tmp_path):
+    modifier.set_control(world, modifier.ROTATION, 2)
+    assert exported()[0].node("Café")["extras"]["ldm3d"]["heading"] == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    "later", [Origin("repaint", "a secret loft", "a door"), Origin("remix", "dusk", "dusk")]
+)
+def test_a_first_prompt_stays_secret_after_a_change(scene, exported, tmp_path, later):
+    world = stage.add_place(scene, tmp_path / "first", origin=Origin("generate", *["a secret loft"] * 2))
+    lifecycle.replace_panorama(world, stage.save_place(tmp_path / "next", origin=later), stage.sphere())
+    if later.operation == "repaint":
+        # As a folder of format 1 has it, opened afresh.
+        del world["ldm3d_prompt_name"]
+    exported()
+    assert b"secret" not in (tmp_path / "my wörld.glb").read_bytes()
+
+
+def test_a_usdz_keeps_the_prompt_secret_and_names_its_lost_sounds(scene, tmp_path):
+    world = stage.add_place(scene, tmp_path / "room", origin=Origin("generate", *["a secret loft"] * 2))
+    add_cube().parent = world
+    sounds.add_sound(scene, world, silence(tmp_path / "rain.wav"), Vector(), ambient=True)
+    report = export(scene, tmp_path / "loft.usdz", ExportSettings(), {})
+    assert world.name == "a secret loft" and "Left out as sounds are in a USDZ: rain" in report.lines()
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.wm.usd_import(filepath=str(tmp_path / "loft.usdz"))
+    assert len(bpy.data.meshes) == 2 and "secret" not in str(bpy.data.objects.keys())

@@ -46,7 +46,7 @@ def test_the_world_is_portable(world, exported, tmp_path):
         assert (sampler["wrapS"], sampler["wrapT"]) == (10497, 33071)
         assert gltf.picture(primitive).format == "JPEG"
     assert np.abs(np.asarray(gltf.picture(main), float) - stage.place()[0]).mean() < 1.5
-    about = {"title": "Café", "eye_height": pytest.approx(1.6), "head_travel": 0.5}
+    about = {"title": "Café", "eye_height": pytest.approx(1.6), "head_travel": 0.5, "heading": 0}
     assert gltf.node("Café")["extras"] == {"ldm3d": about}
     assert "extensionsRequired" not in gltf
     assert tmp_path.name not in str(gltf) and "ldm3d-" not in str(gltf)
@@ -231,7 +231,8 @@ def test_a_disk_that_fills_under_the_exporter_is_named_without_a_traceback(
 def test_a_usdz_that_was_cut_short_does_not_replace_the_old_one(scene, world, tmp_path, monkeypatch):
     def run_and_cut(operator, path, options, run=exporters.run):
         run(operator, path, options)
-        path.write_bytes(path.read_bytes()[:9000])
+        if path.suffix == ".usdc":
+            path.write_bytes(path.read_bytes()[:900])
 
     monkeypatch.setattr(exporters, "run", run_and_cut)
     (tmp_path / "world.usdz").write_bytes(b"old")
@@ -253,6 +254,9 @@ def test_usdz(scene, world, tmp_path):
     assert (report.triangles, report.draw_calls) == (layered().triangle_count + 12, 3)
     assert sorted((part.is_world, len(part.textures)) for part in report.parts) == [(False, 0), (True, 2)]
     assert sorted(name.rsplit(".")[-1] for name in zipfile.ZipFile(path).namelist()) == ["jpg", "jpg", "usdc"]
+    with zipfile.ZipFile(path) as package:
+        assert package.namelist()[0].endswith(".usdc")
+        assert {path.read_bytes().index(package.read(name)) % 64 for name in package.namelist()} == {0}
 
 
 def test_save_blend_replaces_the_file_without_a_backup(world, tmp_path):

@@ -24,6 +24,7 @@ from ...blender.nodes import Graph, tree_of
 from ..cycles import bake_into
 from . import channels, likeness
 from .channels import ALPHA, COLOR, EMISSION, FINISH, NORMAL
+from .instances import realize_instances
 
 _UV_MAP = "LDM3D Bake"
 _PIXELS_PER_METRE, _LEAST_SIDE, _MARGIN, _SAMPLES = 256, 128, 4, 4
@@ -189,8 +190,7 @@ def surface(obj: Any) -> Any:
         assert bpy.context.scene
         link(bpy.context.scene, copy)
         copy.hide_viewport = False
-        if any(each.type == "NODES" for each in copy.modifiers):
-            copy.modifiers.new("LDM3D Realize", "NODES").node_group = _realizer()
+        realize_instances(copy)
         depsgraph = bpy.context.evaluated_depsgraph_get()
         evaluated = copy.evaluated_get(depsgraph)
         mesh = bpy.data.meshes.new_from_object(evaluated, preserve_all_data_layers=True, depsgraph=depsgraph)
@@ -203,7 +203,7 @@ def surface(obj: Any) -> Any:
         mesh.materials.append(None)
     for index, material in enumerate(materials):
         mesh.materials[index] = material
-    if any(map(channels.has_normal, materials)):
+    if any(channels.has_normal(each) or NORMAL in channels.unportable(each) for each in materials):
         _split_ngons(mesh)
     return mesh
 
@@ -217,16 +217,6 @@ def _split_ngons(mesh: Any) -> None:
         bmesh.ops.triangulate(editable, faces=[face for face in editable.faces if len(face.verts) > 4])
         editable.to_mesh(mesh)
         editable.free()
-
-
-def _realizer() -> Any:
-    group: Any = bpy.data.node_groups.new("LDM3D Realize", "GeometryNodeTree")
-    for side in ("INPUT", "OUTPUT"):
-        group.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-    graph = Graph(group)
-    real = graph.add("GeometryNodeRealizeInstances", {0: graph.add("NodeGroupInput").outputs[0]})
-    graph.add("NodeGroupOutput", {0: real.outputs[0]})
-    return group
 
 
 def _smart_project(scene: Any, mesh: Any, slots: list[set[str]], side: int) -> Floats:

@@ -15,6 +15,7 @@ from ...world.state import is_world
 from ..contents import instanced
 from . import baking, channels, motion
 from .baking import Bake
+from .instances import realize_instances
 
 Bakes = Mapping[tuple[int, ...], Bake | None]
 CURVES = ("CURVE", "SURFACE", "FONT")
@@ -102,6 +103,10 @@ def dressed(scene: Scene, props: list[Object], bakes: Bakes, collection: Collect
         for obj, goes in inner.items():
             if not goes and obj not in props and obj.type in ("MESH", *CURVES):
                 _swap_data(undo, obj, _nothing_like(obj))
+        # The glTF exporter samples instances in quadratic time: 2,000 of them took over 20 GB.
+        for obj in dict.fromkeys([*props, *inner]) if motion.may_move([*props, *inner]) else ():
+            if added := realize_instances(obj):
+                undo.callback(obj.modifiers.remove, added)
         yield
 
 

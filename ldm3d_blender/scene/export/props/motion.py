@@ -9,7 +9,6 @@ import numpy as np
 from bpy.types import Collection, Object
 from mathutils import Matrix
 
-from ....gltf.glb import Glb
 from ..contents import FRAMES, ancestors
 
 
@@ -20,29 +19,35 @@ def frames_of(props: list[Object]) -> list[Object]:
     return [obj for obj in dict.fromkeys(above) if obj.type in FRAMES and not obj.instance_collection]
 
 
-def exporter_options(props: list[Object]) -> dict[str, bool]:
-    """May add a scratch action, since the exporter samples nothing in a file that has none."""
-    if is_sampled := _needs_sampling(props):
+def exporter_options(props: list[Object]) -> dict[str, object]:
+    """What plays is sampled over the scene's frame range, so that a loop keeps the timing that it has there.
+
+    May add a scratch action, since Blender 4.2's exporter samples nothing in a file that has none.
+    """
+    if is_moving := may_move(props):
         bpy.data.actions.new("LDM3D")
-    return {"export_rest_position_armature": False, "export_bake_animation": is_sampled}
+    return {
+        "export_rest_position_armature": False,
+        "export_animations": is_moving,
+        "export_animation_mode": "SCENE",
+        "export_anim_slide_to_zero": True,
+        "export_optimize_animation_keep_anim_armature": False,
+    }
 
 
-def _needs_sampling(props: list[Object]) -> bool:
-    """Whether something moves other than by an action that goes into the file."""
-    going = {*props, *frames_of(props)}
-    for obj in going:
-        bones: Any = obj.pose.bones if obj.pose else ()
-        leaders = {getattr(each, "target", None) for bone in bones for each in bone.constraints} - {None, obj}
-        if (
-            (obj.animation_data and obj.animation_data.drivers)
-            or obj.constraints
-            or obj.rigid_body
-            or leaders
-        ):
-            return True
-        if any(each.animation_data for each in ancestors(obj) if each not in going or _misplaces(each)):
-            return True
-    return False
+def may_move(props: list[Object]) -> bool:
+    return any(map(_may_move, {*props, *frames_of(props)}))
+
+
+def _may_move(obj: Any) -> bool:
+    bones = obj.pose.bones if obj.pose else ()
+    movers = (obj, *ancestors(obj))
+    keys = getattr(obj.data, "shape_keys", None)
+    return bool(
+        any(each.animation_data or each.constraints or each.rigid_body for each in movers)
+        or any(bone.constraints for bone in bones)
+        or (keys and keys.animation_data)
+    )
 
 
 def rehang(undo: ExitStack, obj: Any, collection: Collection) -> None:
@@ -69,14 +74,6 @@ def rehang(undo: ExitStack, obj: Any, collection: Collection) -> None:
     undo.callback(setattr, obj, "parent", parent)
     obj.parent = above
     obj.matrix_parent_inverse.identity()
-
-
-def put_playing_first(glb: Glb, objects: list[Any]) -> None:
-    """An object's spare actions are exported too. Viewers play the first for each node."""
-    holders = [each for obj in objects for each in (obj, getattr(obj.data, "shape_keys", None))]
-    held = [each.animation_data for each in holders if each and each.animation_data]
-    playing = {each.action.name for each in held if each.action}
-    glb.all("animations").sort(key=lambda each: each.get("name") not in playing)
 
 
 def _rigs(obj: Any) -> Iterator[Object]:

@@ -44,7 +44,7 @@ export class Model {
     const values = collect(root, (node) => node.material).flatMap((node) => Object.values(node.material));
     this.textures = new Set(values.filter((value) => value?.isTexture));
     this.mixer = clips.length ? new AnimationMixer(root) : null;
-    // An object's spare actions come after the one that it plays in Blender, and would blend with it.
+    // A GLB from elsewhere may have several clips for one node, which would blend.
     const taken = new Set();
     for (const clip of clips) {
       if (clip.tracks.some(({ name }) => taken.has(name))) continue;

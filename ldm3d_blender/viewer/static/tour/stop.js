@@ -44,10 +44,12 @@ function inWorld(world) {
   const positive = (value, otherwise) => (value > 0 ? Number(value) : otherwise);
   const facts = world.userData.ldm3d;
   const scales = world.getWorldScale(new Vector3()).toArray().map(Math.abs);
+  const heading = Number(facts.heading) || 0;
+  const ahead = new Vector3(-Math.sin(heading), 0, -Math.cos(heading));
   return {
     eye: world.localToWorld(new Vector3(0, positive(facts.eye_height, EYE_HEIGHT), 0)),
     floor: world.getWorldPosition(new Vector3()).y,
-    heading: headingOf(new Vector3(0, 0, -1).transformDirection(world.matrixWorld)),
+    heading: headingOf(ahead.transformDirection(world.matrixWorld)),
     travel: positive(facts.head_travel, HEAD_TRAVEL) * Math.min(...scales),
     isInside: true,
   };
