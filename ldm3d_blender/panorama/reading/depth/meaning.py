@@ -66,7 +66,7 @@ def best_fit(values: Floats, level: float, settings: ImportSettings) -> tuple[Fi
 
     probes = Probes(values, level)
     best, *others = sorted((probes.fit(*each) for each in allowed), key=merit, reverse=True)
-    if others and best.score < POOR and settings.depth_kind == "auto":
+    if settings.depth_kind == "auto" and best.score < POOR and not _stands_out([best, *others]):
         # Rocks and foliage are no planes, so the fit says little there, and convention decides.
         best, rival, *_ = sorted([best, *others], key=penalty)
         return best, rival
@@ -91,7 +91,11 @@ def _pointedness(values: Floats) -> float:
 def is_place(values: Floats) -> bool:
     """Whether a picture's brightness, about 0 to 1, has the shape of a place when read as depth."""
     probes = Probes(values, 1 / 255)
-    scores = [probes.fit(*each).score for each in READINGS]
+    return _stands_out([probes.fit(*each) for each in READINGS])
+
+
+def _stands_out(fits: list[Fit]) -> bool:
+    scores = [fit.score for fit in fits]
     return bool(max(scores) > np.median(scores) + STANDS_OUT)
 
 
