@@ -1,6 +1,7 @@
 import atexit
 import importlib.util
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -33,6 +34,14 @@ def data_folder(tmp_path_factory, monkeypatch):
     # A scheme that is refused before any socket opens, so that no test downloads the Fast upscaler.
     monkeypatch.setenv("LDM3D_FAST_URL", "nowhere://")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def forget_gltf_handlers():
+    """A glTF export that fails leaves its log attached to that test's output, which is then closed."""
+    yield
+    for name in ("glTFImporter", "glTFImporter_errors"):
+        logging.getLogger(name).handlers.clear()
 
 
 @pytest.fixture(scope="session")

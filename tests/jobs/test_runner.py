@@ -200,6 +200,7 @@ def test_a_render_farms_thread_limit_does_not_spoil_the_picture(runner, tiny_mod
     settings = GenerateSettings(prompt="a hall", model=tiny_models.pano, steps=2, seed=1)
     plain = store.load(runner.run(panoramas.generate(MACHINE, settings)))
     runner.release_engine()
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setenv("OMP_THREAD_LIMIT", "1")
     limited = store.load(runner.run(panoramas.generate(MACHINE, settings)))
     assert abs(limited.depth - plain.depth).mean() < 0.02

@@ -182,11 +182,12 @@ def test_a_spot_on_a_wall_is_refused(scene):
 
 def test_a_render_shows_progress_and_cancelling_ends_it(startup, data_folder):
     started, deadline = set(), time.monotonic() + 300
+    earlier = psutil.Process().children(recursive=True)
 
     def watch(task):
         assert time.monotonic() < deadline
         if task.status.stage == "Rendering" and task.status.fraction > 0 and not task.is_cancelled:
-            started.update(psutil.Process().children(recursive=True))
+            started.update({*psutil.Process().children(recursive=True)} - {*earlier})
             task.cancel()
 
     startup.cycles.use_adaptive_sampling = False

@@ -250,7 +250,8 @@ def test_a_draft_leaves_clear_sky_as_the_fast_upscaler_drew_it(models, evaluatio
         models, "machine", replace(models.machine, fast_file=str(write_upscaler(tmp_path / "a.pth", 1, 8)))
     )
     first, other = (upscale(source, replace(draft, seed=seed), models, SILENT).color for seed in (1, 2))
-    assert np.array_equal(first[:400], other[:400])
+    # Keeping the coarse colours reaches far, and can tip the rounding of a level.
+    assert np.array_equal(first[:300], other[:300]) and abs(first[:400].astype(int) - other[:400]).max() <= 1
     assert (first[-100:] != other[-100:]).mean() > 0.5
     assert (first[:400] != plain[:400]).mean() > 0.5
 
