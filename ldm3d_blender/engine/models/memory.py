@@ -1,8 +1,6 @@
 """How much memory is free, giving it back, and what to say when it runs out."""
 
-import ctypes
 import platform
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +10,7 @@ import torch
 
 from ...errors import UserError
 from ...progress import size_text
+from ..network.heap import trim_heap
 
 _CGROUP = Path("/sys/fs/cgroup")
 # Only CUDA and XPU have an exception class for it.
@@ -56,8 +55,7 @@ def give_back(kind: str) -> None:
     """Return to the system what the allocators are keeping for reuse."""
     if kind != "cpu":
         getattr(torch, kind).empty_cache()
-    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    trim_heap()
 
 
 @contextmanager

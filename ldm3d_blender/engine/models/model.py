@@ -21,7 +21,6 @@ from ..network.vae import Autoencoder
 from ..sampling.guidance import guided, guided_early
 from ..sampling.loop import Denoiser, Schedule, Step, step_count
 from .devices import Device
-from .memory import give_back
 from .text_encoder import TextEncoder
 
 
@@ -92,8 +91,6 @@ class Model:
 
     def decode(self, latents: Tensor, *, wrap: Wrap = "none", reporter: Reporter = SILENT) -> Tensor:
         """The picture that scaled latents stand for."""
-        # The decoder's largest tensors are too big for the heap, so what the UNet left there is waste.
-        give_back("cpu")
         picture = self._one_by_one(self.vae.decode, latents / self.vae.scale, Pass(wrap, reporter))
         return (picture / 2 + 0.5).clamp(0, 1)
 

@@ -1,6 +1,5 @@
-"""Attention over (batch, tokens, channels), with a quick route for CPUs."""
+"""Attention over (batch, tokens, channels), with a quick route for CPUs that have bfloat16."""
 
-import math
 from collections.abc import Iterator
 
 import torch
@@ -17,11 +16,9 @@ _SCORES_PER_CALL = 2**28
 _SCORE_BYTES_PER_THREAD = 2**21
 _FEWEST_TOKENS_FOR_PRODUCTS = 256
 _SAMPLED_KEYS = 64
-# Where each route puts a row's likely top score, and the row totals between which its weights are sound.
+# Where a row's likely top score is put, and the row totals between which its weights are sound.
 # A sigmoid is exponential only far below zero. Past the lower total, weights have underflowed.
-_SIGMOID_TOP, _SIGMOID_TOTALS = -45.0, (1e-30, 1e-4)
-# Above zero, so that few weights are denormal numbers, which Intel's CPUs multiply very slowly.
-_EXP_TOP, _EXP_TOTALS = 20.0, (1.0, 1e30)
+_TOP, _LEAST_TOTAL, _MOST_TOTAL = -45.0, 1e-30, 1e-4
 
 
 class Attention:
@@ -48,9 +45,7 @@ class Attention:
 def attend(queries: Tensor, keys: Tensor, values: Tensor, reporter: Reporter) -> Tensor:
     """softmax(queries · keys) · values, each (batch, heads, tokens, channels). Queries are already scaled."""
     batch, heads, count, _ = keys.shape
-    # In float32 the products' extra passes pay only over many keys, and a prompt has few.
-    tokens = queries.shape[2] if keys.dtype == torch.bfloat16 else min(queries.shape[2], count)
-    if not uses_onednn(keys.device, keys.dtype) or tokens < _FEWEST_TOKENS_FOR_PRODUCTS:
+    if not uses_onednn(keys.device, keys.dtype) or queries.shape[2] < _FEWEST_TOKENS_FOR_PRODUCTS:
         keys, values = plain(keys), plain(values)
         parts = []
         for some in torch.split(queries, max(1, _SCORES_PER_CALL // (batch * heads * count)), dim=2):
@@ -72,23 +67,19 @@ def _attend_by_products(queries: Tensor, keys: Tensor, values: Tensor, reporter:
     of 1 brings out each row's total, to divide by. A total also shows if the guess was too far out, and torch
     then does that row again.
     """
-    by_sigmoid = keys.dtype == torch.bfloat16
-    top, (least, most) = (_SIGMOID_TOP, _SIGMOID_TOTALS) if by_sigmoid else (_EXP_TOP, _EXP_TOTALS)
     # bfloat16 instructions take channels in pairs.
-    extra = 2 if by_sigmoid else 1
-    shift = ((top - _likely_top(queries, keys)) / extra)[:, None].expand(-1, extra)
+    shift = ((_TOP - _likely_top(queries, keys)) / 2)[:, None].expand(-1, 2)
     rows = _SCORE_BYTES_PER_THREAD * max(2, torch.get_num_threads()) // (len(keys) * keys.element_size())
     blocks = torch.split(torch.cat([queries, shift], dim=1), max(64, rows))
-    weigh = _weigh_by_sigmoid if by_sigmoid else _weigh_by_exp
     sums = queries.new_empty(len(queries), values.shape[1] + 1)
-    parts = weigh(blocks, F.pad(keys, (0, extra), value=1), F.pad(values, (0, 1), value=1).T.contiguous())
+    parts = _weigh(blocks, F.pad(keys, (0, 2), value=1), F.pad(values, (0, 1), value=1).T.contiguous())
     # Small results left alive between the large blocks of scores would fragment the heap.
     for target in torch.split(sums, len(blocks[0])):
         reporter.check_cancelled()
         target.copy_(next(parts))
     totals = sums[:, -1]
     result = sums[:, :-1] / totals[:, None]
-    missed = (totals < least) | (totals > most)
+    missed = (totals < _LEAST_TOTAL) | (totals > _MOST_TOTAL)
     if missed.any():
         again = queries[missed][None, None], keys[None, None], values[None, None]
         result[missed] = F.scaled_dot_product_attention(*again, scale=1)[0, 0]
@@ -103,19 +94,10 @@ def _likely_top(queries: Tensor, keys: Tensor) -> Tensor:
     return torch.maximum(best, (queries * keys).sum(1)) if len(keys) == len(queries) else best
 
 
-def _weigh_by_sigmoid(blocks: tuple[Tensor, ...], keys: Tensor, values: Tensor) -> Iterator[Tensor]:
+def _weigh(blocks: tuple[Tensor, ...], keys: Tensor, values: Tensor) -> Iterator[Tensor]:
     """exp(block · keys) · values for each block of queries, given values as (channels, tokens).
 
     oneDNN applies a sigmoid inside a product, while the scores are still float32.
     """
     keys, values = pack(keys), pack(values)
     return (product(product(block, keys, then="sigmoid"), values) for block in blocks)
-
-
-def _weigh_by_exp(blocks: tuple[Tensor, ...], keys: Tensor, values: Tensor) -> Iterator[Tensor]:
-    """The same in float32, where a pass of exp2 is quicker than oneDNN's sigmoid.
-
-    The products are transposed so that queries fill the vector registers, as a head's few channels do not.
-    """
-    keys = keys * math.log2(math.e)
-    return (product(values, product(keys, block).exp2_().T).T for block in blocks)

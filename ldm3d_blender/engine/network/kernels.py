@@ -1,7 +1,7 @@
 """Matrix products and convolutions with fixed weights.
 
-On x86 CPUs the products call oneDNN with weights already in its layout, through the operators that
-torch.compile would use. In float32 that also avoids MKL, which runs at half speed on AMD.
+In bfloat16 on x86 CPUs the products call oneDNN with weights already in its layout, through the operators
+that torch.compile would use. In float32, torch's own are quicker and take less memory on a CPU with AVX2.
 """
 
 import platform
@@ -29,7 +29,7 @@ def uses_onednn(device: torch.device, dtype: torch.dtype) -> bool:
     backend: Any = torch.backends.mkldnn
     if not (device.type == "cpu" and _X86 and backend.is_available() and backend.enabled):
         return False
-    return dtype == torch.float32 or (dtype == torch.bfloat16 and bool(_onednn._is_mkldnn_bf16_supported()))
+    return dtype == torch.bfloat16 and bool(_onednn._is_mkldnn_bf16_supported())
 
 
 def pack(matrix: Tensor) -> Tensor:
@@ -39,7 +39,7 @@ def pack(matrix: Tensor) -> Tensor:
 
 
 def product(x: Tensor, matrix: Tensor, bias: Tensor | None = None, then: Activation = "none") -> Tensor:
-    """`x` through an (outputs, inputs) matrix, packed or not. The activation is applied before rounding."""
+    """`x` through a packed matrix. The activation is applied before rounding."""
     result: Tensor = _onednn._linear_pointwise(x, matrix, bias, then, [], "none" if then == "gelu" else "")
     return result
 
@@ -61,8 +61,7 @@ class Linear:
     def __init__(self, source: Weights, weight: Tensor, bias: Tensor | None) -> None:
         weight = weight.flatten(1).to(source.storage)
         self.dtype = source.dtype
-        self.by_onednn = uses_onednn(source.placement.device, source.dtype)
-        packs = self.by_onednn and source.storage == source.dtype
+        packs = uses_onednn(source.placement.device, source.dtype)
         self.weight = pack(weight) if packs else source.placement.keep(weight)
         self.bias = None if bias is None else source.small(bias)
 
@@ -71,13 +70,10 @@ class Linear:
         return cls(source, source.read("weight"), source.bias())
 
     def __call__(self, x: Tensor, gelu: bool = False) -> Tensor:
-        x, weight = x.to(self.dtype), self.weight
-        if not weight.is_mkldnn:
-            weight = _fetch(weight, x)
-        # In float32 there is no rounding to spare, and torch's GELU is quicker than oneDNN's.
-        if self.by_onednn and gelu and self.dtype == torch.bfloat16:
-            return product(x, weight, self.bias, "gelu")
-        x = product(x, weight, self.bias) if self.by_onednn else F.linear(plain(x), weight, self.bias)
+        x = x.to(self.dtype)
+        if self.weight.is_mkldnn:
+            return product(x, self.weight, self.bias, "gelu" if gelu else "none")
+        x = F.linear(plain(x), _fetch(self.weight, x), self.bias)
         return F.gelu(x) if gelu else x
 
 

@@ -6,8 +6,9 @@ from typing import Any
 from torch import Tensor
 
 from .attention import Attention
+from .heap import trim_heap
 from .kernels import Linear
-from .layers import Conv, EncoderDownsample, GroupNorm, Pass, Resnet, upsample
+from .layers import Conv, EncoderDownsample, GroupNorm, Pass, Resnet, bands, upsample
 from .weights import Weights
 
 _EPSILON = 1e-6
@@ -38,6 +39,9 @@ class Coder:
     def __call__(self, x: Tensor, run: Pass) -> Tensor:
         x = self.conv_in(x, run).to(self.dtype)
         for stage in self.stages:
+            # Whole pictures are too big for the heap, so what earlier bands left there is waste.
+            if x.is_cpu and len(bands(x)) > 1:
+                trim_heap()
             x = stage(x, run)
         return self.conv_out(x, run)
 
