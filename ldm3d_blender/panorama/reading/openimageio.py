@@ -17,7 +17,8 @@ from .picture import STRIP, Picture
 HALF_MAX = 65504
 # Passes by name, in order of preference. Blender calls them Composite.Combined, ViewLayer.Depth and so on.
 _COLOR_PASSES = ("", r"composite\.combined", r"(.*\.)?(combined|image|beauty|rgba?|colou?r)", ".*")
-_DEPTH_PASSES = (r"(.*\.)?(z|z?_?depth|distance)", r"(.*\.)?mist")
+_MIST_PASS = r"(.*\.)?mist"
+_DEPTH_PASSES = (r"(.*\.)?(z|z?_?depth|distance)", _MIST_PASS)
 # By EXIF orientation: whether to transpose, and then the axes to flip.
 _UPRIGHT: dict[int, tuple[int, tuple[int, ...]]] = {
     2: (0, (1,)),
@@ -50,9 +51,12 @@ def read(path: Path) -> Picture:
         passes = _passes(file)
         depth = _first(_DEPTH_PASSES, passes)
         color = _first(_COLOR_PASSES, {name: each for name, each in passes.items() if each != depth})
-        if not color or (depth and len(color.channels) < 3):
-            return _picture(path, file, depth or _Pass(0, range(1)))
-        return replace(_picture(path, file, color), depth_pass=_picture(path, file, depth) if depth else None)
+        if not depth:
+            return _picture(path, file, color or _Pass(0, range(1)))
+        depth_pass = replace(_picture(path, file, depth), is_mist=depth == _first((_MIST_PASS,), passes))
+        if not color or len(color.channels) < 3:
+            return depth_pass
+        return replace(_picture(path, file, color), depth_pass=depth_pass)
     finally:
         file.close()
 
@@ -91,8 +95,21 @@ def _picture(path: Path, file: Any, chosen: _Pass) -> Picture:
     if values is None:
         raise OSError(file.geterror())
     values = values.reshape(spec.height, spec.width, -1)
+    if file.format_name() == "openexr" and spec.roi != spec.roi_full:
+        check_limit(path, spec.full_width, spec.full_height)
+        values = _displayed(values, spec)
     is_transposed, flips = _UPRIGHT.get(spec.get_int_attribute("Orientation"), (0, ()))
     return Picture(path.name, np.flip(values.swapaxes(0, is_transposed), flips), is_linear=is_light)
+
+
+def _displayed(values: np.ndarray, spec: Any) -> np.ndarray:
+    """An EXR's display window. Compositors store only the pixels that are not empty, or some beyond it."""
+    shown = np.zeros((spec.full_height, spec.full_width, values.shape[2]), values.dtype)
+    top, left = spec.y - spec.full_y, spec.x - spec.full_x
+    target, source = shown[max(top, 0) :, max(left, 0) :], values[max(-top, 0) :, max(-left, 0) :]
+    height, width = map(min, target.shape[:2], source.shape[:2])
+    target[:height, :width] = source[:height, :width]
+    return shown
 
 
 def write_exr(light: np.ndarray, path: Path) -> Path:

@@ -1,6 +1,7 @@
 """A file's own values, and the sRGB bytes that they stand for."""
 
 import io
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -15,6 +16,7 @@ from ...imaging.resample import subsample
 SHOULDER = 0.8
 # Large pictures are converted this many rows at a time, to spare memory.
 STRIP = 64
+_SWATCHES = np.array([list(itertools.product((32, 128, 224), repeat=3))], np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,7 @@ class Picture:
     gamma       levels are light to this power, where a PNG says that it is not sRGB
     covered     the left, top, width and height of a partial panorama, as shares of the whole
     depth_pass  the depth that a render holds beside its colour
+    is_mist     whether it is a render's Mist pass
     """
 
     name: str
@@ -33,6 +36,7 @@ class Picture:
     gamma: float | None = None
     covered: tuple[float, ...] | None = None
     depth_pass: "Picture | None" = None
+    is_mist: bool = False
 
     @property
     def size(self) -> str:
@@ -119,12 +123,12 @@ def in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     """The image converted from its ICC profile."""
     try:
         embedded = ImageCms.ImageCmsProfile(io.BytesIO(profile or b""))
-        # Converting from sRGB to itself would take seconds and change only the rounding.
-        if not ImageCms.getProfileDescription(embedded).startswith("sRGB"):
-            converted = ImageCms.profileToProfile(
-                image, embedded, ImageCms.createProfile("sRGB"), outputMode="RGB"
-            )
-            return converted or image
+        transform = ImageCms.buildTransform(embedded, ImageCms.createProfile("sRGB"), image.mode, "RGB")
+        # Converting from sRGB to itself would take seconds and change only the rounding. A profile's name
+        # does not tell: Krita's linear one begins with "sRGB".
+        swatches = Image.fromarray(_SWATCHES).convert(image.mode)
+        if abs(np.asarray(transform.apply(swatches), int) - np.asarray(swatches.convert("RGB"))).max() > 1:
+            return transform.apply(image)
     except (OSError, ImageCms.PyCMSError):
         pass  # Like every viewer, take a picture with a broken profile, or none, for sRGB.
     return image.convert("RGB")

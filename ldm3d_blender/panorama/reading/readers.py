@@ -21,6 +21,10 @@ from .picture import Picture, as_opencv, srgb, to_bytes
 
 # Depth models round their output's sides, which changes its shape a little.
 ASPECT_MISMATCH = 1.15
+_MIST_DOUBT = (
+    "The depth is a Mist pass, which gives the right shape only with Start 0 and Linear Falloff. "
+    "If it had others, as Blender's default has, render the Z pass instead."
+)
 _STACKINGS = {
     "color-top": "Colour over depth. ",
     "depth-top": "Depth over colour. ",
@@ -165,7 +169,8 @@ def _as_panorama(pair: _Pair, settings: ImportSettings) -> Reading:
         )
         pair = replace(pair, doubts=(*pair.doubts, doubt))
     if depth and (found := panorama_depth(depth, palette, settings, covered)):
-        lines = doubted(found, palette, settings)
+        lines = [_MIST_DOUBT] if depth.is_mist else []
+        lines += doubted(found, palette, settings)
         is_gap = (found.values == 0) & (found.meaning.zero != "value")
         if doubts.is_misaligned(color, np.where(is_gap, np.float32(np.nan), found.values)):
             lines.append(

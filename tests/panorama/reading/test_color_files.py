@@ -57,7 +57,7 @@ def test_exif_orientation(name, tag, turn, tmp_path):
 def test_an_icc_profile_is_applied_to_colour_and_never_to_depth(tmp_path):
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     swapped = srgb.replace(b"rXYZ", b"tXYZ").replace(b"bXYZ", b"rXYZ").replace(b"tXYZ", b"bXYZ")
-    swapped = swapped.replace("sRGB".encode("utf-16-be"), "sBGR".encode("utf-16-be"))
+    assert error(write(tmp_path / "same.png", COLOR, icc_profile=srgb)) == 0
     color = write(tmp_path / "a.png", COLOR[..., ::-1].copy(), icc_profile=swapped)
     assert error(color) < 1
     levels = (rooms.disparity(DISTANCE) * 255).astype(np.uint8)

@@ -63,6 +63,26 @@ def test_a_render_with_each_pass_in_a_part_of_its_own(tmp_path):
     assert (color_error(reading), misplaced(reading)) == (0, 0)
 
 
+@pytest.mark.parametrize("depth", ["Layer.Mist.Z", "Layer.Depth.Z"])
+def test_a_mist_pass_comes_with_a_doubt(depth, tmp_path):
+    names = [*(f"Layer.Combined.{each}" for each in "RGB"), depth]
+    reading = read(write_light(tmp_path / "a.exr", np.dstack([LIGHT, (DISTANCE / 25) ** 2]), names))
+    assert ("Mist pass" in "".join(reading.doubts)) == ("Mist" in depth)
+
+
+@pytest.mark.parametrize("top", [20, -6], ids=["cropped", "overscan"])
+def test_an_exr_is_read_as_its_display_window(top, tmp_path):
+    stored = LIGHT[top:] if top > 0 else np.pad(LIGHT, ((-top, -top), (0, 0), (0, 0)))
+    spec = oiio.ImageSpec(256, len(stored), 3, oiio.FLOAT)
+    spec.y, spec.full_height = top, 128
+    file = oiio.ImageOutput.create(path := str(tmp_path / "a.exr"))
+    file.open(path, spec)
+    file.write_image(stored.astype(np.float32))
+    file.close()
+    color = read(tmp_path / "a.exr").rgbd.color
+    assert np.array_equal(color[20:], COLOR[20:]) and color[:20].any() == (top < 0)
+
+
 def test_an_archive_gives_its_depth_or_names_its_arrays(tmp_path):
     color = write(tmp_path / "a.png", COLOR)
     np.savez(tmp_path / "a.npz", pose=np.eye(4), confidence=DISTANCE**0, depth=DISTANCE)
