@@ -203,3 +203,7 @@ def test_rich_text_is_refused_by_name(tmp_path):
     (tmp_path / "p.txt").write_text("{\\rtf1\\ansi\\ansicpg1252\\cocoartf2761\n\\f0\\fs24 a hall\\\na barn}")
     with pytest.raises(UserError, match=r"RTF.*plain text"):
         read_prompts(tmp_path / "p.txt")
+
+
+def test_a_place_that_would_be_ignored_is_refused(cli):
+    assert "Add --glb" in cli(*ONE, "--place", "outdoor", code=1).err

@@ -53,6 +53,8 @@ def generate_all(
         raise UserError(
             "Several panoramas cannot go into one file.", "Give -o a folder, and add --glb for worlds."
         )
+    if output.solve and not as_glb:
+        raise UserError("In a batch, --place shapes only the worlds.", "Add --glb, or leave out --place.")
     output.check_format()
     check_writable(output.path / store.RECORD)
     model = _model(machine, "pano", wanted[0].model)
