@@ -1,6 +1,8 @@
 """capture."""
 
+import sys
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -43,6 +45,11 @@ def capture(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
     is_remixed = any(name in arguments for name, _ in SceneRemixSettings.options())
     look = read(SceneRemixSettings, arguments) if is_remixed else None
     shoot = Shoot(blend, blend.stem, arguments.at or [], arguments.objects or [], arguments.scene)
+    # Run by `blender -c`, which has the artist's preferences.
+    if "bpy" in sys.modules:
+        from ...scene.capture.snapshot import gpu_backend
+
+        shoot = replace(shoot, gpu_backend=gpu_backend())
     made = yield from capturing.capture(machine, shoot, settings, look, output.folder)
     for remark in made.remarks:
         yield Notice(remark)

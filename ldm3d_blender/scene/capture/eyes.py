@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import bpy
 from mathutils import Vector
 
 from ...errors import UserError
@@ -40,7 +41,7 @@ def find_eyes(scene: Any, layer: Any, points: list[list[float]], names: list[str
                 f"The scene has no object called {name}.",
                 f"Its cameras and empties are: {', '.join(markers[:20]) or 'none'}.",
             )
-        pose = obj.evaluated_get(layer.depsgraph).matrix_world.normalized()
+        pose = _pose(scene, layer, obj)
         # The right-hand side stays level even where a camera looks straight down.
         heading, place = math.atan2(pose[1][0], pose[0][0]), pose.translation.copy()
         is_camera = obj.type == "CAMERA"
@@ -52,6 +53,20 @@ def find_eyes(scene: Any, layer: Any, points: list[list[float]], names: list[str
     return eyes
 
 
+def _pose(scene: Any, layer: Any, obj: Any) -> Any:
+    """Blender does not evaluate a hidden or excluded object, and leaves it at the origin."""
+    shown, was_hidden = bpy.data.collections.new("LDM3D Marker"), obj.hide_viewport
+    scene.collection.children.link(shown)
+    shown.objects.link(obj)
+    obj.hide_viewport = False
+    layer.update()
+    pose = obj.evaluated_get(layer.depsgraph).matrix_world.normalized()
+    obj.hide_viewport = was_hidden
+    bpy.data.collections.remove(shown)
+    layer.update()
+    return pose
+
+
 def _standing(scene: Any, layer: Any, name: str, spot: Vector, heading: float) -> Eye:
     unit = metres_per_unit(scene)
 
@@ -60,11 +75,12 @@ def _standing(scene: Any, layer: Any, name: str, spot: Vector, heading: float) -
         is_hit, place, normal, *_ = scene.ray_cast(layer.depsgraph, start, direction, distance=metres / unit)
         return (place, normal) if is_hit else None
 
-    if not (floor := cast(spot, -_UP, _ON_FLOOR)):
+    floor, above = cast(spot, -_UP, _ON_FLOOR), cast(spot, _UP, _ON_FLOOR)
+    # The spot may lie just under its floor, or inside a slab whose underside is then below it.
+    if above and (floor[1].z < 0 if floor else above[1].z > 0):
+        floor = above
+    if not floor:
         return Eye(name, spot, heading, 0)
-    if floor[1].z < 0:
-        # That was the underside of a slab that holds the spot, or else a floor that faces down.
-        floor = cast(spot, _UP, _ON_FLOOR) or floor
     ceiling = cast(floor[0], _UP, EYE_HEIGHT / _HEADROOM)
     lift = _HEADROOM * (ceiling[0] - floor[0]).length * unit if ceiling else EYE_HEIGHT
     return Eye(name, floor[0] + _UP * (lift / unit), heading, lift)
@@ -94,10 +110,22 @@ def _show_what_renders(layer: Any) -> None:
     unhide(layer.layer_collection)
     layer.update()
     for obj in list(layer.objects):
-        is_hidden = obj.type not in ("CAMERA", "EMPTY") and (obj.hide_render or not obj.visible_camera)
+        is_hidden = obj.type not in ("CAMERA", "EMPTY") and not _is_solid(obj, layer)
         # Each assignment has the whole scene sorted again.
         if obj.hide_viewport != is_hidden:
             obj.hide_viewport = is_hidden
         if obj.hide_get(view_layer=layer):
             obj.hide_set(False, view_layer=layer)
     layer.update()
+
+
+def _is_solid(obj: Any, layer: Any) -> bool:
+    """Whether the camera sees a surface of it."""
+    if obj.hide_render or not obj.visible_camera or obj.indirect_only_get(view_layer=layer):
+        return False
+    return not (obj.material_slots and all(_is_fog(slot.material) for slot in obj.material_slots))
+
+
+def _is_fog(material: Any) -> bool:
+    output = material and material.node_tree and material.node_tree.get_output_node("CYCLES")
+    return bool(output and output.inputs["Volume"].is_linked and not output.inputs["Surface"].is_linked)
