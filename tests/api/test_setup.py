@@ -81,7 +81,7 @@ def test_preloading_without_the_runtime_or_the_model_asks_for_nothing():
 
 
 def test_after_set_up_and_preloading_generate_has_nothing_to_load(tiny_models, tmp_path, monkeypatch):
-    monkeypatch.setenv("LDM3D_FAST_URL", "nowhere://")
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
     pano = shutil.copytree(tiny_models.pano, tmp_path / "pano")
     machine, runner = MachineSettings(python=sys.executable, device="cpu", pano_folder=str(pano)), Runner()
 

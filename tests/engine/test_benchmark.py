@@ -29,7 +29,8 @@ def test_every_row_is_filled_from_a_real_run(tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(platform.machine().lower() not in ("x86_64", "amd64"), reason="AVX2 is x86's")
-def test_the_avx2_cap_reaches_a_contender_and_rules_out_bfloat16():
+def test_the_avx2_cap_reaches_a_contender_and_rules_out_bfloat16(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(benchmark.SCRIPTS.parent))
     matmul = benchmark.measure("matmul", Path(), "cpu", 2, avx2=True)
     assert matmul["precision"] == "float32"
     assert benchmark.suitable(matmul, avx2=True) == ["ours", "stock", "sr_ours", "sr_stock"]

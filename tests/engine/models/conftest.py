@@ -9,8 +9,9 @@ from tests.engine.models.hub_server import serving
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
-    """An empty hub on loopback, and a client with none of the user's own token, cache or proxy."""
-    for name in [name for name in os.environ if name.upper().endswith(("_PROXY", "HF_TOKEN", "HUB_TOKEN"))]:
+    """An empty hub on loopback, and a client without the user's token, cache, proxy or certificates."""
+    users = "_PROXY", "HF_TOKEN", "HUB_TOKEN", "SSL_CERT_FILE", "SSL_CERT_DIR"
+    for name in [name for name in os.environ if name.upper().endswith(users)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "no token"))
