@@ -21,7 +21,8 @@ os._exit(0)
 
 def test_enabling_imports_nothing_heavy_and_disabling_leaves_nothing():
     done = subprocess.run([sys.executable, "-c", ENABLE], cwd=ROOT, check=True, capture_output=True)
-    imported, operators = json.loads(done.stdout.splitlines()[-1])
+    # Blender may print after that line, as the process ends.
+    imported, operators = json.loads(next(line for line in done.stdout.splitlines() if line[:2] == b"[["))
     heavy = ("numpy", "PIL", "torch", "ldm3d_blender.jobs", "ldm3d_blender.scene")
     assert "ldm3d_blender.addon.registration" in imported
     assert not [name for name in imported if name.startswith(heavy)]

@@ -77,6 +77,8 @@ class Window:
     def click(self, label, box, nth=0):
         """Click the `nth` place, from the top, where `label` stands in `box`: left, top, right, bottom."""
         self.python("[area.tag_redraw() for area in bpy.context.window_manager.windows[0].screen.areas]")
+        # Software drawing is slow, and the old picture may have the label in another place.
+        time.sleep(2)
         self.click_at(*wait_until(lambda: self.find(label, box), f"{label!r} to show", 30)[nth])
 
     def type(self, text):
