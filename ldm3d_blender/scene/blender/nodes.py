@@ -18,6 +18,11 @@ def tree_of(owner: Material | World) -> Any:
     return tree
 
 
+def cycles_output(material: Any) -> Any:
+    """The Material Output that Cycles uses, or None."""
+    return material.node_tree.get_output_node("CYCLES") if material and material.node_tree else None
+
+
 class Graph:
     """Adds nodes to `tree`. An input is a socket to link, or a constant."""
 

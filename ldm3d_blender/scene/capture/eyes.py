@@ -10,6 +10,7 @@ from mathutils import Vector
 from ...errors import UserError
 from ...panorama.sphere import EYE_HEIGHT
 from ..blender.context import metres_per_unit
+from ..blender.nodes import cycles_output
 
 # Metres. A spot this close to a floor was put on it; an eye this close to any surface sees nothing else.
 _ON_FLOOR, _TOUCHING = 0.25, 0.02
@@ -127,5 +128,5 @@ def _is_solid(obj: Any, layer: Any) -> bool:
 
 
 def _is_fog(material: Any) -> bool:
-    output = material and material.node_tree and material.node_tree.get_output_node("CYCLES")
+    output = cycles_output(material)
     return bool(output and output.inputs["Volume"].is_linked and not output.inputs["Surface"].is_linked)

@@ -3,7 +3,6 @@
 All that is made here is scratch data, which the caller removes.
 """
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -60,8 +59,7 @@ def make(
         mesh_object.mesh_of(obj).shade_smooth()
     height = _put_origin_under_eye(obj, world)
     size = height / mesh_object.eye_height(mesh_object.mesh_of(world))
-    ahead = placement.local_frame(world).to_3x3() @ Vector((0, 1, 0))
-    return Proxy(obj, ours, has_others, height, size, math.atan2(-ahead.x, ahead.y))
+    return Proxy(obj, ours, has_others, height, size, placement.heading(placement.local_frame(world)))
 
 
 def _material(role: str, for_usd: Jpegs | None) -> Material:

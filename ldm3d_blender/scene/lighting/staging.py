@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 import numpy as np
 from bpy.types import Object, Scene, World
-from mathutils import Matrix, Vector
+from mathutils import Matrix
 
 from ...errors import UserError
 from ...files import staged
@@ -115,13 +115,12 @@ def add_vr_landmark(scene: Any, world: Object) -> None:
     """Make VR Scene Inspection start on the floor under the eye, facing ahead."""
     if not has_vr_addon():
         raise UserError("VR Scene Inspection is not enabled.", "Enable it in Preferences > Add-ons.")
-    ahead = placement.floor_frame(world).to_3x3() @ Vector((0, 1, 0))
     if (index := scene.vr_landmarks.find(world.name)) < 0:
         index = len(scene.vr_landmarks)
         scene.vr_landmarks.add().name = world.name
     landmark = scene.vr_landmarks[index]
     landmark.type = "CUSTOM"
     landmark.base_pose_location = placement.floor_frame(world).translation
-    landmark.base_pose_angle = np.arctan2(-ahead.x, ahead.y)
+    landmark.base_pose_angle = placement.heading(placement.floor_frame(world))
     landmark.base_scale = 1 / metres_per_unit(scene)
     scene.vr_landmarks_selected = scene.vr_landmarks_active = index

@@ -1,5 +1,7 @@
 """Where a world stands in its scene: its eye, and which way its panorama faces."""
 
+import math
+
 import numpy as np
 from bpy.types import Object
 from mathutils import Matrix, Vector
@@ -20,6 +22,12 @@ def local_frame(world: Object) -> Matrix:
     scale = Matrix.Scale(modifier.get_control(world, modifier.SCALE), 4)
     frame: Matrix = turn @ scale @ mesh_object.applied_frame(world)
     return frame
+
+
+def heading(frame: Matrix) -> float:
+    """Radians to the left of +Y, of the panorama's centre in a floor or local frame."""
+    ahead = frame.to_3x3() @ Vector((0, 1, 0))
+    return math.atan2(-ahead.x, ahead.y)
 
 
 def eye(world: Object) -> Vector:

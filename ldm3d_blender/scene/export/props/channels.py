@@ -5,7 +5,7 @@ from typing import Any
 
 from bpy.types import Material, NodeSocket
 
-from ...blender.nodes import Graph, upstream
+from ...blender.nodes import Graph, cycles_output, upstream
 
 COLOR, ALPHA, FINISH, EMISSION, NORMAL = "colour", "alpha", "roughness and metal", "emission", "normal"
 # The Principled BSDF's inputs that make up each channel.
@@ -34,7 +34,7 @@ _JOINS = ("MIX_SHADER", "ADD_SHADER", "GROUP", "GROUP_INPUT", "REROUTE")
 
 def output_of(material: Any) -> Any:
     """The Material Output that Cycles uses, if anything feeds its surface."""
-    output = material.node_tree.get_output_node("CYCLES") if material and material.node_tree else None
+    output = cycles_output(material)
     return output if output and output.inputs["Surface"].is_linked else None
 
 
