@@ -1,14 +1,16 @@
-"""The one statement of the axes.
+"""The equirectangular projection: the axes, and the way between directions and pixels.
 
 One unit is one metre and +Z is up, as in Blender. The floor is at height 0 and the eye is above the
 origin. A panorama's centre column is straight ahead, +Y, and columns to its right turn toward +X, so
 nothing is mirrored from inside. Row 0 is the zenith.
 """
 
-import numpy as np
-from numpy.typing import ArrayLike
+from typing import Any
 
-from ..imaging.arrays import Floats
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..imaging.arrays import Floats, Ints, Size
 
 EYE_HEIGHT = 1.6
 
@@ -45,3 +47,15 @@ def direction_uv(directions: Floats) -> Floats:
     x, y, z = np.moveaxis(directions, -1, 0)
     u, v = np.arctan2(x, y) / (2 * np.pi) + 0.5, np.arctan2(z, np.hypot(x, y)) / np.pi + 0.5
     return np.stack([u, v], axis=-1).astype(np.float32, copy=False)
+
+
+def pixel_coordinates(directions: NDArray[Any], size: Size) -> tuple[Floats, Floats]:
+    """Pixels across and down from the top left corner of a panorama of `size`, for directions (..., 3)."""
+    u, v = np.moveaxis(direction_uv(directions), -1, 0)
+    return u * size[1], (1 - v) * size[0]
+
+
+def pixel_indices(directions: NDArray[Any], size: Size) -> tuple[Ints, Ints]:
+    """The row and the column of the pixel in each direction, which index a panorama of `size`."""
+    x, y = pixel_coordinates(directions, size)
+    return y.astype(np.intp).clip(0, size[0] - 1), x.astype(np.intp) % size[1]

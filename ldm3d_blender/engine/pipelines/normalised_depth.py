@@ -9,7 +9,7 @@ from ...imaging.arrays import PANORAMA, Floats, Mask, Size, Wrap
 from ...imaging.fill import push_pull
 from ...imaging.resample import BILINEAR, resize
 from ...panorama.rgbd import LEAST_VALUE, DepthMeaning
-from ...panorama.shape.distances import SKY_DISTANCE, Shape
+from ...panorama.shape.distances import Shape
 from ...panorama.shape.structure.reach import foot_angles
 from ...panorama.sphere import EYE_HEIGHT, latitudes
 
@@ -106,9 +106,8 @@ class Depth:
 
 def normalised_shape(shape: Shape, size: Size) -> Floats:
     """A shape as LDM3D-pano would draw its depth: foot angles, stretched over [0, 1], with the sky at 0."""
-    is_sky = shape.distance >= SKY_DISTANCE
     # The model saw every floor from the same height.
-    foot = foot_angles(np.where(is_sky, np.inf, shape.distance * (EYE_HEIGHT / shape.eye_height)))
+    foot = foot_angles(np.where(shape.is_sky, np.inf, shape.distance * (EYE_HEIGHT / shape.eye_height)))
     foot = resize(foot.astype(np.float32), size, PANORAMA, BILINEAR)
     return np.asarray((foot - foot.min()) / max(np.ptp(foot), TINY), np.float32)
 

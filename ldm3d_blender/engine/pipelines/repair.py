@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...imaging.arrays import PANORAMA, Floats
+from ...imaging.arrays import Floats
 from ...imaging.fill import push_pull
 from ...imaging.filters import smoothstep
 from ...imaging.resample import bilinear, resize
 from ...panorama.rgbd import Rgbd
-from ...panorama.shape.distances import SKY_DISTANCE, Shape
+from ...panorama.sampling import sample
+from ...panorama.shape.distances import Shape, sky_mask
 from ...panorama.shape.dome import DOME_RADIUS
 from ...panorama.shape.tangent_views import View
-from ...panorama.sphere import direction, direction_uv, latitudes, longitudes
+from ...panorama.sphere import direction, latitudes, longitudes
 from ...progress import Reporter
 from ...settings import RepaintSettings
 from ...settings.repairing import PoleSettings, RepairSettings, SeamSettings
@@ -54,14 +55,14 @@ def fix_pole(
     """Repaints a disc about a pole in a perspective view, where it has no pinch, and projects it back."""
     reporter.progress("Preparing")
     view, (height, width) = View(0, 90 if is_zenith else -90), source.color.shape[:2]
-    lengths = np.linalg.norm(view.rays(SIDE), axis=-1)
+    view_rays = view.rays(SIDE)
+    lengths = np.linalg.norm(view_rays, axis=-1)
     region = _share(1 / lengths, settings)
-    distance = _seen(shape.distance, view)
-    is_sky = distance > SKY_DISTANCE / 2
+    distance = sample(shape.distance, view_rays)
     # Disparity along the axis, as for any photo. A level floor has no contrast, and is shown as mid-grey.
     disparity = lengths / distance
-    depth = np.where(is_sky, np.float32(0), disparity / (2 * np.median(disparity)))
-    planes = [*(_seen(each, view) for each in color_planes(source, (2 * SIDE, 4 * SIDE))), depth]
+    depth = np.where(sky_mask(distance), np.float32(0), disparity / (2 * np.median(disparity)))
+    planes = [*(sample(each, view_rays) for each in color_planes(source, (2 * SIDE, 4 * SIDE))), depth]
     # Even the noisiest step lets a dark tripod show through, so it is taken out first.
     old = np.stack([push_pull(plane, region < 1, "none", relax=8) for plane in planes]).clip(0, 1)
 
@@ -88,12 +89,7 @@ def fix_pole(
 
 def _overhead(metres: float) -> str:
     """A dome, or anything as high, may be a sky or a roof. The model then goes by the picture."""
-    return SKY if metres > SKY_DISTANCE / 2 else EITHER if metres > DOME_RADIUS / 2 else CEILING
-
-
-def _seen(plane: Floats, view: View) -> Floats:
-    u, v = np.moveaxis(direction_uv(view.rays(SIDE)), -1, 0)
-    return bilinear(plane, u * plane.shape[1], (1 - v) * len(plane), PANORAMA)
+    return SKY if sky_mask(metres) else EITHER if metres > DOME_RADIUS / 2 else CEILING
 
 
 def _share(cosines: Floats, settings: PoleSettings) -> Floats:

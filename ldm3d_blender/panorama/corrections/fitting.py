@@ -7,7 +7,7 @@ import numpy as np
 from ...imaging.arrays import Doubles, Floats, Mask
 from ...imaging.filters import neighbours
 from ...imaging.resample import nearest
-from ..shape.distances import SKY_DISTANCE, Shape
+from ..shape.distances import Shape, sky_mask
 from ..sphere import pixel_directions
 
 # Fits use a grid of at most this many rows.
@@ -35,7 +35,7 @@ class Samples:
         rays, distance = nearest(pixel_directions(*distance.shape), rows), nearest(distance, rows)
         points = rays * distance[..., None]
         normals = unit(np.cross(*(np.subtract(*neighbours(points, axis)) for axis in (0, 1))))
-        return cls(rays, distance, normals, np.hypot(rays[..., 0], rays[..., 1]) * (distance < SKY_DISTANCE))
+        return cls(rays, distance, normals, np.hypot(rays[..., 0], rays[..., 1]) * ~sky_mask(distance))
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

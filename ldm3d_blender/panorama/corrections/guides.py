@@ -61,7 +61,7 @@ def _snapped(shape: Shape, triangles: Doubles) -> Floats | None:
     rim = resize(rim, distance.shape, PANORAMA, BILINEAR) * smoothstep(floor * distance, 0.98, 0.8)
     moved = distance * np.exp(np.where(is_inside, shift * follows - beyond * is_on, shift * follows * rim))
     moved = np.minimum(moved, np.maximum(distance, 1 / new_floor.clip(1 / SKY_DISTANCE)))
-    return np.where(distance < SKY_DISTANCE, moved.clip(NEAREST), distance).astype(np.float32)
+    return np.where(shape.is_sky, distance, moved.clip(NEAREST)).astype(np.float32)
 
 
 def _skirted(triangles: Doubles, eye_height: float) -> Doubles:

@@ -12,7 +12,7 @@ from ...imaging.arrays import Doubles, Floats, Mask
 from ...imaging.filters import dilate, smoothstep
 from ...imaging.resample import nearest
 from ...progress import Reporter
-from ..shape.distances import SKY_DISTANCE, Shape
+from ..shape.distances import SKY_DISTANCE, Shape, sky_mask
 from ..shape.stored import NEAREST, on_grid
 from ..shape.structure.regions import components
 from ..sphere import direction, pixel_directions
@@ -60,7 +60,7 @@ def _mask(correction: RegionCorrection, height: int) -> Mask:
 
 def _at_distance(distance: Floats, region: Mask, metres: float) -> Floats:
     """Scaled about the eye until its median is at `metres`, so it keeps its relief. Mere sky has none."""
-    is_surface = region & (distance < SKY_DISTANCE)
+    is_surface = region & ~sky_mask(distance)
     if is_surface.sum() < region.sum() / 2:
         return np.where(region, np.float32(metres), distance)
     scaled = distance * np.float32(metres / np.median(distance[is_surface]))

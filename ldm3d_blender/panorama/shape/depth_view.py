@@ -4,7 +4,7 @@ import numpy as np
 
 from ...imaging.arrays import Bytes
 from ...imaging.resample import nearest
-from .distances import SKY_DISTANCE, Shape
+from .distances import Shape, sky_mask
 
 # Keeps the farthest surface visibly apart from the black sky.
 DARKEST_SURFACE = 32
@@ -14,7 +14,7 @@ def depth_picture(distances: Shape, width: int) -> Bytes:
     """Grey sRGB, (width / 2, width, 3): near is white, each doubling of distance is equally darker,
     and the sky is black."""
     distance = nearest(distances.distance, max(1, width // 2))
-    is_surface = distance < SKY_DISTANCE
+    is_surface = ~sky_mask(distance)
     grey = np.zeros(distance.shape, np.uint8)
     if is_surface.any():
         level = np.log2(np.minimum(distance[is_surface], distances.far))

@@ -3,14 +3,20 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ...imaging.arrays import Floats
+from ...imaging.arrays import Floats, Mask
 from ..sphere import EYE_HEIGHT
 
 # Stereo vision cannot tell distances apart beyond this, and it is inside a new camera's clipping range.
 DEFAULT_FAR = 90.0
 # Where a mesh keeps its sky. The world's Far Distance control pulls it in.
 SKY_DISTANCE = 10_000.0
+
+
+def sky_mask(distance: ArrayLike) -> Mask:
+    """Which of these metres are the sky's. Resampling and a mesh's flat faces bring it a little nearer."""
+    return np.asarray(np.greater(distance, SKY_DISTANCE / 2))
 
 
 def no_tilt() -> Floats:
@@ -31,3 +37,7 @@ class Shape:
     tilt: Floats = field(default_factory=no_tilt)
     far: float = DEFAULT_FAR
     is_captured: bool = False
+
+    @property
+    def is_sky(self) -> Mask:
+        return sky_mask(self.distance)

@@ -103,10 +103,9 @@ def _refined(shape: Shape, color: Bytes, place: str, second: Floats | None) -> S
     if shape.tilt[2, 2] < np.cos(np.radians(1)):
         return shape
     scale = np.float32(EYE_HEIGHT / shape.eye_height)
-    is_sky = shape.distance >= SKY_DISTANCE
-    foot = given = foot_angles(np.where(is_sky, np.float32(np.inf), shape.distance * scale))
+    foot = given = foot_angles(np.where(shape.is_sky, np.float32(np.inf), shape.distance * scale))
     lines = detect_lines(color)
-    has_sky = share(subsample(is_sky), 35, 90) > 0.1
+    has_sky = share(subsample(shape.is_sky), 35, 90) > 0.1
     is_indoors = place == "indoor" if has_sky else _is_indoors(foot, color, lines, place, second)
     if is_indoors and has_sky:
         foot = overhead.under_roof(foot)

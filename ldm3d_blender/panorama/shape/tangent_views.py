@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import UserError
-from ...imaging.arrays import PANORAMA, Bytes, Doubles, Floats
+from ...imaging.arrays import Bytes, Doubles, Floats
 from ...imaging.resample import bilinear
 from ...progress import SILENT, Reporter
-from ..sphere import EYE_HEIGHT, direction, direction_uv, latitudes, pixel_directions
+from ..sampling import sample
+from ..sphere import EYE_HEIGHT, direction, latitudes, pixel_directions
 from .view_alignment import SKY_TRUST, align
 
 SAMPLES = 6000
@@ -45,9 +46,7 @@ class View:
 
     def photo(self, panorama: Bytes, side: int) -> Floats:
         """(side, side, channels) in [0, 1]. Best from a panorama about 4 × `side` wide."""
-        height, width = panorama.shape[:2]
-        u, v = np.moveaxis(direction_uv(self.rays(side)), -1, 0)
-        return bilinear(np.divide(panorama, 255, dtype=np.float32), u * width, (1 - v) * height, PANORAMA)
+        return sample(np.divide(panorama, 255, dtype=np.float32), self.rays(side))
 
 
 # Every direction lies well inside one view, and nearly all inside another.

@@ -10,7 +10,7 @@ from ...imaging.arrays import PANORAMA, Floats, Mask
 from ...imaging.fill import push_pull
 from ...imaging.filters import closing, dilate
 from ..rgbd import Rgbd
-from .distances import SKY_DISTANCE
+from .distances import SKY_DISTANCE, sky_mask
 from .solve import literal_distances, solve_shape
 from .stored import NEAREST, StoredShape, on_grid
 
@@ -50,7 +50,7 @@ def joined(old: Floats, new: Floats, region: Mask) -> Floats:
 
     This is Poisson cloning of log distance, with the membrane found by push-pull.
     """
-    is_surface = (old < SKY_DISTANCE) & (new < SKY_DISTANCE) & ~region
+    is_surface = ~(sky_mask(old) | sky_mask(new) | region)
     ratio = np.log(np.where(is_surface, old / new, 1), dtype=np.float32)
     if (rim := dilate(region, 3) & is_surface).any():
         usual = float(np.median(ratio[rim]))
@@ -58,4 +58,4 @@ def joined(old: Floats, new: Floats, region: Mask) -> Floats:
         # Two solves may put a depth edge a pixel apart.
         ratio = np.asarray(cv2.medianBlur(push_pull(ratio, is_surface, PANORAMA), 5))
     scaled = new * np.exp(push_pull(ratio, is_surface, PANORAMA, relax=8))
-    return np.where(region, np.where(new < SKY_DISTANCE, scaled.clip(NEAREST, SKY_DISTANCE), new), old)
+    return np.where(region, np.where(sky_mask(new), new, scaled.clip(NEAREST, SKY_DISTANCE)), old)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...imaging.arrays import Bytes, Floats
 from ..rgbd import LEAST_VALUE, DepthMeaning, Origin, Rgbd
-from ..shape.distances import DEFAULT_FAR, SKY_DISTANCE, Shape
+from ..shape.distances import DEFAULT_FAR, SKY_DISTANCE, Shape, sky_mask
 from ..shape.measured.floor import find_plane
 from ..shape.measured.levelling import MAX_FAR
 from ..shape.stored import NEAREST, StoredShape
@@ -16,7 +16,7 @@ TALLEST = 2.5
 
 def exact_panorama(color: Bytes, shape: Shape, origin: Origin) -> tuple[Rgbd, StoredShape]:
     """With linear depth in metres up to the shape's `far`, and 0 for the sky."""
-    depth = np.where(shape.distance < SKY_DISTANCE, (shape.distance / shape.far).clip(LEAST_VALUE, 1), 0)
+    depth = np.where(shape.is_sky, 0, (shape.distance / shape.far).clip(LEAST_VALUE, 1))
     meaning = DepthMeaning("linear", "dark", shape.far, "sky")
     rgbd = Rgbd(color, depth.astype(np.float32), meaning, origin)
     return rgbd, StoredShape.of(shape, rgbd.depth)
@@ -24,18 +24,18 @@ def exact_panorama(color: Bytes, shape: Shape, origin: Origin) -> tuple[Rgbd, St
 
 def rendered_shape(z: Floats, lift: float = 0) -> Shape:
     """From a Z pass in metres. `lift` is the eye's height, where that is known."""
-    is_hit = (z > 0) & (z < SKY_DISTANCE)
+    is_hit = (z > 0) & ~sky_mask(z)
     distance = np.where(is_hit, z.clip(NEAREST), SKY_DISTANCE).astype(np.float32)
     eye_height = lift or _eye_height(distance)
     heights = eye_height + distance * np.sin(latitudes(len(distance)))[:, None]
     # The ground may run on to the horizon.
-    standing = distance[(distance < SKY_DISTANCE) & (abs(heights) > 0.1 * eye_height)]
+    standing = distance[is_hit & (abs(heights) > 0.1 * eye_height)]
     far = np.clip(1.1 * np.percentile(standing, 99.9), DEFAULT_FAR, MAX_FAR) if standing.size else DEFAULT_FAR
     return Shape(distance, eye_height, far=float(far), is_captured=True)
 
 
 def _eye_height(distance: Floats) -> float:
-    floor = find_plane(np.where(distance < SKY_DISTANCE, distance, np.float32(np.inf)))
+    floor = find_plane(np.where(sky_mask(distance), np.float32(np.inf), distance))
     drop = floor.drop / float(floor.up[2]) if floor else float(np.median(distance[-1]))
     return drop if drop <= TALLEST else EYE_HEIGHT
 

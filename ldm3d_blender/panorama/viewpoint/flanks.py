@@ -5,8 +5,7 @@ import numpy as np
 from ...imaging.arrays import Doubles, Floats, Mask
 from ...imaging.filters import closing, dilate
 from ..mesh.layered.depth_edges import DepthEdges, find_depth_edges
-from ..sphere import latitudes, pixel_directions
-from .scenery import places
+from ..sphere import latitudes, pixel_directions, pixel_indices
 
 # A thing is taken to reach this many times as far back as it is wide.
 DEPTH_PER_WIDTH = 2.0
@@ -33,8 +32,7 @@ def behind_flanks(seen: Floats, move: Doubles, disparity: Floats) -> Mask:
     share = (np.arange(len(edge)) - (np.cumsum(counts) - counts)[edge] + 1) / counts[edge]
     rays = pixel_directions(*seen.shape).reshape(-1, 3)[near[edge]]
     points = rays / (front[edge] + share * (back - front)[edge])[:, None] - move
-    x, y = places(points, seen.shape)
-    rows, columns = y.astype(int).clip(0, height - 1), x.astype(int) % (2 * height)
+    rows, columns = pixel_indices(points, seen.shape)
     distance = np.linalg.norm(points, axis=1)
     is_ahead = distance * disparity[rows, columns] < 1 - _TOUCHING
     # A pixel of the first view covers more of the second, the nearer it has come.

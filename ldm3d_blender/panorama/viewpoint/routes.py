@@ -7,7 +7,7 @@ import numpy as np
 
 from ...imaging.arrays import Floats
 from ..rgbd import Origin
-from ..sphere import direction_uv
+from ..sphere import pixel_indices
 
 
 def routes(origins: Sequence[Origin], distances: Sequence[Floats]) -> list[tuple[int, int, bool]]:
@@ -32,8 +32,7 @@ def routes(origins: Sequence[Origin], distances: Sequence[Floats]) -> list[tuple
 
 def _sees(origin: Origin, distance: Floats, points: Floats) -> np.ndarray:
     offsets = points - np.array(origin.settings["eye"], np.float32)
-    u, v = direction_uv(offsets).T
-    height, width = distance.shape
-    columns = ((u + origin.settings["heading"] / 360) * width).astype(int) % width
-    rows = ((1 - v) * height).astype(int).clip(0, height - 1)
+    rows, columns = pixel_indices(offsets, distance.shape)
+    width = distance.shape[1]
+    columns = (columns + round(origin.settings["heading"] / 360 * width)) % width
     return np.asarray(distance[rows, columns] > np.linalg.norm(offsets, axis=1))

@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...imaging.arrays import PANORAMA, Doubles, Floats
-from ...imaging.resample import bilinear
+from ...imaging.arrays import Doubles, Floats
 from ..mesh.rasterise import rasterise
 from ..mesh.world_mesh import WorldMesh
-from ..sphere import direction_uv
+from ..sampling import sample
 
 # Rows. The model paints no finer than the second.
 LEAST_HEIGHT, SEEN_HEIGHT = 64, 512
@@ -26,7 +25,7 @@ class Scenery:
 
     def seen_toward(self, offsets: NDArray[Any]) -> Floats:
         """Metres to the first surface along vectors from the eye, (..., 3)."""
-        return np.asarray(1 / bilinear(self.seen, *places(offsets, self.seen.shape), PANORAMA).clip(1e-6))
+        return np.asarray(1 / sample(self.seen, offsets).clip(1e-6))
 
     def height_under(self, point: Doubles) -> float:
         """Of the first surface straight down; minus infinity if there is none."""
@@ -42,9 +41,3 @@ def ray_weights(corners: Doubles, rays: NDArray[Any]) -> Doubles:
     edges = np.cross(np.roll(corners, -1, axis=1), np.roll(corners, -2, axis=1))
     volumes = np.einsum("ij,ij->i", edges[:, 0], corners[:, 0])
     return np.asarray((edges * rays[..., None, :]).sum(axis=-1) / np.where(volumes, volumes, np.inf)[:, None])
-
-
-def places(directions: NDArray[Any], shape: tuple[int, ...]) -> tuple[Floats, Floats]:
-    """Pixels across and down a panorama of `shape`, as `bilinear` takes them."""
-    uv = direction_uv(directions)
-    return uv[..., 0] * shape[1], (1 - uv[..., 1]) * shape[0]

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...errors import UserError
 from ...imaging.arrays import Floats
-from ..shape.distances import SKY_DISTANCE
+from ..shape.distances import sky_mask
 from ..sphere import direction, latitudes
 from .scenery import Scenery
 
@@ -39,7 +39,7 @@ def _profile(scenery: Scenery, right: float, ahead: float) -> Floats:
     rows = len(scenery.seen)
     rays = direction(np.arctan2(right, ahead), latitudes(rows)[: rows // 2 - 1 : -1])
     distance = scenery.seen_toward(rays)
-    points = (rays * distance[:, None] + scenery.eye)[distance < SKY_DISTANCE / 2]
+    points = (rays * distance[:, None] + scenery.eye)[~sky_mask(distance)]
     return np.stack([np.maximum.accumulate(np.hypot(*points.T[:2])), points[:, 2]]).astype(np.float32)
 
 

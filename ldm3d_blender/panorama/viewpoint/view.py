@@ -12,12 +12,13 @@ from ...imaging.filters import dilate, erode
 from ...imaging.resample import bilinear, nearest, resize_keeping_steps
 from ..mesh.layered.depth_edges import STRONG_STEP
 from ..mesh.rasterise import rasterise
-from ..shape.distances import SKY_DISTANCE
+from ..sampling import sample
+from ..shape.distances import SKY_DISTANCE, sky_mask
 from ..shape.stored import NEAREST
 from ..sphere import direction, latitudes, longitudes, pixel_directions
 from .flanks import behind_flanks
 from .renders import depth_height
-from .scenery import SEEN_HEIGHT, Scenery, places, ray_weights
+from .scenery import SEEN_HEIGHT, Scenery, ray_weights
 
 Picture = TypeVar("Picture", bound=NDArray[Any])
 
@@ -69,7 +70,7 @@ class View:
             rows = slice(top, top + _STRIP)
             rays = direction(longitudes(width), latitudes(height)[rows, None])
             from_first = (rays + disparity[rows, :, None] * move) @ self.tilt
-            result[rows] = bilinear(source, *places(from_first, picture.shape), PANORAMA)
+            result[rows] = sample(source, from_first)
         return result
 
     def with_new_depth(self, painted: Floats, eye_height: float) -> Floats:
@@ -82,7 +83,7 @@ class View:
         to_floor = np.maximum(eye_height / (-rays[:, 2]).clip(1e-6), old)
         new = np.minimum(painted[self.is_wanting], np.where(self.is_seen[self.is_wanting], old, to_floor))
         from_first = rays * new[:, None] + self.move
-        before = bilinear(dilate(self.seen), *places(from_first, self.seen.shape), PANORAMA)
+        before = sample(dilate(self.seen), from_first)
         is_in_the_open = np.linalg.norm(from_first, axis=1) * before < 1 - _LEEWAY
         distance = self.distance.copy()
         distance[self.is_wanting] = np.where(is_in_the_open, old, new.clip(NEAREST, SKY_DISTANCE))
@@ -116,7 +117,7 @@ def draw(scenery: Scenery, eye: Doubles, color_height: int) -> View:
     flanks = behind_flanks(scenery.seen, move, nearest(disparity, len(scenery.seen)))
     # Lone stretched triangles are the mesh's noise. The rim takes in the colours that mix at an outline.
     is_wanting = dilate(~is_seen | nearest(flanks, height) | dilate(erode(is_stretched, 2), 2))
-    distance[distance > SKY_DISTANCE / 2] = SKY_DISTANCE
+    distance[sky_mask(distance)] = SKY_DISTANCE
     return View(move, distance, is_seen, is_fill, is_wanting, fill, scenery.seen, mesh.tilt)
 
 

@@ -5,9 +5,9 @@ from bpy.types import Mesh, Object
 
 from ...imaging.arrays import Doubles, Floats, Ints
 from ...panorama.mesh.rasterise import rasterise
-from ...panorama.shape.distances import SKY_DISTANCE, Shape
+from ...panorama.shape.distances import SKY_DISTANCE, Shape, sky_mask
 from ...panorama.shape.stored import StoredShape, on_grid
-from ...panorama.sphere import direction_uv
+from ...panorama.sphere import pixel_indices
 from ..blender import attributes
 from ..blender.triangles import triangle_corners
 from . import mesh_object
@@ -34,8 +34,8 @@ def shape_from_mesh(world: Object, depth: Floats) -> StoredShape | None:
     disparity, seen = rasterise(triangles, len(basis))
     if is_sphere:
         _restore_edges(disparity, seen, triangles, basis)
-    # A flat face of the sky is a little nearer than its corners.
-    distance = np.where(disparity * SKY_DISTANCE < 1.1, SKY_DISTANCE, 1 / disparity.clip(1e-9)) * (seen >= 0)
+    distance = 1 / disparity.clip(1e-9)
+    distance = np.where(sky_mask(distance), SKY_DISTANCE, distance) * (seen >= 0)
     return StoredShape(Shape(distance.astype(np.float32), eye_height, tilt, state(world)["far"]), basis)
 
 
@@ -55,9 +55,9 @@ def _restore_edges(disparity: Floats, seen: Ints, triangles: Doubles, depth: Flo
     at = np.nonzero((corners.max(axis=1) > _EDGE_RATIO * corners.min(axis=1))[seen] & (seen >= 0))
     face = seen[at]
     ends = corners[face].argmin(axis=1), corners[face].argmax(axis=1)
-    height, width = depth.shape
-    u, v = np.moveaxis(direction_uv(np.array([triangles[face, end] for end in ends], np.float32)), -1, 0)
-    far, near = depth[((1 - v) * height).astype(int).clip(0, height - 1), (u * width).astype(int) % width]
+    far, near = depth[
+        pixel_indices(np.array([triangles[face, end] for end in ends], np.float32), depth.shape)
+    ]
     share = ((depth[at] - far) / np.where(near == far, 1, near - far)).clip(0, 1)
     guided = (1 - share) * corners[face, ends[0]] + share * corners[face, ends[1]]
     disparity[at] = np.where(near == far, disparity[at], guided)

@@ -7,7 +7,7 @@ from ....imaging.dequantise import BYTE_STEP
 from ....imaging.resample import subsample
 from ...rgbd import DepthMeaning
 from ...sphere import EYE_HEIGHT
-from ..distances import SKY_DISTANCE
+from ..distances import sky_mask
 from ..latitude_bands import band, share
 from .scene_fit import Probes, rising
 
@@ -21,7 +21,7 @@ def metric_distances(values: Floats, meaning: DepthMeaning, metres: float) -> Fl
     """Metres, with infinity for the sky. NaN passes through, here and below."""
     with np.errstate(divide="ignore"):
         distance = values * np.float32(metres) if meaning.kind == "linear" else np.float32(metres) / values
-    is_sky = distance >= SKY_DISTANCE
+    is_sky = sky_mask(distance)
     if meaning.kind == "linear" and meaning.far_end == "auto":
         is_sky |= values >= 1  # What was too far to store.
     return np.where(is_sky, np.float32(np.inf), distance.clip(0.01))
@@ -48,7 +48,7 @@ def relative_distances(values: Floats, meaning: DepthMeaning, level: float) -> F
         distance[is_far] = np.inf
     elif is_far.any() and not is_linear:
         distance = distance.clip(max=FARTHEST_WALL)
-    return np.where(distance > SKY_DISTANCE, np.float32(np.inf), distance)
+    return np.where(sky_mask(distance), np.float32(np.inf), distance)
 
 
 def far_plateau(values: Floats, near_is: str) -> Mask:

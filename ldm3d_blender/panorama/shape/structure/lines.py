@@ -6,9 +6,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from ....imaging.arrays import PANORAMA, Bytes, Doubles, Floats
-from ....imaging.resample import bilinear
-from ...sphere import direction, direction_uv
+from ....imaging.arrays import Bytes, Doubles, Floats
+from ...sampling import sample
+from ...sphere import direction
 from ..distances import DEFAULT_FAR
 from ..tangent_views import VIEWS
 
@@ -157,12 +157,6 @@ def bent_share(lines: Lines, distance: Floats) -> float:
         bows.append(np.ptp((seen @ normals)[..., 0], axis=-1))
     # An outline belongs to the surface on one side of it, so the straighter side counts.
     return float(np.average((np.minimum(*bows) > VISIBLE_BOW).mean(axis=0), weights=lines.lengths))
-
-
-def sample(panorama: Floats, rays: np.ndarray) -> Floats:
-    """A panorama's values in the directions `rays`, (..., 3), interpolated."""
-    u, v = np.moveaxis(direction_uv(rays), -1, 0)
-    return bilinear(panorama, u * panorama.shape[1], (1 - v) * len(panorama), PANORAMA)
 
 
 def _unit(vectors: np.ndarray) -> Doubles:

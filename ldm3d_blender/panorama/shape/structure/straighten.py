@@ -4,8 +4,9 @@ import numpy as np
 
 from ....imaging.arrays import Doubles, Floats, Ints
 from ....imaging.filters import smoothstep
-from ...sphere import direction_uv, pixel_directions
-from .lines import Lines, sample
+from ...sampling import sample
+from ...sphere import pixel_directions, pixel_indices
+from .lines import Lines
 from .poisson import Term
 
 # A depth edge is blurred, or misplaced, by up to this many radians.
@@ -25,10 +26,8 @@ def _strips(lines: Lines, rows: int, width: float) -> tuple[Ints, Ints, Doubles,
     start, normal = lines.ends[line, 0], lines.normals[line]
     on_line = start * np.cos(angles)[:, None] + np.cross(normal, start) * np.sin(angles)[:, None]
     offsets = np.arange(-width, width, 0.7 * pixel)
-    u, v = np.moveaxis(
-        direction_uv((on_line[:, None] + normal[:, None] * offsets[:, None]).astype(np.float32)), -1, 0
-    )
-    flat = ((1 - v) * rows).astype(int).clip(0, rows - 1) * 2 * rows + (u * 2 * rows).astype(int) % (2 * rows)
+    beside = (on_line[:, None] + normal[:, None] * offsets[:, None]).astype(np.float32)
+    flat = np.ravel_multi_index(pixel_indices(beside, (rows, 2 * rows)), (rows, 2 * rows))
     line, flat = np.divmod(np.unique(line[:, None] * 2 * rows**2 + flat), 2 * rows**2)
     rays = pixel_directions(rows, 2 * rows).reshape(-1, 3)[flat].astype(float)
     return line, flat, rays, (rays * lines.normals[line]).sum(axis=1)

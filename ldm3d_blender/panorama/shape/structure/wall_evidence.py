@@ -6,8 +6,9 @@ import numpy as np
 from ....imaging.arrays import Floats, Mask
 from ....imaging.filters import blur, smoothstep, windows
 from ....imaging.resample import bilinear
+from ...sampling import sample
 from ...sphere import EYE_HEIGHT, direction_uv, latitudes, longitudes
-from .lines import Lines, sample
+from .lines import Lines
 from .regions import heightened
 from .walls import REACHES, Wall, fit_walls
 
