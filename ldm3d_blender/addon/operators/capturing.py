@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 
 def other_scene(context: Context) -> Scene | None:
     """The scene that this one is a capture of, or else the one that holds this one's captures."""
-    from ...scene.capture import arrival
+    from ...scene.capture import placing
 
     assert context.scene
-    source = arrival.source_of(context.scene)
-    return arrival.captures_of(source) if source == context.scene else source
+    source = placing.source_of(context.scene)
+    return placing.captures_of(source) if source == context.scene else source
 
 
 class AtSpot(TaskAction):
@@ -38,7 +38,7 @@ class AtSpot(TaskAction):
 class Captures(AtSpot):
     def capture(self, context: Context, look: SceneRemixSettings | None = None) -> "Steps[Any]":
         from ...api.worlds.capturing import capture
-        from ...scene.capture.arrival import source_of
+        from ...scene.capture.placing import source_of
         from ...scene.capture.snapshot import selected_markers
 
         assert context.scene

@@ -15,7 +15,7 @@ class Capture(SubPanel):
     bl_label = "Capture and Viewpoints"
 
     def draw(self, context: Context) -> None:
-        from ...scene.capture.arrival import source_of
+        from ...scene.capture.placing import source_of
         from ...scene.capture.snapshot import selected_markers
 
         layout: Any = self.layout

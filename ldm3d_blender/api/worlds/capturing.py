@@ -15,7 +15,7 @@ from ...panorama.mesh.world_mesh import WorldMesh
 from ...panorama.rgbd import Origin
 from ...panorama.viewpoint.routes import routes
 from ...scene.blender.context import view_layer
-from ...scene.capture import arrival, snapshot
+from ...scene.capture import placing, snapshot
 from ...scene.tour import links, stops
 from ...scene.world import lifecycle, naming, placement, state
 from ...scene.world.arrival import current_scene, select_only
@@ -44,7 +44,7 @@ def capture(
     The worlds go into a scene of their own, which is then shown. From there, their source is captured again.
     With a `look`, they are remixed and keep their shape.
     """
-    source = arrival.source_of(current_scene())
+    source = placing.scene_to_capture(current_scene())
     with scratch_folder() as scratch:
         shoot = Shoot(
             snapshot.save(scratch),
@@ -59,9 +59,9 @@ def capture(
         made = yield from capturing.capture(machine, shoot, settings, look, None, live_preview)
     built = yield from _build(made.folders, SPHERE)
     yield ApplyStep("Generate from My Scene" if look else "Capture Scene")
-    source = arrival.source_of(current_scene())
-    scene = arrival.scene_for(source)
-    arrival.show(scene, in_place_of=source)
+    source = placing.source_of(current_scene())
+    scene = placing.scene_for(source)
+    placing.show(scene, in_place_of=source)
     yield Notice(f"Captured into {scene.name}. Press Look from Eye. {source.name} is as it was.")
     for remark in made.remarks:
         yield Notice(remark)
@@ -90,8 +90,8 @@ def _place(
     for origin, (folder, mesh, built_from) in zip(origins, built, strict=True):
         worlds.append(world := lifecycle.add_world(scene, folder, mesh, settings, built_from))
         naming.note_first_name(world)
-        arrival.put_in_place(scene, world, origin)
-        if old := arrival.take_over(scene, world, earlier):
+        placing.put_in_place(scene, world, origin)
+        if old := placing.take_over(scene, world, earlier):
             yield Notice(f"Hid {old.name}, which stood in the same place. It is still in the Outliner.")
     if len(worlds) > 1:
         _link(scene, worlds, origins, [folder for folder, *_ in built])

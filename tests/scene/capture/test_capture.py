@@ -14,6 +14,7 @@ from ldm3d_blender.jobs.runner import Runner
 from ldm3d_blender.panorama import library, store
 from ldm3d_blender.panorama.reading import openimageio
 from ldm3d_blender.panorama.sphere import pixel_directions
+from ldm3d_blender.scene.capture import placing
 from ldm3d_blender.scene.export.contents import gather
 from ldm3d_blender.scene.tour import links, stops
 from ldm3d_blender.scene.world import placement
@@ -171,6 +172,35 @@ def test_several_markers_give_a_linked_tour_whose_stops_a_second_capture_takes_o
     assert len(list(filter(links.is_link, shown.objects))) == len(places)
     assert all(obj.matrix_world.translation[:] == pytest.approx(at, abs=1e-4) for obj, at in places.items())
     assert [world.visible_get() for world in (*worlds, *again)] == [False, False, False, True, False]
+
+
+def test_captures_stay_paired_with_their_source_through_renaming_copying_and_reopening(scene, tmp_path):
+    shown = placing.scene_for(scene)
+    scene.name, shown.name = "Castle", "For the headset"
+    bpy.data.scenes.new(shown["ldm3d_captured_from"])
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "castle.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "castle.blend"))
+    scene, shown = bpy.data.scenes["Castle"], bpy.data.scenes["For the headset"]
+    assert placing.scene_to_capture(shown) == scene and placing.scene_for(scene) == shown
+    twin = scene.copy()
+    twin.name = "A copy"
+    assert placing.scene_to_capture(shown.copy()) == scene
+    assert placing.scene_for(twin) != shown and placing.source_of(shown) == scene
+    bpy.data.scenes.remove(scene)
+    with pytest.raises(UserError, match="captures of Castle, which is no longer in this file"):
+        placing.scene_to_capture(shown)
+
+
+def test_capturing_again_after_a_rename_renders_the_source(scene):
+    add_block(GROUND)
+    run(points=[(0, 0, 1.5)])
+    shown, scene.name = bpy.context.scene, "Castle"
+    bpy.context.window.scene = scene
+    add_block(wall := Block((-9, 3, 0), (9, 4, 9)))
+    bpy.context.window.scene = shown
+    _, (folder,), _ = run(points=[(0, 0, 1.5)])
+    assert bpy.context.scene == shown and len(bpy.data.scenes) == 2
+    assert errors(folder, Place((GROUND, wall)), (0, 0, 1.5)).max() < 0.001
 
 
 def test_a_spot_on_a_wall_is_refused(scene):

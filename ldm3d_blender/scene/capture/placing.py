@@ -2,11 +2,13 @@
 
 import math
 from typing import Any
+from uuid import uuid4
 
 import bpy
 from bpy.types import Object, Scene
 from mathutils import Matrix, Vector
 
+from ...errors import UserError
 from ...panorama.rgbd import Origin
 from ..blender.context import metres_per_unit, view_layer, windows
 from ..lighting import staging
@@ -15,29 +17,47 @@ from ..viewport import first_look
 from ..world import mesh_object, placement
 from ..world.arrival import SAME_PLACE
 
-# A name, because a pointer would bring the whole source along wherever this scene is appended.
-_SOURCE = "ldm3d_captured_from"
+# A scene of captures names its source, and the two hold one token, which outlasts a change of name.
+# A pointer would bring the whole source along wherever the captures are appended.
+_SOURCE, _TOKEN = "ldm3d_captured_from", "ldm3d_capture_token"
 
 
 def captures_of(source: Scene) -> Scene | None:
-    return next((each for each in bpy.data.scenes if each.get(_SOURCE) == source.name), None)
+    return next((each for each in bpy.data.scenes if each != source and source_of(each) == source), None)
 
 
 def source_of(scene: Scene) -> Scene:
     """The scene that `scene` holds captures of, or else itself."""
-    return bpy.data.scenes.get(scene.get(_SOURCE, "")) or scene
+    if _SOURCE not in scene:
+        return scene
+    originals = [each for each in bpy.data.scenes if _SOURCE not in each]
+    partners = [each for each in originals if _TOKEN in scene and each.get(_TOKEN) == scene[_TOKEN]]
+    # A copy of the source has its token too, and a scene linked from another file keeps none.
+    named = [each for each in partners or originals if each.name == scene[_SOURCE]]
+    return next(iter(named + partners), scene)
+
+
+def scene_to_capture(scene: Scene) -> Scene:
+    """The source of `scene`, which is never a scene of captures."""
+    if _SOURCE in (source := source_of(scene)):
+        raise UserError(
+            f"{scene.name} holds captures of {scene[_SOURCE]}, which is no longer in this file.",
+            "Switch to the scene that you want to capture.",
+        )
+    return source
 
 
 def scene_for(source: Scene) -> Scene:
     """The scene that holds the captures of `source`, made if need be, in the same units."""
     if (scene := captures_of(source)) is None:
         scene = bpy.data.scenes.new(f"{source.name} Capture")
-        scene[_SOURCE] = source.name
         # A capture has been through the source's view transform already.
         first_look.use_true_colors(scene)
         for name in ("unit_settings", "ldm3d"):
             if hasattr(source, name):
                 _copy_settings(getattr(source, name), getattr(scene, name))
+    scene[_SOURCE] = source.name
+    scene[_TOKEN] = source[_TOKEN] = scene.get(_TOKEN) or uuid4().hex
     return scene
 
 
