@@ -12,7 +12,7 @@ from ...errors import UserError
 from ...imaging.arrays import Doubles
 from ..blender.context import scene_of, scratch_data, view_layer
 from ..blender.triangles import triangle_corners
-from ..world import mesh_object, modifier, placement
+from ..world import children, mesh_object, modifier, placement
 from ..world.arrival import select_only
 from ..world.linked import refuse_linked
 from ..world.state import is_world, state
@@ -66,8 +66,8 @@ def make_guide(world: Object, obj: Object) -> None:
         obj[GUIDE].pop("is_fitted", None)
         release(obj)
     before = {name: getattr(obj, name) for name in _LOOK}
-    obj[GUIDE] = {"before": before} | _standing(world) | ({"parent": obj.parent} if obj.parent else {})
-    _reparent(obj, world)
+    obj[GUIDE] = {"before": before} | ({"parent": obj.parent} if obj.parent else {})
+    children.attach(obj, world)
     for name, value in _LOOK.items():
         setattr(obj, name, value)
 
@@ -139,14 +139,14 @@ def triangles(world: Object, guides: list[Object]) -> tuple[Doubles, ...]:
         return ()
     layer: Any = view_layer(scene_of(world))
     layer.update()
-    applied_frame = cache(mesh_object.applied_frame)
+    frame_of = cache(children.frame)
 
     def to_panorama(obj: Object) -> Any:
         if not is_guide(obj) or not obj.parent:
             return placement.floor_frame(world).inverted_safe() @ obj.matrix_world
         # Not through world space, where moving the world would change the last digits.
         local = obj.matrix_local if obj.constraints else obj.matrix_parent_inverse @ obj.matrix_basis
-        return (_frame(*obj[GUIDE]["controls"]) @ applied_frame(obj.parent)).inverted_safe() @ local
+        return frame_of(obj.parent).inverted_safe() @ local
 
     return tuple(_triangles(each.evaluated_get(layer.depsgraph), to_panorama(each)) for each in guides)
 
@@ -165,7 +165,7 @@ def _triangles(evaluated: Any, matrix: Matrix) -> Doubles:
 
 
 def scale_world(world: Object, factor: float) -> None:
-    """Multiply the world's Scale control; its guides go with it."""
+    """Multiply the world's Scale control; its children go with it."""
     refuse_linked(world)
     scale = factor * modifier.get_control(world, modifier.SCALE)
     low, high = modifier.SCALES
@@ -173,36 +173,12 @@ def scale_world(world: Object, factor: float) -> None:
         raise UserError(
             f"That would make Scale {scale:.3g}, outside {low:g} to {high:g}.", "Check the length's unit."
         )
+    children.carry(world)
     modifier.set_control(world, modifier.SCALE, scale)
-    carry_guides(world)
+    children.carry(world)
 
 
-def carry_guides(world: Object) -> None:
-    """Scale and turn the guides with the world's own controls, which act on its mesh alone.
-
-    Applying the modifier resets the controls and moves the mesh by as much, so the guides stay. Applying
-    a transform leaves the controls, and Blender sees to the children.
-    """
-    now = _standing(world)
-    for guide in (each for each in world.children if is_guide(each) and not each.library):
-        if list(guide[GUIDE]["controls"]) != now["controls"]:
-            before = _frame(*guide[GUIDE]["controls"]) @ Matrix(guide[GUIDE]["frame"])
-            change = _frame(*now["controls"]) @ Matrix(now["frame"]) @ before.inverted_safe()
-            guide.matrix_parent_inverse = change @ guide.matrix_parent_inverse
-        guide[GUIDE].update(now)
-
-
-def _standing(world: Object) -> dict[str, Any]:
-    """The world's Scale and Rotation, and its `applied_frame`."""
-    return {
-        "controls": [modifier.get_control(world, name) for name in (modifier.SCALE, modifier.ROTATION)],
-        "frame": np.array(mesh_object.applied_frame(world)).tolist(),
-    }
-
-
-def _frame(scale: float, rotation: float) -> Matrix:
-    frame: Matrix = Matrix.Rotation(rotation, 4, "Z") @ Matrix.Scale(scale, 4)
-    return frame
+carry_guides = children.carry
 
 
 def _reparent(obj: Object, parent: Object | None) -> None:

@@ -14,7 +14,7 @@ from ...imaging.color import to_linear
 from ..blender import image_files, pixels
 from ..blender.context import link, metres_per_unit
 from ..viewport import first_look
-from ..world import embedded, placement
+from ..world import children, embedded, placement
 from ..world.linked import refuse_linked
 from . import environment_light
 
@@ -75,9 +75,10 @@ def add_shadow_catcher(scene: Scene, world: Object) -> Object:
     mesh.from_pydata([(np.cos(angle), np.sin(angle), 0) for angle in angles], [], [range(len(angles))])
     mesh.materials.append(environment_light.catcher_material(world))
     catcher = bpy.data.objects.new(mesh.name, mesh)
-    catcher[_CATCHER], catcher.parent = True, world
+    catcher[_CATCHER] = True
     # Beside its world, so that it is shown and hidden with that stop.
     world.users_collection[0].objects.link(catcher)
+    children.attach(catcher, world)
     catcher.matrix_parent_inverse = placement.local_frame(world)
     catcher.matrix_basis = Matrix.Translation((0, 0, _CATCHER_LIFT)) @ Matrix.Scale(_CATCHER_RADIUS, 4)
     catcher.is_shadow_catcher = True

@@ -7,11 +7,14 @@ from bpy.types import Collection, Object, Scene
 from mathutils import Matrix, Vector
 
 from ...errors import UserError
-from ..blender.context import metres_per_unit, view_layer
-from ..world import placement
+from ..blender.context import is_linked, metres_per_unit, view_layer
+from ..world import children, placement
+from ..world.naming import base_name
 from . import stops
 
 TARGET, GLIDE = "ldm3d_link", "ldm3d_glide"
+# The name that the extension last gave a link. Any other is the artist's.
+_GIVEN_NAME = "ldm3d_given_name"
 # Metres. A marker stands a little before the surface that it marks, and near enough to be pointed at.
 _RADIUS, _CLEARANCE, _FARTHEST = 0.12, 0.2, 5.0
 # The way back lies this far under the horizon, as a slope.
@@ -30,13 +33,13 @@ def add_link(
         raise UserError("A link must lead to another stop.", "Choose another world, or make one first.")
     home, there = stops.make_stop(scene, source), stops.make_stop(scene, target)
     stops.refuse_linked(home)
-    link = bpy.data.objects.new(f"To {stops.name_holder(there, target).name}", None)
-    link[TARGET], link[GLIDE] = there, glide
+    link = bpy.data.objects.new(_name_for(there), None)
+    link[TARGET], link[GLIDE], link[_GIVEN_NAME] = there, glide, link.name
     link.empty_display_type, link.empty_display_size = "SPHERE", _RADIUS / metres_per_unit(scene)
     link.show_name = link.show_in_front = True
     link.location = _unaimed_place(scene, source, target, glide) if place is None else place
     home.objects.link(link)
-    stops.attach(scene, link, source)
+    children.attach(link, source)
     return link
 
 
@@ -48,6 +51,23 @@ def target_of(link: Object) -> Collection | None:
     """None once that stop is deleted."""
     stop: Collection | None = link.get(TARGET)
     return stop
+
+
+def follow_names(scene: Scene) -> None:
+    """Carry each stop's name to its collection, and to the links that lead to it."""
+    if not (found := stops.collections(scene)):
+        return
+    for link in list(filter(is_link, scene.objects)):
+        if (stop := target_of(link)) not in found or not stop or is_linked(link):
+            continue
+        # A link saved by 0.2.0 has no note, and bears the name that its stop had first, or has now.
+        given, wanted = link.get(_GIVEN_NAME, f"To {stop.get(stops.STOP)}"), _name_for(stop)
+        if base_name(link.name) in (base_name(given), wanted):
+            if base_name(link.name) != wanted:
+                link.name = wanted
+            link[_GIVEN_NAME] = link.name
+    for stop in found:
+        stops.follow_name(stop)
 
 
 def are_linked(scene: Scene, source: Object, target: Object) -> bool:
@@ -65,6 +85,10 @@ def place_along(scene: Scene, world: Object, origin: Vector, direction: Vector) 
     unit = metres_per_unit(scene)
     metres = (world.matrix_world @ hit - origin).length * unit if is_hit else _FARTHEST
     return origin + direction * min(max(metres - _CLEARANCE, metres / 2), _FARTHEST) / unit
+
+
+def _name_for(stop: Collection) -> str:
+    return f"To {base_name(stops.name_of(stop))}"
 
 
 def _unaimed_place(scene: Scene, source: Object, target: Object, glide: bool) -> Vector:

@@ -9,6 +9,7 @@ from mathutils import Vector
 
 from ...errors import UserError
 from ..blender.context import link, metres_per_unit
+from ..world import children
 from . import stops
 
 # What browsers decode.
@@ -43,7 +44,7 @@ def add_sound(scene: Scene, world: Object, path: Path, place: Vector, ambient: b
         stop.objects.link(obj)
     else:
         link(scene, obj)
-    stops.attach(scene, obj, world)
+    children.attach(obj, world)
     return obj
 
 

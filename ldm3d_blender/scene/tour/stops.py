@@ -36,6 +36,18 @@ def name_holder(stop: Collection | None, world: Object) -> Collection | Object:
     return stop if stop and base_name(stop.name) != base_name(stop[STOP]) else world
 
 
+def name_of(stop: Collection) -> str:
+    world = world_of(stop)
+    return (name_holder(stop, world) if world else stop).name
+
+
+def follow_name(stop: Collection) -> None:
+    """Rename the collection after its world, unless the artist has given it a name of their own."""
+    if not is_linked(stop) and base_name(name := name_of(stop)) != base_name(stop.name):
+        stop.name = name
+        stop[STOP] = stop.name
+
+
 def make_stop(scene: Scene, world: Object, props: Iterable[Object] = ()) -> Collection:
     """The stop of `world`, made if need be. The world, `props` and their children move into it."""
     stop, root = stop_of(scene, world), scene.collection
@@ -55,12 +67,6 @@ def make_stop(scene: Scene, world: Object, props: Iterable[Object] = ()) -> Coll
         hiding.set_hidden(scene, stop, was_hidden)
     _move(scene, [obj for obj in props if not is_world(obj)], stop)
     return stop
-
-
-def attach(scene: Scene, obj: Object, world: Object) -> None:
-    """`obj` stays where it is, and from now on moves with the world and belongs to its stop."""
-    view_layer(scene).update()
-    obj.parent, obj.matrix_parent_inverse = world, world.matrix_world.inverted_safe()
 
 
 def set_start(scene: Scene, world: Object) -> None:

@@ -18,7 +18,7 @@ from ...settings import MeshSettings
 from ..blender import pixels
 from ..blender.context import link, object_mode, remove_if_unused
 from ..lighting import environment_light
-from . import embedded, material, mesh_object, modifier, naming
+from . import children, embedded, material, mesh_object, modifier, naming
 from .embedded import Panorama, is_repainted, panorama_name
 from .mesh_object import is_edited
 from .modifier import controls, get_control, set_control
@@ -113,11 +113,12 @@ def replace_panorama(world: Object, folder: Path, mesh: WorldMesh, built: BuiltF
 
 
 def realign(obj: Object) -> None:
-    """Bring a world's modifier and light in line with what the artist has applied to its mesh."""
+    """Bring a world's modifier, light and children in line with what the artist has done to it."""
     if is_world(obj):
         applied = mesh_object.applied_frame(obj)
         mesh_object.follow_eye(mesh_object.mesh_of(obj), applied)
         environment_light.realign(obj, applied)
+        children.carry(obj, applied)
 
 
 def has_kept_edits(world: Object) -> bool:
