@@ -3,12 +3,14 @@
 import io
 import json
 import struct
-from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import PIL.Image
+
+from .references import KINDS, references
 
 Json = dict[str, Any]
 
@@ -74,6 +76,13 @@ class Glb:
         self.document.setdefault("bufferViews", []).append({"buffer": 0, "byteLength": len(data)})
         self.views.append(data)
         return len(self.views) - 1
+
+    def with_views(self, extras: Json) -> Json:
+        """A copy of `extras` in which the bytes under each `bufferView` have become a view of this file."""
+        copy = deepcopy(extras)
+        for holder, key, _ in references("nodes", {"extras": copy}):
+            holder[key] = self.add_view(holder[key])
+        return copy
 
     def primitives(self, node: Json) -> list[Json]:
         found: list[Json] = self.all("meshes")[node["mesh"]]["primitives"] if "mesh" in node else []
@@ -150,33 +159,16 @@ class Glb:
         return [each for mesh in self.all("meshes") for each in mesh["primitives"]]
 
     def _drop_unused(self) -> None:
-        self._keep_only("accessors", list(self._accessor_uses()))
-        self._keep_only("samplers", [(each, "sampler") for each in self.all("textures") if "sampler" in each])
-        holders = _objects([self.all(kind) for kind in ("accessors", "images", "nodes", "meshes")])
-        kept = self._keep_only(
-            "bufferViews", [(each, "bufferView") for each in holders if "bufferView" in each]
-        )
-        self.views = [self.views[index] for index in kept]
+        self._keep_used("accessors")
+        self._keep_used("samplers")
+        self.views = [self.views[index] for index in self._keep_used("bufferViews")]
 
-    def _accessor_uses(self) -> Iterator[tuple[Json, str]]:
-        for primitive in self._all_primitives():
-            yield from ((primitive, key) for key in ("indices",) if key in primitive)
-            for attributes in (primitive["attributes"], *primitive.get("targets", [])):
-                yield from ((attributes, key) for key in attributes)
-        yield from (
-            (skin, "inverseBindMatrices") for skin in self.all("skins") if "inverseBindMatrices" in skin
-        )
-        for node in self.all("nodes"):
-            attributes = node.get("extensions", {}).get("EXT_mesh_gpu_instancing", {}).get("attributes", {})
-            yield from ((attributes, key) for key in attributes)
-        for animation in self.all("animations"):
-            yield from ((sampler, key) for sampler in animation["samplers"] for key in ("input", "output"))
-
-    def _keep_only(self, kind: str, uses: list[tuple[Json, str]]) -> list[int]:
-        """Drop what `uses` does not point at, and renumber. Returns the old indices of the rest."""
-        kept = sorted({holder[key] for holder, key in uses})
+    def _keep_used(self, kind: str) -> list[int]:
+        """Drop what nothing refers to, and renumber. Returns the old indices of the rest."""
+        uses = [use for each in KINDS for use in references(each, self.all(each)) if use[2] == kind]
+        kept = sorted({holder[key] for holder, key, _ in uses})
         renumbered = {old: new for new, old in enumerate(kept)}
-        for holder, key in uses:
+        for holder, key, _ in uses:
             holder[key] = renumbered[holder[key]]
         if kept:
             self.document[kind] = [self.document[kind][index] for index in kept]
@@ -184,14 +176,4 @@ class Glb:
 
 
 def _texture_uses(material: Json) -> list[Json]:
-    return [use for holder in _objects(material) for key, use in holder.items() if key.endswith("Texture")]
-
-
-def _objects(value: Any) -> Iterator[Json]:
-    """Every JSON object within `value`."""
-    if isinstance(value, dict):
-        yield value
-        value = list(value.values())
-    if isinstance(value, list):
-        for each in value:
-            yield from _objects(each)
+    return [holder for holder, _, kind in references("materials", material) if kind == "textures"]

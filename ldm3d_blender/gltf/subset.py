@@ -2,33 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from copy import deepcopy
 
 from .glb import Glb, Json
+from .references import references
 
-# For each kind of object: the keys, at any depth in it, that hold indices, and the kind that they index.
-REFERENCES = {
-    "nodes": {
-        "mesh": "meshes",
-        "skin": "skins",
-        "camera": "cameras",
-        "attributes": "accessors",
-        "bufferView": "bufferViews",
-    },
-    "meshes": {
-        "attributes": "accessors",
-        "targets": "accessors",
-        "indices": "accessors",
-        "material": "materials",
-        "bufferView": "bufferViews",
-    },
-    "skins": {"inverseBindMatrices": "accessors", "joints": "nodes", "skeleton": "nodes"},
-    "materials": {"index": "textures"},
-    "textures": {"source": "images", "sampler": "samplers"},
-    "images": {"bufferView": "bufferViews"},
-    "accessors": {"bufferView": "bufferViews"},
-    "animations": {"input": "accessors", "output": "accessors", "node": "nodes"},
-}
 _TRANSFORM = ("translation", "rotation", "scale", "matrix")
 _WHOLE = ("asset", "extensionsUsed", "extensionsRequired", "extensions")
 
@@ -63,26 +41,32 @@ def subset(glb: Glb, roots: Iterable[int]) -> Glb:
         if "skin" in nodes[index] and nodes[index].keys().isdisjoint(["children", *_TRANSFORM]):
             parents.pop(index, None)
 
-    copier = _Copier(glb, sorted(kept))
-    numbers = copier.numbers["nodes"]
-    for index in numbers:
-        node = nodes[index]
-        copy = copier.renumbered(
-            "nodes", node if index in shown else _only(node, ["name", "children", *_TRANSFORM])
+    document: defaultdict[str, list[Json]] = defaultdict(list)
+    # For each kind, the new index by the old, in the new order.
+    numbers: defaultdict[str, dict[int, int]] = defaultdict(dict)
+    numbers["nodes"] = {index: number for number, index in enumerate(sorted(kept))}
+
+    def copy(kind: str, original: Json) -> int:
+        """Into `document`, after all that it refers to."""
+        for holder, key, target in references(kind, made := deepcopy(original)):
+            if (index := holder[key]) not in numbers[target]:
+                numbers[target][index] = copy(target, glb.all(target)[index])
+            holder[key] = numbers[target][index]
+        document[kind].append(made)
+        return len(document[kind]) - 1
+
+    for index in numbers["nodes"]:
+        node = (
+            dict(nodes[index]) if index in shown else _only(nodes[index], ["name", "children", *_TRANSFORM])
         )
-        children = [
-            numbers[child] for child in copy.pop("children", []) if child in kept and child in parents
-        ]
-        if children:
-            copy["children"] = children
-        copier.document["nodes"].append(copy)
+        children = [child for child in node.pop("children", []) if child in kept and child in parents]
+        copy("nodes", node | ({"children": children} if children else {}))
     for animation in glb.all("animations"):
         if part := _animation_of(animation, kept, shown):
-            copier.document["animations"].append(copier.renumbered("animations", part))
-
-    scene = {"nodes": [number for index, number in numbers.items() if index not in parents]}
-    views = [glb.views[index] for index in copier.numbers["bufferViews"]]
-    return Glb({**_only(glb.document, _WHOLE), "scene": 0, "scenes": [scene], **copier.document}, views)
+            copy("animations", part)
+    copy("scenes", {"nodes": [index for index in numbers["nodes"] if index not in parents]})
+    views = [glb.views[index] for index in numbers["bufferViews"]]
+    return Glb({**_only(glb.document, _WHOLE), "scene": 0, **document}, views)
 
 
 def _only(holder: Json, keys: Iterable[str]) -> Json:
@@ -102,44 +86,3 @@ def _animation_of(animation: Json, kept: set[int], shown: set[int]) -> Json | No
         "samplers": [animation["samplers"][channel["sampler"]] for channel in channels],
         "channels": [channel | {"sampler": number} for number, channel in enumerate(channels)],
     }
-
-
-class _Copier:
-    """Copies each object into `document` when the first reference to it is met."""
-
-    def __init__(self, source: Glb, nodes: list[int]) -> None:
-        self._source = source
-        self.document: defaultdict[str, list[Json]] = defaultdict(list)
-        # For each kind, the new index by the old, in the new order.
-        self.numbers: defaultdict[str, dict[int, int]] = defaultdict(dict)
-        self.numbers["nodes"] = {index: number for number, index in enumerate(nodes)}
-
-    def renumbered(self, kind: str, value: Any) -> Any:
-        """A deep copy of `value`, which is an object of this `kind` or part of one."""
-        if isinstance(value, list):
-            return [self.renumbered(kind, each) for each in value]
-        if not isinstance(value, dict):
-            return value
-        return {key: self._member(kind, key, member) for key, member in value.items()}
-
-    def _member(self, kind: str, key: str, value: Any) -> Any:
-        if key == "extras" and isinstance(value, dict):
-            # The rest of the extras are other people's, whatever their keys are called.
-            return value | self.renumbered(kind, _only(value, ["ldm3d_sound"]))
-        if key == "KHR_draco_mesh_compression":
-            # Its attributes are Draco's own numbers.
-            return value | self.renumbered(kind, _only(value, ["bufferView"]))
-        target = REFERENCES.get(kind, {}).get(key)
-        return self._take(target, value) if target else self.renumbered(kind, value)
-
-    def _take(self, kind: str, indices: Any) -> Any:
-        """The new indices for an index, or for a list or a dictionary of them."""
-        if isinstance(indices, list):
-            return [self._take(kind, each) for each in indices]
-        if isinstance(indices, dict):
-            return {key: self._take(kind, each) for key, each in indices.items()}
-        if indices not in self.numbers[kind]:
-            copy = self.renumbered(kind, self._source.all(kind)[indices])
-            self.numbers[kind][indices] = len(self.document[kind])
-            self.document[kind].append(copy)
-        return self.numbers[kind][indices]
