@@ -11,20 +11,22 @@ class StopParts:
     id: str
     name: str
     parts: list[Glb]
+    extras: Json
 
 
-def assemble(stops: list[StopParts], shared: list[Glb]) -> Glb:
+def assemble(stops: list[StopParts], shared: list[Glb], extras: Json) -> Glb:
     """The first stop is the start. One stop alone is no tour, and its nodes are the scene's roots."""
     glb = merge.empty()
     (scene,) = glb.all("scenes")
     for stop in stops:
         roots = [root for part in stop.parts for root in merge.append(glb, part)]
         if len(stops) > 1:
-            about = {"ldm3d_stop": {"id": stop.id, "name": stop.name}}
+            about = {"ldm3d_stop": {"id": stop.id, "name": stop.name} | stop.extras}
             roots = [_add_node(glb, {"name": f"Stop {stop.name}", "children": roots, "extras": about})]
-            scene["extras"] = {"ldm3d_tour": {"start": stops[0].id}}
         scene["nodes"] += roots
     scene["nodes"] += [root for part in shared for root in merge.append(glb, part)]
+    if about := ({"start": stops[0].id} if len(stops) > 1 else {}) | extras:
+        scene["extras"] = {"ldm3d_tour": about}
     return glb
 
 

@@ -38,8 +38,8 @@ class AtSpot(TaskAction):
 class Captures(AtSpot):
     def capture(self, context: Context, look: SceneRemixSettings | None = None) -> "Steps[Any]":
         from ...api.worlds.capturing import capture
+        from ...scene.capture.markers import selected_markers
         from ...scene.capture.placing import source_of
-        from ...scene.capture.snapshot import selected_markers
 
         assert context.scene
         settings, point = self.settings(CaptureSettings, panel(context).capture), self.given_point()

@@ -15,8 +15,8 @@ class Capture(SubPanel):
     bl_label = "Capture and Viewpoints"
 
     def draw(self, context: Context) -> None:
+        from ...scene.capture.markers import selected_markers
         from ...scene.capture.placing import source_of
-        from ...scene.capture.snapshot import selected_markers
 
         layout: Any = self.layout
         assert context.scene

@@ -14,8 +14,9 @@ from ...panorama import store
 from ...panorama.mesh.world_mesh import WorldMesh
 from ...panorama.rgbd import Origin
 from ...panorama.viewpoint.routes import routes
+from ...scene.blender import snapshot
 from ...scene.blender.context import view_layer
-from ...scene.capture import placing, snapshot
+from ...scene.capture import placing
 from ...scene.tour import links, stops
 from ...scene.world import lifecycle, naming, placement, state
 from ...scene.world.arrival import current_scene, select_only

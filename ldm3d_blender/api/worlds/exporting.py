@@ -22,6 +22,7 @@ from ...scene.export.props import baking, dressing
 from ...scene.export.props.baking import Bake, SceneChanged
 from ...scene.export.proxy import FILL, PANORAMA, Jpegs
 from ...scene.export.report import Report
+from ...scene.tour import extras
 from ...scene.world import lifecycle
 from ...scene.world.arrival import Destination
 from ...settings import ExportSettings, MeshSettings
@@ -100,13 +101,15 @@ class _Export:
             props, worlds = (yield from self._props(index)), []
             for number in range(count):
                 worlds.append((yield from self._world(index, number, [props, shared])))
-            stops.append(tour.StopParts(stop_id, name, [each.glb for each in worlds] + props.parts))
+            stop = (contents := self._contents()).stops[index]
+            about = extras.of_stop(contents.scene, stop.collection, stop.worlds[0].world) if count else {}
+            stops.append(tour.StopParts(stop_id, name, [each.glb for each in worlds] + props.parts, about))
         contents = yield from self._next("Writing the file")
         with staged(path, overwrite) as partial:
             if _is_usd(path):
                 written = self._write_usdz(contents, worlds, partial)
             else:
-                glb = tour.assemble(stops, shared.parts)
+                glb = tour.assemble(stops, shared.parts, extras.of_tour(contents.scene))
                 if not self.settings.include_prompt:
                     writer.hide_prompts(glb)
                 glb.write(partial)

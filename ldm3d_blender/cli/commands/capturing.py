@@ -47,7 +47,7 @@ def capture(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
     shoot = Shoot(blend, blend.stem, arguments.at or [], arguments.objects or [], arguments.scene)
     # Run by `blender -c`, which has the artist's preferences.
     if "bpy" in sys.modules:
-        from ...scene.capture.snapshot import gpu_backend
+        from ...scene.blender.snapshot import gpu_backend
 
         shoot = replace(shoot, gpu_backend=gpu_backend())
     made = yield from capturing.capture(machine, shoot, settings, look, output.folder)

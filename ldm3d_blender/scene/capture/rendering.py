@@ -15,10 +15,10 @@ from mathutils import Euler, Matrix
 from ...errors import UserError
 from ...panorama.viewpoint import renders
 from ...settings.capturing import CaptureSettings
-from ..blender import pixels
+from ..blender import pixels, snapshot
 from ..blender.context import metres_per_unit
 from ..world.arrival import open_file
-from . import looks, snapshot
+from . import looks
 from .eyes import Eye, find_eyes
 
 # Metres.

@@ -1,13 +1,7 @@
 """Running Blender's own exporters, and turning their failures into advice."""
 
-import errno
-import io
-import os
 import struct
-import sys
 import zipfile
-from collections.abc import Mapping
-from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any, cast
 
@@ -19,6 +13,7 @@ from ...files import scratch_folder
 from ...gltf import tour
 from ...gltf.glb import Glb
 from ..blender.context import metres_per_unit, selecting
+from ..blender.operators import write_file
 
 # The id that USD gives a zip entry's extra field.
 _USD_PADDING = 0x1986
@@ -36,7 +31,7 @@ def glb_of(scene: Scene, collection: Collection, **options: object) -> Glb:
     }
     # Given a collection, Blender 5 leaves out what its members instance.
     with scratch_folder() as folder, selecting(list(collection.objects)):
-        run(bpy.ops.export_scene.gltf, folder / "part.glb", options)
+        write_file(bpy.ops.export_scene.gltf, folder / "part.glb", **options)
         glb = Glb.read(folder / "part.glb")
     tour.scale(glb, metres_per_unit(scene))
     return glb
@@ -69,7 +64,7 @@ def write_usdz(scene: Any, collection: Collection, path: Path) -> None:
     }
     # Blender's own packing fails, in its Windows build, on a path with accents.
     with scratch_folder() as folder:
-        run(bpy.ops.wm.usd_export, folder / "world.usdc", options)
+        write_file(bpy.ops.wm.usd_export, folder / "world.usdc", **options)
         _pack_usdz(folder / "world.usdc", path)
 
 
@@ -83,26 +78,3 @@ def _pack_usdz(layer: Path, path: Path) -> None:
             padding = -(file.tell() + 34 + len(entry.filename.encode())) % 64
             entry.extra = struct.pack("<HH", _USD_PADDING, padding) + bytes(padding)
             package.writestr(entry, each.read_bytes())
-
-
-def run(operator: Any, path: Path, options: Mapping[str, object]) -> None:
-    failed = f"Blender could not write {path.name}"
-    remedy = "Check that the disk has room, and see the console."
-    console = io.StringIO()
-    try:
-        with redirect_stderr(console):
-            operator(filepath=str(path), **options)
-    except RuntimeError as error:
-        if (full := os.strerror(errno.ENOSPC)) in str(error):
-            # Not a bug, so the exporter's traceback would only hide the advice.
-            console.truncate(0)
-            raise OSError(errno.ENOSPC, full) from error
-        # A failed Python operator reports its whole traceback, which ends with the cause and a location.
-        lines = [
-            line for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")
-        ]
-        raise UserError(f"{failed}: {lines[-1].strip().rstrip('.')}.", remedy) from error
-    finally:
-        sys.stderr.write(console.getvalue())
-    if not path.is_file():
-        raise UserError(f"{failed}.", remedy)

@@ -18,8 +18,9 @@ from ...gltf.subset import subset
 from ...panorama.mesh.world_mesh import WorldMesh
 from ...settings import ExportSettings, MeshSettings
 from ...settings.targets import BUDGETS
+from ..blender.operators import write_file
 from ..guides.corrections import is_behind
-from ..tour import links, sounds
+from ..tour import extras
 from ..world import embedded, lifecycle, material, naming, placement
 from ..world.mesh_object import is_edited
 from . import collider, exporters, proxy
@@ -81,19 +82,14 @@ def props_glb(contents: Contents, props: list[Object], bakes: Bakes) -> Glb:
             has_normals = any(map(channels.has_normal, {slot.material for slot in slots}))
             glb = exporters.glb_of(scene, collection, export_tangents=has_normals, **options)
     glb = _without_doubles(glb, [*props, *members])
+    ids = {stop.collection: stop.id for stop in contents.stops}
     for obj in (*props, *members):
         if obj in members and not members[obj] and obj not in props:
             for node in glb.named("nodes", obj.name):
                 node["name"] = "Empty"
-        elif links.is_link(obj) and (target := contents.id_of(links.target_of(obj))):
+        elif obj in props and (marker := extras.of_marker(scene, obj, ids)):
             for node in glb.named("nodes", obj.name):
-                about = {"to": target, "glide": bool(obj[links.GLIDE])}
-                node |= {"name": f"Link to {target}", "extras": {"ldm3d_link": about}}
-        elif obj.type == "SPEAKER":
-            data, playing = sounds.read(scene, obj)
-            sound = playing | {"bufferView": glb.add_view(data)}
-            for node in glb.named("nodes", obj.name):
-                node["extras"] = {"ldm3d_sound": dict(sound)}
+                node |= marker | {"extras": glb.with_views(marker["extras"])}
     glb.drop_unused_tangents()
     glb.add_missing_uvs()
     glb.drop_idle_weights()
@@ -120,6 +116,7 @@ def world_glb(
     name = public_name(placed.world, settings)
     about = {"title": name, "eye_height": made.eye_height, "head_travel": round(travel * made.size, 6)}
     about["heading"] = round(made.heading, 6) or 0
+    about |= extras.of_world(contents.scene, placed.world)
     if settings.include_prompt:
         about["prompt"] = embedded.record(placed.world).origin.place_prompt
     if shape:
@@ -178,7 +175,7 @@ def save_blend(path: Path) -> None:
     with staged(path.absolute()) as partial:
         # Remapping would make relative paths start from the staging folder.
         options = {"copy": True, "compress": True, "relative_remap": False}
-        exporters.run(bpy.ops.wm.save_as_mainfile, partial, options)
+        write_file(bpy.ops.wm.save_as_mainfile, partial, **options)
 
 
 def notes(contents: Contents, settings: ExportSettings) -> Iterator[str]:

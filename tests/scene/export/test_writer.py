@@ -218,23 +218,23 @@ def test_a_failure_leaves_the_scene_and_the_old_file(scene, world, tmp_path, mon
 def test_a_disk_that_fills_under_the_exporter_is_named_without_a_traceback(
     scene, world, tmp_path, monkeypatch, capfd
 ):
-    def run_on_a_full_disk(operator, path, options, run=exporters.run):
+    def run_on_a_full_disk(operator, path, run=exporters.write_file, **options):
         path.symlink_to("/dev/full")
-        run(operator, path, options)
+        run(operator, path, **options)
 
-    monkeypatch.setattr(exporters, "run", run_on_a_full_disk)
+    monkeypatch.setattr(exporters, "write_file", run_on_a_full_disk)
     with pytest.raises(UserError, match=r"is full"):
         export(scene, tmp_path / "world.glb", QUEST2, {})
     assert "Traceback" not in capfd.readouterr().err
 
 
 def test_a_usdz_that_was_cut_short_does_not_replace_the_old_one(scene, world, tmp_path, monkeypatch):
-    def run_and_cut(operator, path, options, run=exporters.run):
-        run(operator, path, options)
+    def run_and_cut(operator, path, run=exporters.write_file, **options):
+        run(operator, path, **options)
         if path.suffix == ".usdc":
             path.write_bytes(path.read_bytes()[:900])
 
-    monkeypatch.setattr(exporters, "run", run_and_cut)
+    monkeypatch.setattr(exporters, "write_file", run_and_cut)
     (tmp_path / "world.usdz").write_bytes(b"old")
     with pytest.raises(UserError, match="only part"):
         export(scene, tmp_path / "world.usdz", QUEST2, {})

@@ -5,18 +5,14 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Object, Scene
 
-from ..blender.context import view_layer
-from ..export import exporters
-from ..tour import links
+from .operators import write_file
 
 
 def save(folder: Path) -> Path:
     """Relative paths still lead to their files, and unsaved paint goes beside the copy."""
     path = folder / "scene.blend"
-    options = {"copy": True, "compress": False, "relative_remap": True}
-    exporters.run(bpy.ops.wm.save_as_mainfile, path, options)
+    write_file(bpy.ops.wm.save_as_mainfile, path, copy=True, compress=False, relative_remap=True)
     images: Any = bpy.data.images
     for image in images:
         if image.is_dirty and image.source in ("FILE", "GENERATED") and not image.library:
@@ -44,16 +40,3 @@ def gpu_backend() -> str:
     preferences: Any = bpy.context.preferences
     cycles = preferences.addons.get("cycles")
     return str(cycles.preferences.compute_device_type) if cycles else "NONE"
-
-
-def selected_markers(scene: Scene) -> list[Object]:
-    """The selected cameras and plain empties: the active one first, and the rest by name."""
-    objects: Any = view_layer(scene).objects
-    found = [obj for obj in objects.selected if obj.type == "CAMERA" or _is_plain_empty(obj)]
-    return sorted(found, key=lambda obj: (obj != objects.active, obj.name))
-
-
-def _is_plain_empty(obj: Object) -> bool:
-    """One that has children, or shows a collection or a picture, is a prop and not a place."""
-    is_prop = obj.children or obj.instance_collection or obj.empty_display_type == "IMAGE"
-    return obj.type == "EMPTY" and not (is_prop or links.is_link(obj))
