@@ -25,7 +25,7 @@ from ldm3d_blender.engine.models import devices
 from ldm3d_blender.engine.models.cache import ModelCache
 from ldm3d_blender.engine.pipelines.text_to_panorama import generate
 from ldm3d_blender.engine.pipelines.upscale.pictures import upscale
-from ldm3d_blender.engine.sampling.loop import QUALITY_STEPS, REFERENCE_STEPS
+from ldm3d_blender.engine.sampling.schedule import QUALITY_STEPS, REFERENCE_STEPS
 from ldm3d_blender.panorama.rgbd import Rgbd
 from ldm3d_blender.progress import SILENT, Reporter, Unit
 from ldm3d_blender.settings import GenerateSettings, MachineSettings, UpscaleSettings

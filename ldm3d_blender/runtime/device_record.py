@@ -23,6 +23,7 @@ class DeviceRecord:
 
     `faults` maps each trial, such as "cuda float16", to what went wrong, or to "" if it passed.
     `chosen` is the device last used, and `note` what the user was told about it.
+    `attention` names the GPU's fastest attention kernel, once they have been timed.
     """
 
     file: Path
@@ -30,6 +31,7 @@ class DeviceRecord:
     faults: dict[str, str] = field(default_factory=dict)
     chosen: str = ""
     note: str = ""
+    attention: str | None = None
 
     @classmethod
     def read(cls, data_folder: Path) -> "DeviceRecord":

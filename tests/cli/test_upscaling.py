@@ -57,10 +57,11 @@ def test_settings_that_do_not_suit_the_upscaler_are_refused(cli, room, flags, wo
     assert words in cli("upscale", *room, "-o", "large", *flags, code=1).err
 
 
-def test_the_fast_upscaler_loads_without_diffusers():
+def test_upscaling_and_generating_import_no_slow_library_but_torch():
     code = (
-        "import sys, ldm3d_blender.worker.upscaling, ldm3d_blender.engine.pipelines.upscale.pictures; "
-        "assert not {'diffusers', 'transformers'} & sys.modules.keys()"
+        "import sys, ldm3d_blender.worker.upscaling, ldm3d_blender.engine.pipelines.upscale.pictures, "
+        "ldm3d_blender.engine.pipelines.repair; "
+        "assert not {'diffusers', 'transformers', 'huggingface_hub'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[2])
 

@@ -3,7 +3,7 @@
 from scripts.random_checkpoint import Shape, write_checkpoint
 
 
-def tiny_shape(unet=None, vae=None):
+def tiny_shape(unet=None, vae=None, text=None):
     # No attention at the finest level: over a panorama's 8,192 latents it would take most of a test's time.
     blocks = {
         "block_out_channels": (16, 16, 32, 32),
@@ -20,12 +20,13 @@ def tiny_shape(unet=None, vae=None):
             "num_attention_heads": 2,
             "num_hidden_layers": 2,
             "vocab_size": 256,
-        },
+        }
+        | (text or {}),
     )
 
 
-def tiny_pano(folder, unet=None, vae=None):
-    return write_checkpoint(folder, "pano", tiny_shape(unet, vae))
+def tiny_pano(folder, unet=None, vae=None, text=None):
+    return write_checkpoint(folder, "pano", tiny_shape(unet, vae, text))
 
 
 def tiny_sr(folder, unet=None, vae=None):

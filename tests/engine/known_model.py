@@ -3,7 +3,7 @@
 import torch
 import torch.nn.functional as F
 
-from ldm3d_blender.engine.sampling.loop import Schedule, step_count
+from ldm3d_blender.engine.sampling.schedule import Schedule, step_count
 from ldm3d_blender.settings import MachineSettings
 from tests.engine.rig import noise
 

@@ -5,7 +5,7 @@ import torch
 from ldm3d_blender.engine.models.checkpoint import Checkpoint
 from ldm3d_blender.engine.models.devices import Device
 from ldm3d_blender.engine.models.loading import load_model
-from ldm3d_blender.engine.sampling.loop import Step
+from ldm3d_blender.engine.sampling.schedule import Step
 from ldm3d_blender.errors import Cancelled
 from ldm3d_blender.progress import SILENT, Reporter
 

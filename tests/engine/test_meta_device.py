@@ -1,6 +1,7 @@
 """Every pipeline on torch's meta device, which computes only shapes, to find tensors left on the CPU."""
 
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from ldm3d_blender.engine.pipelines.inpaint import repaint
 from ldm3d_blender.engine.pipelines.text_to_panorama import generate
 from ldm3d_blender.engine.pipelines.upscale.fast import FastUpscaler
 from ldm3d_blender.engine.pipelines.upscale.pictures import upscale, upscale_texture
+from ldm3d_blender.engine.sampling import loop
 from ldm3d_blender.panorama.masks import view_mask
 from ldm3d_blender.panorama.rgbd import Rgbd
 from ldm3d_blender.panorama.sphere import direction
@@ -41,7 +43,7 @@ QUICK = {"seed": 1, "steps": 1}
 class AsGpu(TorchDispatchMode):
     """Refuses to mix devices, which meta's own kernels often allow. Results come back as noise."""
 
-    results = 0
+    results = uploads = 0
 
     def __torch_dispatch__(self, operator, types, arguments=(), options=None):
         options = options or {}
@@ -50,8 +52,12 @@ class AsGpu(TorchDispatchMode):
             if operator is torch.ops.aten._to_copy.default and options.get("device") == torch.device("cpu"):
                 self.results += 1
                 return torch.rand(tensors[0].shape).to(options.get("dtype") or tensors[0].dtype)
+            if operator is torch.ops.aten._local_scalar_dense.default:
+                raise RuntimeError("a value was read without a copy to the CPU")
             if operator is not torch.ops.aten.copy_.default and any(x.is_cpu and x.dim() for x in tensors):
                 raise RuntimeError(f"{operator} was given tensors on two devices")
+        elif operator is torch.ops.aten._to_copy.default and options.get("device") == torch.device("meta"):
+            self.uploads += 1
         return operator(*arguments, **options)
 
 
@@ -70,14 +76,15 @@ def room():
 @pytest.fixture
 def gpu(monkeypatch):
     """`free` is its memory in bytes."""
-    card = SimpleNamespace(free=8e9, is_available=lambda: True, empty_cache=lambda: None)
+    card = SimpleNamespace(free=8e9, is_available=lambda: True, Event=Mock, empty_cache=lambda: None)
     card.mem_get_info = lambda: (card.free, card.free)
     monkeypatch.setattr(torch, "meta", card, raising=False)
     monkeypatch.setattr(devices, "_GPUS", {"meta": "meta device"})
     monkeypatch.setattr(self_test, "fault", lambda placement: "")
-    with AsGpu() as mode:
+    monkeypatch.setattr(layers, "TRANSPOSES_TO_NORMALISE", ("meta",))
+    with AsGpu() as card.traffic:
         yield card
-    assert mode.results
+    assert card.traffic.results
 
 
 def test_the_stand_in_catches_a_tensor_left_behind():
@@ -119,6 +126,25 @@ def test_upscale(gpu, machine, room):
     assert upscale(room, settings, models, SILENT).color.shape == (128, 256, 3)
     texture = np.random.default_rng(0).random((24, 40, 3), np.float32)
     assert upscale_texture(texture, None, settings, models, SILENT)[0].shape == (48, 80, 3)
+
+
+@pytest.mark.parametrize("job", ["generate", "repaint", "upscale"])
+def test_no_step_copies_to_or_from_the_device(gpu, machine, room, monkeypatch, job):
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKS", 1e9)
+    models, mask = ModelCache(machine), view_mask(direction(0, 0), 40)
+    run = {
+        "generate": lambda **how: generate(GenerateSettings(prompt="a", **how), models, SILENT),
+        "repaint": lambda **how: repaint(room, mask, RepaintSettings(prompt="a", **how), models, SILENT),
+        "upscale": lambda **how: upscale(room, UpscaleSettings(scale=2, **how), models, SILENT),
+    }[job]
+
+    def copies(steps):
+        gpu.traffic.results = gpu.traffic.uploads = 0
+        run(seed=1, steps=steps, quality="draft" if job == "upscale" else "standard")
+        return gpu.traffic.results, gpu.traffic.uploads
+
+    copies(1)
+    assert copies(1) == copies(5 if job == "upscale" else 2)
 
 
 def test_fast_upscale(gpu, machine, room, tmp_path):

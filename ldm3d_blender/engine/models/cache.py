@@ -11,12 +11,13 @@ import torch
 from ...catalog import SR, HubModel
 from ...progress import Reporter
 from ...settings import MachineSettings, SamplingSettings
+from ..sampling.loop import NotFinite
 from . import hub
 from .checkpoint import Checkpoint, damaged
 from .devices import Device, choose
 from .loading import load_model
 from .memory import give_back, out_of_memory_advice
-from .model import Model, NotFinite
+from .model import Model
 
 T = TypeVar("T")
 
@@ -33,7 +34,10 @@ class ModelCache:
     def run(
         self, published: HubModel, settings: SamplingSettings, reporter: Reporter, job: Callable[[Model], T]
     ) -> T:
-        """Run `job` on the model; again in float32 if it meets NaN. Lack of memory becomes a UserError."""
+        """Run `job` on the model; again in float32 if it meets NaN, and without graphs if memory runs out.
+
+        Any other lack of memory becomes a UserError.
+        """
         device = choose(self.machine, reporter)
         while True:
             with out_of_memory_advice(device.kind):
@@ -41,6 +45,10 @@ class ModelCache:
                     return job(self._load_on(device, published, settings, reporter))
                 except NotFinite:
                     self._distrust_half(reporter)
+                except torch.OutOfMemoryError:
+                    if not (self._model and self._model.graphed):
+                        raise
+                    self._model.graphed = None
                 finally:
                     # Blender's viewport and renders want it next.
                     give_back(device.kind)
@@ -56,13 +64,15 @@ class ModelCache:
         if settings.reference:
             device = Device(device.kind, torch.float32, half_weights=False)
         elif (source.folder, device.kind) in self._failed_in_half:
-            device = replace(device, dtype=torch.float32)
+            device = replace(device, dtype=torch.float32, attention="")
         key = source.folder, published, device
         if self._model is None or self._key != key:
             checkpoint = Checkpoint.open(source.folder, upscales=published == SR)
             self.release()
             self._key = key
-            self._model = load_model(checkpoint, source.name, source.revision, device, reporter)
+            self._model = load_model(
+                checkpoint, source.name, source.revision, device, reporter, self.machine.data_path
+            )
         return self._model
 
     def release(self) -> None:

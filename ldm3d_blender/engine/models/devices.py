@@ -1,9 +1,11 @@
 """Choosing what runs the models: the fastest device and precision that have passed the self-test."""
 
+import math
 import platform
 import re
+from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
@@ -15,7 +17,7 @@ from ...runtime import builds, cards
 from ...runtime.device_record import DeviceRecord
 from ...settings import MachineSettings
 from ..network.weights import Placement
-from . import self_test
+from . import attention_kernels, self_test
 from .memory import free_on_gpu, free_ram
 
 _GPUS = {"cuda": "AMD GPU" if torch.version.hip else "NVIDIA GPU", "xpu": "Intel GPU", "mps": "Apple GPU"}
@@ -28,12 +30,18 @@ _UPDATE = "Update the graphics driver or the system; Set Up in the preferences, 
 class Device:
     """`kind` is torch's name for it: cuda (which includes ROCm), xpu, mps or cpu.
 
-    With `half_weights`, float32 layers store their weights in float16.
+    With `half_weights`, float32 layers store their weights in float16. `attention` names its fastest kernel.
     """
 
     kind: str
     dtype: torch.dtype
     half_weights: bool = False
+    attention: str = ""
+
+    @property
+    def has_own_memory(self) -> bool:
+        """An Apple GPU's is the RAM, and like a CPU it swaps in place of reporting that memory ran out."""
+        return self.kind not in ("cpu", "mps")
 
     @property
     def name(self) -> str:
@@ -47,7 +55,29 @@ class Device:
         return str(self.dtype).removeprefix("torch.")
 
     def placement(self) -> Placement:
-        return Placement(torch.device(self.kind), self.dtype, half_weights=self.half_weights)
+        kernel = attention_kernels.KERNELS.get(self.attention)
+        return Placement(
+            torch.device(self.kind), self.dtype, half_weights=self.half_weights, attention=kernel
+        )
+
+
+class Pacer:
+    """Keeps the CPU one pass ahead of a GPU, which then never idles, while progress and Cancel stay true."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+        self._previous: Any = None
+
+    def keep_pace(self) -> None:
+        """Call after queueing each pass."""
+        # Its events can deadlock (pytorch issue 162872).
+        if self._kind == "mps":
+            torch.mps.synchronize()
+        elif self._kind != "cpu":
+            previous, self._previous = self._previous, _backend(self._kind).Event()
+            self._previous.record()
+            if previous is not None:
+                previous.synchronize()
 
 
 def choose(machine: MachineSettings, reporter: Reporter = SILENT) -> Device:
@@ -72,23 +102,26 @@ def describe(machine: MachineSettings, reporter: Reporter = SILENT) -> dict[str,
     """Labelled facts for `doctor`."""
     device = choose(machine, reporter)
     facts = {"Device": f"{device.name} ({device.kind})", "Precision": device.precision}
+    facts |= {"Attention": device.attention} if device.attention else {}
     facts |= DeviceRecord.read(machine.data_path).verdicts()
     if device.kind != "cpu":
         facts["Free GPU memory"] = size_text(free_on_gpu(device.kind))
     facts |= {"Free memory": size_text(free_ram()), "Python": platform.python_version()}
-    return (
-        facts
-        | {"torch": _system()["torch"]}
-        | {name: version(name) for name in ("diffusers", "transformers")}
-    )
+    return facts | {"torch": _system()["torch"], "transformers": version("transformers")}
 
 
 def _backend(kind: str) -> Any:
     return getattr(torch, kind)
 
 
+def _cpu_capabilities() -> Mapping[str, Any]:
+    """Empty in torch 2.9, which is AMD's build for Windows."""
+    capabilities: Mapping[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
+    return capabilities
+
+
 def _cpu_name() -> str:
-    return str(torch.cpu.get_capabilities().get("cpu_name", "CPU"))
+    return str(_cpu_capabilities().get("cpu_name", "CPU"))
 
 
 def _build() -> str:
@@ -122,7 +155,7 @@ def _first_that_works(kind: str, record: DeviceRecord, reporter: Reporter) -> tu
     for dtype in dict.fromkeys([fastest, torch.float32]):
         device = Device(kind, dtype, half_weights=True)
         if not (fault := _fault(device, record, reporter)):
-            return device, failure
+            return replace(device, attention=_fastest_attention(device, record)), failure
         failure = f" in {device.precision}: {fault}"
     return None, failure
 
@@ -138,6 +171,22 @@ def _fault(device: Device, record: DeviceRecord, reporter: Reporter) -> str:
             record.faults[trial] = self_test.fault(device.placement())
         record.save()
     return record.faults[trial]
+
+
+def _fastest_attention(device: Device, record: DeviceRecord) -> str:
+    """Of the kernels that give right results; "" leaves the choice to torch."""
+    if (device.kind, device.dtype) != ("cuda", torch.float16):
+        return ""
+    if record.attention is None:
+        seconds = {"": math.inf}
+        for name in attention_kernels.KERNELS:
+            # A kernel that crashed the last worker is not run again.
+            if not record.faults.get(trial := f"cuda {name} attention"):
+                with record.watching(trial):
+                    seconds[name], record.faults[trial] = attention_kernels.measure(device.placement(), name)
+        record.attention = min(seconds, key=seconds.__getitem__)
+        record.save()
+    return record.attention
 
 
 def _note(device: Device, failures: list[str], machine: MachineSettings) -> str:
@@ -161,11 +210,7 @@ def _fastest_safe(kind: str) -> torch.dtype:
     if kind == "cpu":
         # Without the instructions, or with torch capped below them, bfloat16 is emulated and slow.
         is_uncapped = torch.backends.cpu.get_cpu_capability() == "AVX512"
-        return (
-            torch.bfloat16
-            if is_uncapped and torch.cpu.get_capabilities().get("avx512_bf16")
-            else torch.float32
-        )
+        return torch.bfloat16 if is_uncapped and _cpu_capabilities().get("avx512_bf16") else torch.float32
     if kind == "cuda" and not torch.version.hip:
         try:
             if torch.cuda.get_device_capability() < (7, 0) or _BAD_AT_HALF.search(

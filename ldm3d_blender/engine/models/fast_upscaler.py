@@ -8,8 +8,6 @@ from ...errors import UserError
 from ...progress import Reporter
 from ...settings import MachineSettings
 from ...settings.machine import expanded
-from .connection import network_advice
-from .download import RemoteFile, announce, download, offline_error
 
 
 def locate(chosen: str, machine: MachineSettings, reporter: Reporter) -> Path:
@@ -25,6 +23,10 @@ def locate(chosen: str, machine: MachineSettings, reporter: Reporter) -> Path:
 def fetch(machine: MachineSettings, reporter: Reporter) -> Path:
     folder = FAST.folder(machine.data_path)
     if not FAST.is_downloaded(machine.data_path):
+        # Slow to import, and seldom needed.
+        from .connection import network_advice
+        from .download import RemoteFile, announce, download, offline_error
+
         if machine.offline:
             raise offline_error(FAST)
         announce(FAST, reporter)

@@ -7,51 +7,65 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-import diffusers
 import safetensors
 import torch
-import transformers
+from tokenizers import Tokenizer
 from torch import Tensor
 
 from ...progress import Reporter
+from ..network.clip import Clip
 from ..network.unet import UNet
 from ..network.vae import Autoencoder
 from ..network.weights import Placement, Weights
 from .checkpoint import Checkpoint, damaged
 from .devices import Device
+from .graphs import GraphedUNet
 from .memory import free_on_gpu, out_of_memory_advice, require_ram
 from .model import Model
-from .text_encoder import TextEncoder
+from .text_encoder import TextEncoder, read_tokenizer
 
 T = TypeVar("T")
 
 STAGE = "Loading the model"
+GRAPH_DEVICES = ("cuda",)
 # Beyond its weights, a job's memory for each byte of its precision; the decoder's last level takes most.
 _WORKING_BYTES = 500_000_000
 # A CPU works in smaller bands, so float32 does not double it.
 _CPU_WORKING_BYTES = 1_200_000_000
+# A graph keeps the UNet's working memory to itself, so the card needs this share more than a job does.
+_GRAPH_SHARE = 0.5
 # The autoencoder's attention, as diffusers named it when LDM3D was published.
 _OLD_NAMES = {"query": "to_q", "key": "to_k", "value": "to_v", "proj_attn": "to_out.0"}
 _OLD_NAME = re.compile(rf"(?<=\.attentions\.0\.)({'|'.join(_OLD_NAMES)})(?=\.)")
 UNREADABLE = OSError, ValueError, EOFError, RuntimeError, pickle.UnpicklingError, safetensors.SafetensorError
 
 
-def load_model(checkpoint: Checkpoint, name: str, revision: str, device: Device, reporter: Reporter) -> Model:
-    quiet_libraries()
+def load_model(
+    checkpoint: Checkpoint,
+    name: str,
+    revision: str,
+    device: Device,
+    reporter: Reporter,
+    data_folder: Path | None = None,
+) -> Model:
+    """Given the `data_folder`, where their failures are remembered, it uses CUDA graphs if they fit."""
     placement = _placement(checkpoint, device)
     reporter.progress(STAGE)
-    text = _text_encoder(checkpoint, _text_dtype(device))
+    on_cpu = Placement(torch.device("cpu"), _text_dtype(device))
+    text = TextEncoder(
+        _tokenizer(checkpoint), _network(Clip, checkpoint, "text_encoder", checkpoint.text, on_cpu, reporter)
+    )
     # The UNet first: it runs at every step, so it has first claim on a small GPU.
     unet = _network(UNet, checkpoint, "unet", checkpoint.unet, placement, reporter)
     vae = _network(Autoencoder, checkpoint, "vae", checkpoint.vae, placement, reporter)
-    return Model(name, revision, device, checkpoint.scheduler_config, text, unet, vae)
-
-
-def quiet_libraries() -> None:
-    libraries: tuple[Any, ...] = diffusers, transformers
-    for library in libraries:
-        library.logging.set_verbosity_error()
-        library.logging.disable_progress_bar()
+    model = Model(name, revision, device, checkpoint.scheduler_config, text, unet, vae)
+    if (
+        data_folder
+        and device.kind in GRAPH_DEVICES
+        and placement.room >= _GRAPH_SHARE * _WORKING_BYTES * device.dtype.itemsize
+    ):
+        model.graphed = GraphedUNet(unet, data_folder, f"{device.kind} {device.precision} graph")
+    return model
 
 
 def _text_dtype(device: Device) -> torch.dtype:
@@ -65,8 +79,7 @@ def _placement(checkpoint: Checkpoint, device: Device) -> Placement:
     working = min(weights, _WORKING_BYTES * device.dtype.itemsize)
     in_ram = values["text_encoder"] * _text_dtype(device).itemsize
     placement = device.placement()
-    # An Apple GPU's memory is the RAM.
-    if device.kind in ("cpu", "mps"):
+    if not device.has_own_memory:
         in_ram += weights + (min(working, _CPU_WORKING_BYTES) if device.kind == "cpu" else working)
     else:
         placement.room = max(0, free_on_gpu(device.kind) - 1.5 * working)
@@ -84,22 +97,12 @@ def _reading(checkpoint: Checkpoint, part: str) -> Iterator[None]:
         raise damaged(checkpoint.folder, f"its {part} cannot be read") from error
 
 
-def _text_encoder(checkpoint: Checkpoint, dtype: torch.dtype) -> TextEncoder:
-    parts: Any = transformers
+def _tokenizer(checkpoint: Checkpoint) -> Tokenizer:
     try:
-        tokenizer = parts.CLIPTokenizer.from_pretrained(
-            checkpoint.folder / "tokenizer", local_files_only=True
-        )
+        return read_tokenizer(checkpoint.folder / "tokenizer")
     # The tokenizers library raises plain Exception.
     except Exception as error:
         raise damaged(checkpoint.folder, "its tokenizer cannot be read") from error
-    with _reading(checkpoint, "text_encoder"):
-        network, found = parts.CLIPTextModel.from_pretrained(
-            checkpoint.folder / "text_encoder", dtype=dtype, local_files_only=True, output_loading_info=True
-        )
-    if found["missing_keys"]:
-        raise damaged(checkpoint.folder, f"its text_encoder lacks {min(found['missing_keys'])}")
-    return TextEncoder(tokenizer, network)
 
 
 def _open(file: Path) -> tuple[list[str], Callable[[str], Tensor]]:
@@ -123,8 +126,12 @@ def _network(
 ) -> T:
     with _reading(checkpoint, part):
         names, read = _open(checkpoint.files[part])
-    stored = {_OLD_NAME.sub(lambda old: _OLD_NAMES[old[0]], name): name for name in names}
-    unused = set(stored)
+    stored = {
+        _OLD_NAME.sub(lambda old: _OLD_NAMES[old[0]], name).removeprefix("text_model."): name
+        for name in names
+    }
+    # Older text encoders store the numbers 0 to 76.
+    unused = set(stored) - {"embeddings.position_ids"}
 
     def take(name: str) -> Tensor:
         reporter.check_cancelled()

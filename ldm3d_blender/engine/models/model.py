@@ -1,4 +1,4 @@
-"""A loaded LDM3D checkpoint. Every tensor that goes in or comes out is float32, on the CPU.
+"""A loaded LDM3D checkpoint. Tensors are float32: latents on its device, and pictures on the CPU.
 
 A picture is (batch, 4, height, width) in [0, 1]: sRGB, then depth with near bright. Its sides are multiples
 of 8, and of 64 along an axis that wraps.
@@ -15,17 +15,21 @@ from ...imaging.arrays import Wrap
 from ...progress import SILENT, Reporter
 from ...settings import SamplingSettings
 from ..network.layers import Pass
+from ..network.layout import plain
 from ..network.transformer import Prompts
 from ..network.unet import UNet
 from ..network.vae import Autoencoder
 from ..sampling.guidance import guided, guided_early
-from ..sampling.loop import Denoiser, Schedule, Step, step_count
-from .devices import Device
+from ..sampling.loop import Denoiser, fetched
+from ..sampling.schedule import Schedule, Step, step_count
+from ..sampling.tiling import LATENT
+from .devices import Device, Pacer
+from .graphs import GraphedUNet
+from .memory import free_on_gpu
 from .text_encoder import TextEncoder
 
-
-class NotFinite(ArithmeticError):
-    """A network gave NaN or infinity, as half precision does on some devices."""
+# The autoencoder's peak on a whole picture, with a margin: ten copies of its widest layer.
+_WHOLE_VALUES_PER_PIXEL = 10 * 256
 
 
 @dataclass(eq=False)
@@ -39,6 +43,7 @@ class Model:
     text: TextEncoder
     unet: UNet
     vae: Autoencoder
+    graphed: GraphedUNet | None = None
 
     def schedule(self, settings: SamplingSettings, strength: float = 1.0) -> Schedule:
         return Schedule(self.scheduler_config, step_count(settings), settings.reference, strength)
@@ -59,11 +64,16 @@ class Model:
         `label` is LDM3D-SR's class label. `draft` drops guidance from the late steps.
         """
 
+        unet, pacer = self.graphed or self.unet, Pacer(self.device.kind)
+
         def prompted(*texts: Tensor) -> Denoiser:
             prompts, run = Prompts(torch.cat(texts).to(self.device.kind)), Pass(wrap, reporter)
 
             def denoise(latents: Tensor, step: Step) -> Tensor:
-                return self._through(lambda x: self.unet(x, step.timestep, label, prompts, run), latents)
+                timestep = latents.new_full((1,), step.timestep)
+                predicted = _channels_last(lambda x: unet(x, timestep, label, prompts, run), latents)
+                pacer.keep_pace()
+                return predicted
 
             return denoise
 
@@ -82,25 +92,28 @@ class Model:
         reporter: Reporter = SILENT,
     ) -> Tensor:
         """Scaled latents: drawn from the posterior with `generator`, or without one its mean."""
-        moments = self._one_by_one(self.vae.encode, picture * 2 - 1, Pass(wrap, reporter))
+        moments = self._one_by_one(self.vae.encode, picture * 2 - 1, self._pass(picture, 1, wrap, reporter))
         latents, log_variance = moments.chunk(2, dim=1)
         if generator is not None:
             spread = (log_variance.clamp(-30, 20) / 2).exp()
             latents = latents + spread * torch.randn(latents.shape, generator=generator)
-        return latents * self.vae.scale
+        return (latents * self.vae.scale).to(self.device.kind)
 
     def decode(self, latents: Tensor, *, wrap: Wrap = "none", reporter: Reporter = SILENT) -> Tensor:
         """The picture that scaled latents stand for."""
-        picture = self._one_by_one(self.vae.decode, latents / self.vae.scale, Pass(wrap, reporter))
-        return (picture / 2 + 0.5).clamp(0, 1)
+        run = self._pass(latents, LATENT, wrap, reporter)
+        return self._one_by_one(self.vae.decode, latents / self.vae.scale, run).div_(2).add_(0.5).clamp_(0, 1)
+
+    def _pass(self, x: Tensor, cell: int, wrap: Wrap, reporter: Reporter) -> Pass:
+        """For the autoencoder. Each element of `x` stands for `cell` pixels each way."""
+        needed = x.shape[2] * x.shape[3] * cell**2 * _WHOLE_VALUES_PER_PIXEL * self.device.dtype.itemsize
+        return Pass(wrap, reporter, self.device.has_own_memory and free_on_gpu(self.device.kind) > needed)
 
     def _one_by_one(self, coder: Callable[[Tensor, Pass], Tensor], batch: Tensor, run: Pass) -> Tensor:
-        """One picture already fills any device, and more would only take memory."""
-        return torch.cat([self._through(lambda x: coder(x, run), one) for one in torch.split(batch, 1)])
+        """One picture already fills any device, and more would only take memory. Gives CPU tensors."""
+        pictures = torch.split(batch.to(self.device.kind), 1)
+        return torch.cat([fetched(_channels_last(lambda x: coder(x, run), one)) for one in pictures])
 
-    def _through(self, network: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
-        result = network(x.detach().permute(0, 2, 3, 1).contiguous().to(self.device.kind))
-        result = result.cpu().permute(0, 3, 1, 2).contiguous()
-        if not result.isfinite().all():
-            raise NotFinite
-        return result
+
+def _channels_last(network: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+    return plain(network(plain(x.detach().permute(0, 2, 3, 1).contiguous())).permute(0, 3, 1, 2).contiguous())

@@ -34,13 +34,17 @@ def fault(placement: Placement) -> str:
         with out_of_memory_advice(placement.device.type):
             found = outputs(placement)
     except DEVICE_ERRORS as error:
-        return str(error).strip().partition("\n")[0][:200].rstrip(".") or type(error).__name__
+        return first_line(error)
     for name, result in found.items():
         if not result.isfinite().all():
             return f"the {name} gave NaN"
         if (error_size := float((result - expected[name]).norm() / expected[name].norm())) > TOLERANCE:
             return f"the {name} was {error_size:.0%} off"
     return ""
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:200].rstrip(".") or type(error).__name__
 
 
 def outputs(placement: Placement) -> dict[str, Tensor]:
@@ -61,7 +65,7 @@ def outputs(placement: Placement) -> dict[str, Tensor]:
     unet, vae = UNet(weights(_unet()), _CONFIG), Autoencoder(weights(_autoencoder()), _CONFIG)
     latents, text = noise(1, 16, 32, 4).to(placement.device), noise(2, 77, _TEXT).to(placement.device)
     return {
-        "UNet": unet(latents, 500, None, Prompts(text), run).cpu(),
+        "UNet": unet(latents, latents.new_full((1,), 500), None, Prompts(text), run).cpu(),
         "decoder": vae.decode(latents, run).cpu(),
         "encoder": vae.encode(latents, run).cpu(),
     }

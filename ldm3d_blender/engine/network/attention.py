@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ...progress import Reporter
 from .kernels import Linear, pack, product, uses_onednn
@@ -13,6 +14,8 @@ from .weights import Weights
 
 # Some GPUs hold every score of a call at once.
 _SCORES_PER_CALL = 2**28
+# The self-test times kernels on long calls with narrow heads. On others, torch's own choice can be quicker.
+_FEWEST_TIMED_KEYS, _MOST_TIMED_CHANNELS = 1024, 80
 _SCORE_BYTES_PER_THREAD = 2**21
 _FEWEST_TOKENS_FOR_PRODUCTS = 256
 _SAMPLED_KEYS = 64
@@ -28,23 +31,29 @@ class Attention:
         self.to_q = Linear(source, weight * scale, None if bias is None else bias * scale)
         self.to_k, self.to_v = Linear.read(source / "to_k"), Linear.read(source / "to_v")
         self.to_out = Linear.read(source / "to_out.0")
-        self.heads = heads
+        self.heads, self.kernel = heads, source.placement.attention
 
     def keys_values(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The keys and values of the tokens attended to."""
         return self._split(self.to_k(x)), self._split(self.to_v(x))
 
     def __call__(self, x: Tensor, keys_values: tuple[Tensor, Tensor], reporter: Reporter) -> Tensor:
-        mixed = attend(self._split(self.to_q(x)), *keys_values, reporter)
+        mixed = attend(self._split(self.to_q(x)), *keys_values, reporter, self.kernel)
         return self.to_out(mixed.transpose(1, 2).flatten(2))
 
     def _split(self, x: Tensor) -> Tensor:
         return x.view(*x.shape[:2], self.heads, -1).transpose(1, 2)
 
 
-def attend(queries: Tensor, keys: Tensor, values: Tensor, reporter: Reporter) -> Tensor:
+def attend(
+    queries: Tensor, keys: Tensor, values: Tensor, reporter: Reporter, kernel: SDPBackend | None = None
+) -> Tensor:
     """softmax(queries · keys) · values, each (batch, heads, tokens, channels). Queries are already scaled."""
-    batch, heads, count, _ = keys.shape
+    batch, heads, count, channels = keys.shape
+    if kernel is not None and count >= _FEWEST_TIMED_KEYS and channels <= _MOST_TIMED_CHANNELS:
+        # The others are for a shape that it refuses.
+        with sdpa_kernel([kernel, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH], set_priority=True):
+            return F.scaled_dot_product_attention(queries, keys, values, scale=1)
     if not uses_onednn(keys.device, keys.dtype) or queries.shape[2] < _FEWEST_TOKENS_FOR_PRODUCTS:
         keys, values = plain(keys), plain(values)
         parts = []

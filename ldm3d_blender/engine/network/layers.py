@@ -19,6 +19,10 @@ from .weights import Weights
 # and a cancel never waits for long.
 CPU_BAND_VALUES = 2**22
 GPU_BAND_VALUES = 2**25
+# With memory to spare. A panorama's decoder then works on whole pictures.
+ROOMY_BAND_VALUES = 2**28
+# torch's group norm there copies channels-last pictures to channels-first and back.
+TRANSPOSES_TO_NORMALISE = ("cuda",)
 
 
 @dataclass(frozen=True)
@@ -27,12 +31,13 @@ class Pass:
 
     wrap: Wrap
     reporter: Reporter
+    is_roomy: bool = False
 
 
-def bands(x: Tensor) -> list[range]:
+def bands(x: Tensor, is_roomy: bool = False) -> list[range]:
     """The ranges of rows to work in. Each starts on an even row, as a stride of 2 needs."""
     height = x.shape[1]
-    limit = CPU_BAND_VALUES if x.is_cpu else GPU_BAND_VALUES
+    limit = CPU_BAND_VALUES if x.is_cpu else ROOMY_BAND_VALUES if is_roomy else GPU_BAND_VALUES
     rows = height if len(x) > 1 else max(2, limit * height // x.numel() // 2 * 2)
     return [range(top, min(top + rows, height)) for top in range(0, height, rows)]
 
@@ -44,7 +49,15 @@ class GroupNorm:
 
     def __call__(self, x: Tensor) -> Tensor:
         x = x.to(self.weight.dtype)
-        return channels_first(F.group_norm, x, self.groups, self.weight, self.bias, self.epsilon)
+        if x.device.type not in TRANSPOSES_TO_NORMALISE:
+            return channels_first(F.group_norm, x, self.groups, self.weight, self.bias, self.epsilon)
+        pixels = x.flatten(1, 2)
+        squares = torch.linalg.vector_norm(pixels, dim=1, dtype=torch.float32).square_()
+        mean, variance = self._moments(torch.stack([pixels.sum(1, dtype=torch.float32), squares]), x)
+        scale = variance.add_(self.epsilon).rsqrt_() * self.weight.view(self.groups, -1)
+        shift = torch.addcmul(self.bias.view(self.groups, -1), mean, scale, value=-1)
+        shift, scale = (each.to(x.dtype).view(len(x), 1, 1, -1) for each in (shift, scale))
+        return torch.addcmul(shift, x, scale)
 
     def fitted(self, picture: Tensor) -> Callable[[Tensor], Tensor]:
         """This norm for any band of one picture, with the statistics of the whole."""
@@ -53,9 +66,9 @@ class GroupNorm:
             pixels = picture[0, rows.start : rows.stop].flatten(0, 1).to(torch.float32, copy=True)
             sums[0] += pixels.sum(0)
             sums[1] += pixels.square_().sum(0)
-        grouped = sums.view(2, self.groups, -1) / (picture.shape[1] * picture.shape[2])
-        mean, power = grouped.mean(2, keepdim=True).expand_as(grouped).flatten(1)
-        fixed = mean.clone(), (power - mean**2).clamp(min=0), self.weight.float(), self.bias.float()
+        width = picture.shape[3] // self.groups
+        mean, variance = (each.flatten().repeat_interleave(width) for each in self._moments(sums, picture))
+        fixed = mean, variance, self.weight.float(), self.bias.float()
 
         def normalise(band: Tensor) -> Tensor:
             # Not every GPU takes float32 statistics with a half-precision picture.
@@ -63,6 +76,12 @@ class GroupNorm:
             return channels_first(F.batch_norm, band, *fixed, eps=self.epsilon)
 
         return normalise
+
+    def _moments(self, sums: Tensor, picture: Tensor) -> tuple[Tensor, Tensor]:
+        """Mean and variance, (batch, groups, 1), from each channel's sum and then its sum of squares."""
+        grouped = sums.view(2, len(picture), self.groups, -1).mean(3, keepdim=True)
+        mean, power = grouped.div_(picture.shape[1] * picture.shape[2])
+        return mean, torch.addcmul(power, mean, mean, value=-1).clamp_(min=0)
 
 
 class Conv:
@@ -76,7 +95,7 @@ class Conv:
     def __call__(self, x: Tensor, run: Pass, offset: Tensor | None = None, overwrite: bool = False) -> Tensor:
         """`offset`, one value a channel, is added to the result. With `overwrite`, it may replace `x`."""
         bias = self.bias if offset is None else self.bias + offset
-        height, pieces = x.shape[1], bands(x)
+        height, pieces = x.shape[1], bands(x, run.is_roomy)
         normalise = self.norm.fitted(x) if self.norm and len(pieces) > 1 else None
         if self.norm and not normalise:
             x = F.silu(self.norm(x), inplace=True)
@@ -170,7 +189,7 @@ class Resnet:
         """`temb` is the UNet's (1, channels) embedding of the step, after SiLU."""
         offset = self.time_emb_proj(temb)[0] if self.time_emb_proj and temb is not None else None
         result = self.conv2(self.conv1(x, run, offset), run, overwrite=True)
-        for rows in bands(x):
+        for rows in bands(x, run.is_roomy):
             band = x[:, rows.start : rows.stop]
             result[:, rows.start : rows.stop].add_(self.conv_shortcut(band) if self.conv_shortcut else band)
         return result

@@ -22,6 +22,11 @@ class Prompts:
         self.text = text
         self._read: dict[Attention, tuple[Tensor, Tensor]] = {}
 
+    @property
+    def tensors(self) -> list[Tensor]:
+        """The constructor's arguments, which a CUDA graph takes as its inputs."""
+        return [self.text]
+
     def keys_values(self, layer: Attention, batch: int) -> tuple[Tensor, Tensor]:
         """For a batch that holds every picture with the first prompt, then every one with the next."""
         if layer not in self._read:

@@ -46,7 +46,11 @@ class UNet:
         self.conv_in = Conv(exact / "conv_in")
         self.conv_out = Conv(exact / "conv_out", GroupNorm(exact / "conv_norm_out", groups, epsilon))
         self.time_embedding = [Linear.read(exact / f"time_embedding.linear_{index}") for index in (1, 2)]
-        self.labels = source.read("class_embedding.weight").clone() if "class_embedding" in source else None
+        half = self.time_embedding[0].weight.shape[1] // 2
+        self.frequencies = exact.small(torch.exp(-math.log(10_000) * torch.arange(half) / half))
+        self.labels = (
+            exact.small(source.read("class_embedding.weight")) if "class_embedding" in source else None
+        )
         down, up = source.each("down_blocks"), source.each("up_blocks")
         self.down_blocks = [layers(block) for block in down]
         self.downsamplers = [Conv(block / "downsamplers.0.conv", stride=2) for block in down[:-1]]
@@ -54,11 +58,14 @@ class UNet:
         self.up_blocks = [layers(block) for block in up]
         self.upsamplers = [UpsampleToSkip(block / "upsamplers.0.conv") for block in up[:-1]]
 
-    def __call__(self, x: Tensor, timestep: int, label: int | None, prompts: Prompts, run: Pass) -> Tensor:
-        """The noise in each of the latents `x` by the first prompt, then in each by the next."""
+    def __call__(self, x: Tensor, timestep: Tensor, label: int | None, prompts: Prompts, run: Pass) -> Tensor:
+        """The noise in each of the latents `x` by the first prompt, then in each by the next.
+
+        `timestep` is one float32 value on the device, so that a CUDA graph can replay the pass at any step.
+        """
         batch = len(x) * len(prompts.text)
         x = self.conv_in(x, run).to(self.dtype)
-        temb = self._embed(timestep, label, x.shape[3], x.device)
+        temb = self._embed(timestep, label)
 
         def through(layer: Layer, x: Tensor) -> Tensor:
             resnet, transformer = layer
@@ -80,12 +87,11 @@ class UNet:
                 x = self.upsamplers[level](x, skips[-1].shape[1], skips[-1].shape[2], run)
         return self.conv_out(x, run)
 
-    def _embed(self, timestep: int, label: int | None, channels: int, device: torch.device) -> Tensor:
-        half = channels // 2
-        angles = timestep * torch.exp(-math.log(10_000) * torch.arange(half) / half)
+    def _embed(self, timestep: Tensor, label: int | None) -> Tensor:
+        angles = timestep * self.frequencies
         temb = self.time_embedding[1](
-            F.silu(self.time_embedding[0](torch.cat([angles.cos(), angles.sin()])[None].to(device)))
+            F.silu(self.time_embedding[0](torch.cat([angles.cos(), angles.sin()])[None]))
         )
         if self.labels is not None and label is not None:
-            temb += self.labels[label].to(device)
+            temb += self.labels[label]
         return F.silu(temb)

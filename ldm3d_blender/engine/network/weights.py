@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend
 
 from .layout import plain
 
@@ -14,13 +15,14 @@ class Placement:
     """`room` is the bytes that weights may still take on the device.
 
     With `half_weights`, networks that compute in float32 store their matrices and filters in float16, and
-    widen each as it is used.
+    widen each as it is used. `attention` is the kernel for long self-attention, if not torch's choice.
     """
 
     device: torch.device
     dtype: torch.dtype
     room: float = float("inf")
     half_weights: bool = False
+    attention: SDPBackend | None = None
 
     def keep(self, weight: Tensor) -> Tensor:
         """On the device while there is room. The rest stay in RAM, and are copied over at each use."""

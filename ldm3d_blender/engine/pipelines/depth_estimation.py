@@ -20,7 +20,7 @@ from ...settings import EstimateSettings, MachineSettings
 from ..models import hub
 from ..models.checkpoint import damaged
 from ..models.devices import choose
-from ..models.loading import UNREADABLE, quiet_libraries
+from ..models.loading import UNREADABLE
 from ..models.memory import give_back, out_of_memory_advice
 from .img2img import require_panorama
 
@@ -55,7 +55,8 @@ def estimate_depth(
 
 def _load(folder: Path) -> Any:
     library: Any = transformers
-    quiet_libraries()
+    library.logging.set_verbosity_error()
+    library.logging.disable_progress_bar()
     try:
         config, _ = library.PreTrainedConfig.get_config_dict(folder, local_files_only=True)
         if config.get("model_type") != "depth_anything":

@@ -17,7 +17,8 @@ from ...settings import GenerateSettings, RemixSettings, RepaintSettings
 from ..models.cache import ModelCache
 from ..models.model import Model
 from ..sampling import preview
-from ..sampling.loop import Denoiser, Projection, Step, sample, step_count
+from ..sampling.loop import Denoiser, Projection, sample
+from ..sampling.schedule import Step, step_count
 from ..sampling.tiling import LATENT
 from .normalised_depth import Depth, normalised_shape
 from .text_to_panorama import LATENT_SHAPE, color_and_depth, panorama_prompt, panorama_wrap
@@ -102,7 +103,7 @@ def depth_hold(model: Model, depth: Tensor, settings: GenerateSettings, reporter
     Colour and depth share the latents, so this goes through the autoencoder. A run that starts after one of
     those steps does without it: its start already has the depth.
     """
-    timesteps, wrap = model.schedule(settings).solver().timesteps.tolist(), panorama_wrap(settings)
+    timesteps, wrap = model.schedule(settings).timesteps, panorama_wrap(settings)
     held = {min(timesteps, key=lambda each: abs(each - wanted)) for wanted in HOLD_TIMESTEPS}
 
     def project(clean: Tensor, step: Step) -> Tensor | None:
@@ -139,6 +140,7 @@ def img2img_latents(
         reporter=reporter,
     )
     if change_map is not None:
+        change_map = change_map.to(start.device)
         denoiser = differential_mask(denoiser, start, change_map)
 
     def on_step(step: Step, clean: Tensor) -> None:
@@ -146,7 +148,7 @@ def img2img_latents(
         reporter.progress(stage, step.index + 1, step.count)
 
     noise = torch.randn(start.shape, generator=torch.Generator().manual_seed(settings.seed))
-    latents = sample(denoiser, noise, schedule, start, on_step, project)
+    latents = sample(denoiser, noise.to(start.device), schedule, start, on_step, project)
     return latents if change_map is None else torch.where(change_map > 0, latents, start)
 
 

@@ -23,7 +23,7 @@ from ...settings import RepaintSettings, UpscaleSettings
 from ...settings.upscaling import MAX_UPSCALED_SIDE
 from ..models.cache import ModelCache
 from ..models.model import Model
-from ..sampling.loop import step_count
+from ..sampling.schedule import step_count
 from ..sampling.tiling import LATENT
 from .img2img import SHAPE, img2img, model_picture, require_panorama
 from .normalised_depth import Depth

@@ -18,7 +18,7 @@ from ...progress import Reporter
 from ...settings import RepaintSettings
 from ...settings.repairing import PoleSettings, RepairSettings, SeamSettings
 from ..models.cache import ModelCache
-from ..sampling.loop import step_count
+from ..sampling.schedule import step_count
 from .img2img import SHAPE, color_planes
 from .inpaint import blend_color, inpainted, repaint, sharpened
 

@@ -16,7 +16,8 @@ from ..models.cache import ModelCache
 from ..models.memory import give_back
 from ..models.model import Model
 from ..sampling import preview
-from ..sampling.loop import Step, sample, step_count
+from ..sampling.loop import sample
+from ..sampling.schedule import Step, step_count
 
 LATENT_SHAPE = (1, 4, 64, 128)
 # Most of the captions that the model was trained on begin so.
@@ -63,7 +64,7 @@ def _generate(model: Model, settings: GenerateSettings, reporter: Reporter) -> R
         preview.show(model, clean, reporter)
 
     noise = torch.randn(LATENT_SHAPE, generator=torch.Generator().manual_seed(settings.seed))
-    latents = sample(denoiser, noise, model.schedule(settings), on_step=on_step)
+    latents = sample(denoiser, noise.to(model.device.kind), model.schedule(settings), on_step=on_step)
     reporter.progress("Decoding")
     # Decoding is the peak, and cannot reuse what the UNet has freed.
     give_back(model.device.kind)

@@ -10,7 +10,8 @@ from ...progress import Reporter
 from ...settings import SamplingSettings
 from ..models.cache import ModelCache
 from ..models.model import Model
-from ..sampling.loop import REFERENCE_STEPS, sample
+from ..sampling.loop import sample
+from ..sampling.schedule import REFERENCE_STEPS
 
 # The figures were published for this model, which runs through the same code as LDM3D-pano.
 LDM3D_4C = HubModel("Intel/ldm3d-4c", "main", "LDM3D-4c", 4_270_000_000)
@@ -40,7 +41,9 @@ def _measure(model: Model, settings: SamplingSettings, reporter: Reporter) -> tu
     reporter.progress("Verifying", 0, REFERENCE_STEPS)
     latents = sample(
         model.denoiser(PROMPT, "", GUIDANCE, reporter=reporter),
-        torch.from_numpy(np.random.RandomState(0).standard_normal((1, 4, 64, 64))).float(),
+        torch.from_numpy(np.random.RandomState(0).standard_normal((1, 4, 64, 64)))
+        .float()
+        .to(model.device.kind),
         model.schedule(settings),
         on_step=lambda step, _: reporter.progress("Verifying", step.index + 1, step.count),
     )

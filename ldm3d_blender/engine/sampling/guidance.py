@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-from .loop import Denoiser, Step
+from .loop import Denoiser
+from .schedule import Step
 
 # Of 1000. By then the layout is settled, and guidance only sharpens it.
 _DRAFT_GUIDANCE_ENDS = 400

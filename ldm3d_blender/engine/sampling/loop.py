@@ -1,77 +1,38 @@
-"""The sampling loop. Latents are float32 tensors on the CPU, (batch, 4, height / 8, width / 8)."""
+"""The sampling loop. Latents are float32, (batch, 4, height / 8, width / 8), and stay on the noise's device.
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+Whatever runs in a step must not copy to or from the CPU: each copy waits until the GPU is idle.
+"""
 
-from diffusers.schedulers.scheduling_ddim import DDIMScheduler
-from diffusers.schedulers.scheduling_dpmsolver_multistep import DPMSolverMultistepScheduler
+import math
+import time
+from collections.abc import Callable
+from itertools import pairwise
+
 from torch import Tensor
 
-from ...settings import SamplingSettings
+from .schedule import Schedule, Step
 
-QUALITY_STEPS = {"draft": 10, "standard": 20, "best": 40}
-REFERENCE_STEPS = 50
-
-
-@dataclass(frozen=True)
-class Step:
-    """Step `index` of `count`, at which latents = alpha * clean + sigma * noise."""
-
-    index: int
-    count: int
-    timestep: int
-    alpha: float
-    sigma: float
-
-    def noisy(self, clean: Tensor, noise: Tensor) -> Tensor:
-        return self.alpha * clean + self.sigma * noise
-
-    def clean(self, latents: Tensor, noise: Tensor) -> Tensor:
-        return (latents - self.sigma * noise) / self.alpha
-
-    def noise(self, latents: Tensor, clean: Tensor) -> Tensor:
-        return (latents - self.alpha * clean) / self.sigma
-
+# A look for NaN waits for the device, so quick steps share one.
+SECONDS_BETWEEN_CHECKS = 1.0
 
 # Predicts the noise in some latents. Guidance, tiling and masks each wrap one.
 Denoiser = Callable[[Tensor, Step], Tensor]
-# Told of each finished step, and of the clean latents that it predicted.
+# Told of each step, and of the clean latents that it predicts.
 StepCallback = Callable[[Step, Tensor], None]
 # Given the clean latents that a step predicted, returns those to go on from, or None to leave them.
 Projection = Callable[[Tensor, Step], Tensor | None]
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """`steps` from pure noise, of which only the last `strength` are run.
-
-    `scheduler_config` is the checkpoint's scheduler file. `reference` takes DDIM in place of DPM-Solver++.
-    """
-
-    scheduler_config: Mapping[str, Any]
-    steps: int
-    reference: bool = False
-    strength: float = 1.0
-
-    @property
-    def count(self) -> int:
-        """How many steps are run."""
-        return max(1, int(self.steps * self.strength))
-
-    def solver(self) -> Any:
-        # The class that the file names is ignored: LDM3D-SR's says PNDM, which its pipeline never used.
-        kind: Any = DDIMScheduler if self.reference else DPMSolverMultistepScheduler
-        # A file written for PNDM need not mention clipping, which DDIM would then turn on.
-        choices = {"clip_sample": False} if self.reference else {"timestep_spacing": "linspace"}
-        solver = kind.from_config(dict(self.scheduler_config), **choices)
-        solver.set_timesteps(self.steps)
-        return solver
+class NotFinite(ArithmeticError):
+    """A network gave NaN or infinity, as half precision does on some devices."""
 
 
-def step_count(settings: SamplingSettings) -> int:
-    """The number of steps that these settings ask for."""
-    return settings.steps or (REFERENCE_STEPS if settings.reference else QUALITY_STEPS[settings.quality])
+def fetched(x: Tensor) -> Tensor:
+    """`x` on the CPU, once the device has computed it. Raises NotFinite."""
+    x = x.cpu()
+    if not x.sum().isfinite():
+        raise NotFinite
+    return x
 
 
 def sample(
@@ -82,19 +43,28 @@ def sample(
     on_step: StepCallback | None = None,
     project: Projection | None = None,
 ) -> Tensor:
-    """Clean latents, from pure `noise` or from the clean latents `start` with `noise` added."""
-    solver = schedule.solver()
-    latents = noise
-    for index, timestep in enumerate(solver.timesteps[-schedule.count :]):
-        power = float(solver.alphas_cumprod[timestep])
-        step = Step(index, schedule.count, int(timestep), power**0.5, (1 - power) ** 0.5)
-        if index == 0 and start is not None:
-            latents = step.noisy(start, noise)
+    """Clean latents, from pure `noise` or from the clean latents `start` with `noise` added.
+
+    Each step is DDIM's. DPM-Solver++ 2M (Lu et al., 2022) adds a term for how the prediction is changing.
+    """
+    levels, checked_at = schedule.levels(), time.monotonic()
+    latents = noise if start is None else levels[0].noisy(start, noise)
+    before: tuple[Step, Tensor] | None = None
+    for step, following in pairwise(levels):
         predicted = denoiser(latents, step)
-        if project and (clean := project(step.clean(latents, predicted), step)) is not None:
-            # Changing the prediction alone would move the latents by only one step's share of it.
-            latents = step.noisy(clean, predicted)
+        clean = step.clean(latents, predicted)
+        if project and (projected := project(clean, step)) is not None:
+            clean = projected
         if on_step:
-            on_step(step, step.clean(latents, predicted))
-        latents = solver.step(predicted, timestep, latents).prev_sample
+            on_step(step, clean)
+        latents = following.noisy(clean, predicted)
+        if before and following.sigma and not schedule.reference:
+            stride, last_stride = following.log_snr - step.log_snr, step.log_snr - before[0].log_snr
+            latents += (clean - before[1]) * (
+                -following.alpha * math.expm1(-stride) * stride / last_stride / 2
+            )
+        before = step, clean
+        if following is levels[-1] or time.monotonic() > checked_at + SECONDS_BETWEEN_CHECKS:
+            fetched(latents.sum())
+            checked_at = time.monotonic()
     return latents

@@ -1,5 +1,6 @@
 """Running a network over a large picture as overlapping tiles that fade into one another."""
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,7 +10,8 @@ import torch
 from torch import Tensor
 
 from ...imaging.arrays import Size, Wrap
-from .loop import Denoiser, Step
+from .loop import Denoiser
+from .schedule import Step
 
 # In latents, which are 8 pixels each. LDM3D-SR was trained on a side of 64.
 TILE_SIDES = (72, 64, 56, 48)
@@ -100,41 +102,62 @@ class Grid:
         empty = ((y, x) for y, x in self.tiles if not wanted[down[y, :, None], across[x]].any())
         return replace(self, skipped=self.skipped.union(empty))
 
-    def coverage(self, cell: int) -> Tensor:
+    def coverage(self, cell: int, device: torch.device) -> Tensor:
         """(height, width): the weight of the tiles that are run. It fades to 0 over those skipped."""
-        is_run = torch.zeros(len(self.rows.starts), len(self.columns.starts))
-        for tile in self.tiles:
-            is_run[tile] = 1
+        layout = _layout(self, cell, device)
         down, across = (
-            torch.zeros(len(span.starts), span.length * cell).scatter_add(
-                1, span.places(cell), span.weights(cell)
+            weights.new_zeros(len(places), span.length * cell).scatter_add(1, places, weights)
+            for span, places, weights in (
+                (self.rows, layout.rows, layout.row_weights),
+                (self.columns, layout.columns, layout.column_weights),
             )
-            for span in (self.rows, self.columns)
         )
-        return down.T @ is_run @ across
+        return down.T @ layout.is_run @ across
 
     def blend(
         self, network: Callable[[Tensor], Tensor], source: Tensor, batcher: Batcher, cell: int = 1
     ) -> Tensor:
         """`network` over each tile of `source`, blended into (1, 4, height, width); 0 where none is run.
 
-        The source is latents or pixels. `cell` is 1 if the network returns latents, LATENT if pixels.
+        The source is latents or pixels. `cell` is 1 if the network returns latents, LATENT if pixels, which
+        are blended on the CPU. Latents are blended on the device of the source.
         """
-        rows, columns = self.rows, self.columns
-        from_y, from_x = (span.places(source.shape[2] // rows.length) for span in (rows, columns))
-        to_y, to_x = rows.places(cell), columns.places(cell)
-        weight_y, weight_x = rows.weights(cell), columns.weights(cell)
-        result = torch.zeros(4, rows.length * cell, columns.length * cell)
+        device = source.device if cell == 1 else torch.device("cpu")
+        taken = _layout(self, source.shape[2] // self.rows.length, source.device)
+        placed = _layout(self, cell, device)
+        result = torch.zeros(4, self.rows.length * cell, self.columns.length * cell, device=device)
         waiting = self.tiles
         while waiting:
             batch, waiting = waiting[: batcher.size], waiting[batcher.size :]
-            tiles = torch.stack([source[0][:, from_y[y, :, None], from_x[x]] for y, x in batch])
-            for (y, x), tile in zip(batch, batcher.run(network, tiles), strict=True):
+            tiles = torch.stack([source[0][:, taken.rows[y, :, None], taken.columns[x]] for y, x in batch])
+            for (y, x), tile in zip(batch, batcher.run(network, tiles).to(device), strict=True):
                 # Not +=, which would count once where a lone tile wraps round onto itself.
-                places = to_y[y, :, None] * result.shape[2] + to_x[x]
-                weighted = tile * (weight_y[y, :, None] * weight_x[x])
+                places = placed.rows[y, :, None] * result.shape[2] + placed.columns[x]
+                weighted = tile * (placed.row_weights[y, :, None] * placed.column_weights[x])
                 result.view(4, -1).index_add_(1, places.flatten(), weighted.flatten(1))
-        return (result / self.coverage(cell).clamp(min=1e-12) if self.skipped else result)[None]
+        return (result / self.coverage(cell, device).clamp(min=1e-12) if self.skipped else result)[None]
+
+
+@dataclass(frozen=True, eq=False)
+class _Layout:
+    """A grid's `Span.places` and `Span.weights`, and 1 for each (row, column) whose tile is run."""
+
+    rows: Tensor
+    columns: Tensor
+    row_weights: Tensor
+    column_weights: Tensor
+    is_run: Tensor
+
+
+@functools.lru_cache(8)
+def _layout(grid: Grid, cell: int, device: torch.device) -> _Layout:
+    """Cached, so that no step copies anything to the device."""
+    spans = grid.rows, grid.columns
+    is_run = torch.zeros([len(span.starts) for span in spans])
+    for tile in grid.tiles:
+        is_run[tile] = 1
+    parts = *(span.places(cell) for span in spans), *(span.weights(cell) for span in spans), is_run
+    return _Layout(*(each.to(device) for each in parts))
 
 
 def tiled(denoiser: Denoiser, grid: Grid, batcher: Batcher) -> Denoiser:

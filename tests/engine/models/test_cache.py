@@ -12,12 +12,12 @@ from ldm3d_blender.catalog import PANO, SR
 from ldm3d_blender.engine.models import devices, loading, memory
 from ldm3d_blender.engine.models.cache import ModelCache
 from ldm3d_blender.engine.models.devices import Device
-from ldm3d_blender.engine.models.model import NotFinite
+from ldm3d_blender.engine.sampling.loop import NotFinite, sample
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.settings import MachineSettings, SamplingSettings
 from tests.engine.checkpoints import tiny_pano, tiny_sr
-from tests.engine.rig import Listener, at, load, noise
+from tests.engine.rig import Listener, load, noise
 
 UNET = "unet/diffusion_pytorch_model.safetensors"
 VAE = "vae/diffusion_pytorch_model.safetensors"
@@ -80,6 +80,8 @@ def test_old_names_in_a_bin_file_give_the_same_model(pano):
         ("unet/config.json", {"in_channels": 8}, "is an upscaler"),
         ("unet/config.json", {"attention_head_dim": [5, 10, 20, 20]}, "attention_head_dim"),
         ("scheduler/scheduler_config.json", {"prediction_type": "v_prediction"}, "prediction_type"),
+        ("scheduler/scheduler_config.json", {"beta_schedule": "sigmoid"}, "beta_schedule"),
+        ("text_encoder/config.json", {"hidden_act": "gelu"}, "hidden_act"),
     ],
 )
 def test_the_wrong_kind_of_model_is_named(models, pano, file, change, said):
@@ -151,14 +153,15 @@ def test_a_folder_of_something_else_is_refused(models, tmp_path):
 def test_nan_in_half_precision_is_retried_in_float32_and_remembered(models, pano, monkeypatch):
     monkeypatch.setattr(devices, "_fastest_safe", lambda kind: torch.float16)
     rewrite(pano / UNET, lambda weights: weights | {"conv_in.bias": weights["conv_in.bias"] * 1e6})
+
+    def job(model):
+        return sample(model.denoiser("a"), noise(1, 4, 8, 8), model.schedule(replace(USUAL, steps=2)))
+
     with pytest.raises(NotFinite):
-        load(pano, torch.float16).denoiser("a")(noise(1, 4, 8, 8), at(9))
+        job(load(pano, torch.float16))
     listener = Listener()
     for _ in range(2):
-        result = models.run(
-            PANO, USUAL, listener, lambda model: model.denoiser("a")(noise(1, 4, 8, 8), at(9))
-        )
-        assert result.isfinite().all()
+        assert models.run(PANO, USUAL, listener, job).isfinite().all()
     assert ["float32" in notice for notice in listener.notices] == [True]
 
 

@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import pytest
 import torch
 import torch.nn.functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from ldm3d_blender.engine.models import devices, self_test
+from ldm3d_blender.engine.models import attention_kernels, devices, self_test
 from ldm3d_blender.engine.network.weights import Placement
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.runtime import builds
@@ -44,8 +45,8 @@ def healthy():
 @pytest.fixture
 def computer(monkeypatch, tmp_path, healthy):
     """`faults` maps a kind, or a kind and precision, to what becomes of each convolution's result."""
-    real, convolve = self_test.outputs, F.conv2d
-    state = SimpleNamespace(faults={}, trials=[])
+    real, real_measure, convolve = self_test.outputs, attention_kernels.measure, F.conv2d
+    state = SimpleNamespace(faults={}, trials=[], timed=[])
 
     def outputs(placement):
         kind, precision = placement.device.type, str(placement.dtype).removeprefix("torch.")
@@ -65,6 +66,12 @@ def computer(monkeypatch, tmp_path, healthy):
             monkeypatch.setattr(backend, "get_device_name", lambda: name)
         monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: capability)
 
+    def measure(placement, name):
+        state.timed.append(name)
+        return real_measure(Placement(torch.device("cpu"), torch.float32), name)
+
+    monkeypatch.setattr(attention_kernels, "measure", measure)
+    monkeypatch.setattr(attention_kernels, "SHAPES", [(128, 40)])
     monkeypatch.setattr(self_test, "outputs", outputs)
     monkeypatch.setattr(torch.cpu, "get_capabilities", dict)
     state.install = install
@@ -217,3 +224,40 @@ def test_the_table_of_cuda_builds_is_the_pinned_torchs():
     for build, (oldest, newest, _) in builds._CUDA.items():
         kernels = torch.cuda.PYTORCH_RELEASES_CODE_CC[f"{build[2:4]}.{build[4:]}"]["x86_64"]
         assert (min(kernels), max(kernels)) == (10 * oldest, min(10 * newest, 120))
+
+
+@pytest.mark.parametrize(
+    ("cudnn", "chosen", "verdict"),
+    [
+        (lambda result: result, "cuDNN", "passed"),
+        (wrong, "flash", "off"),
+        (nan, "flash", "off"),
+        (raising(RuntimeError("No available kernel. Aborting execution.")), "flash", "not available"),
+    ],
+)
+def test_the_fastest_right_attention_kernel_is_kept(computer, monkeypatch, cudnn, chosen, verdict):
+    computer.install("cuda")
+    attend, backend, clock = F.scaled_dot_product_attention, torch.backends.cuda, SimpleNamespace(now=0)
+
+    def as_a_card(*arguments, **options):
+        is_flash, is_efficient = backend.flash_sdp_enabled(), backend.mem_efficient_sdp_enabled()
+        clock.now += 3 if is_efficient else 2 if is_flash else 1
+        with sdpa_kernel(SDPBackend.MATH):
+            result = attend(*arguments, **options)
+        return result if is_flash or is_efficient else cudnn(result)
+
+    monkeypatch.setattr(F, "scaled_dot_product_attention", as_a_card)
+    monkeypatch.setattr(attention_kernels, "time", SimpleNamespace(perf_counter=lambda: clock.now))
+    machine = MachineSettings()
+    for _ in range(2):
+        assert devices.choose(machine).placement().attention == attention_kernels.KERNELS[chosen]
+    assert computer.timed == list(attention_kernels.KERNELS)
+    assert (
+        DeviceRecord.read(machine.data_path).verdicts()["Self-test, cuda cuDNN attention"].endswith(verdict)
+    )
+
+
+def test_an_older_torch_runs_on_the_cpu(computer, monkeypatch):
+    computer.install()
+    monkeypatch.delattr(torch.cpu, "get_capabilities")
+    assert choose() == ("cpu float32", "")

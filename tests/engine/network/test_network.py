@@ -12,7 +12,7 @@ from ldm3d_blender.engine.network.transformer import Prompts
 from ldm3d_blender.engine.network.unet import UNet
 from ldm3d_blender.engine.network.vae import Autoencoder
 from ldm3d_blender.engine.network.weights import Placement, Weights
-from ldm3d_blender.engine.sampling.loop import Schedule
+from ldm3d_blender.engine.sampling.schedule import Schedule
 from ldm3d_blender.progress import SILENT
 from tests.engine.checkpoints import tiny_pano, tiny_sr
 from tests.engine.rig import at, load, noise, relative_error
@@ -92,11 +92,10 @@ def test_the_fast_step_is_within_three_percent_of_float32(pano):
     def outcomes(dtype):
         """The UNet's prediction, and the latents after Standard's first guided step."""
         model, latents = load(pano, dtype), noise(1, 4, 16, 32)
-        solver = Schedule(model.scheduler_config, 20).solver()
-        timestep = solver.timesteps[0]
-        guided = model.denoiser("a hall", "", 7, wrap="x")(latents, at(int(timestep)))
+        step, following = Schedule(model.scheduler_config, 20).levels()[:2]
+        guided = model.denoiser("a hall", "", 7, wrap="x")(latents, step)
         predicted = model.denoiser("a hall", wrap="x")(latents, at(600))
-        return predicted, solver.step(guided, timestep, latents).prev_sample
+        return predicted, following.noisy(step.clean(latents, guided), guided)
 
     for fast, exact in zip(outcomes(torch.bfloat16), outcomes(torch.float32), strict=True):
         assert 0 < relative_error(fast, exact) < 0.03
@@ -117,6 +116,20 @@ def test_guidance_magnifies_rounding_less_than_in_diffusers_own_bfloat16(pano):
 def test_the_fast_decode_keeps_fine_depth(pano):
     depth = load(pano, torch.bfloat16).decode(noise(1, 4, 64, 128), wrap="x")[0, 3]
     assert len((depth * 65535).round().unique()) > 20_000
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.float16, 0.005)])
+def test_the_norm_that_cuda_runs_gives_the_same_networks(pano, monkeypatch, dtype, tolerance):
+    def outputs(model):
+        return model.denoiser("a hall", wrap="x")(noise(2, 4, 8, 16), at(600)), model.decode(
+            noise(1, 4, 4, 8)
+        )
+
+    expected = outputs(load(pano))
+    monkeypatch.setattr(layers, "TRANSPOSES_TO_NORMALISE", ("cpu",))
+    monkeypatch.delattr(F, "group_norm")
+    for found, wanted in zip(outputs(load(pano, dtype)), expected, strict=True):
+        assert relative_error(found, wanted) < tolerance
 
 
 @pytest.mark.parametrize("sharpness", [0.01, 1, 5, 40, 3000])
@@ -144,6 +157,8 @@ def test_weights_that_do_not_fit_on_a_device_are_brought_to_it(pano, room):
     assert unet.conv_in.kernel.weight.is_cpu == (room == 0)
     assert vae.decoder.conv_out.kernel.weight.is_cpu == (room < float("inf"))
     latents, run = torch.empty(1, 8, 16, 4, device="meta"), layers.Pass("x", SILENT)
-    predicted = unet(latents, 500, None, Prompts(torch.empty(2, 77, 32, device="meta")), run)
+    predicted = unet(
+        latents, latents.new_full((1,), 500), None, Prompts(torch.empty(2, 77, 32, device="meta")), run
+    )
     assert (predicted.shape, predicted.dtype) == ((2, 8, 16, 4), torch.float32)
     assert vae.encode(vae.decode(latents, run), run).shape == (1, 8, 16, 8)

@@ -14,7 +14,8 @@ from ldm3d_blender.engine.models.cache import ModelCache
 from ldm3d_blender.engine.pipelines import text_to_panorama as generating
 from ldm3d_blender.engine.pipelines import verify
 from ldm3d_blender.engine.pipelines.text_to_panorama import generate, panorama_prompt
-from ldm3d_blender.engine.sampling.loop import Schedule, sample, step_count
+from ldm3d_blender.engine.sampling.loop import sample
+from ldm3d_blender.engine.sampling.schedule import Schedule, step_count
 from ldm3d_blender.errors import Cancelled
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.settings import GenerateSettings, MachineSettings
@@ -177,7 +178,7 @@ def test_a_cancel_lands_inside_a_stage_and_spoils_nothing(models, small, stage):
 
 
 def test_verify_measures_what_the_published_test_does_and_does_not_flatter(pano, models, monkeypatch):
-    monkeypatch.setattr("ldm3d_blender.engine.sampling.loop.REFERENCE_STEPS", 2)
+    monkeypatch.setattr("ldm3d_blender.engine.sampling.schedule.REFERENCE_STEPS", 2)
     verdict = verify.verify(models, SILENT, str(pano))
     latents = torch.from_numpy(np.random.RandomState(0).standard_normal((1, 4, 64, 64))).float()
     options = {

@@ -16,7 +16,8 @@ from ....settings import UpscaleSettings
 from ...models.memory import free_on_gpu
 from ...models.model import Model
 from ...sampling.guidance import conditioned
-from ...sampling.loop import Denoiser, Step, sample
+from ...sampling.loop import Denoiser, fetched, sample
+from ...sampling.schedule import Step
 from ...sampling.tiling import LATENT, Batcher, Grid, tiled
 from . import polar_discs
 from .detail import KEPT_CELL, shown
@@ -107,21 +108,21 @@ def _replace_with_detail(
     guidance = 1 if is_draft else settings.guidance
     denoiser = model.denoiser(settings.prompt, "", guidance, label=LABEL, reporter=reporter)
     if total >= FORECAST_TILES:
-        _forecast(denoiser, sheets[0].grid, total, reporter)
+        _forecast(denoiser, model.device.kind, sheets[0].grid, total, reporter)
     advance(0)
     generator = torch.Generator().manual_seed(settings.seed)
     singly, batched = Batcher(1, advance), Batcher(_batch_size(model), advance)
     encode, decode = partial(model.encode, reporter=reporter), partial(model.decode, reporter=reporter)
     for sheet in sheets:
         grid = sheet.grid
-        condition = grid.blend(encode, sheet.picture, singly)
+        condition = grid.blend(encode, sheet.picture, singly).to(model.device.kind)
         start = condition if sheet.start is sheet.picture else grid.blend(encode, sheet.start, singly)
-        noise = torch.randn(condition.shape, generator=generator)
+        noise = torch.randn(condition.shape, generator=generator).to(condition.device)
         steered = conditioned(tiled(denoiser, grid, batched), condition)
-        latents = sample(steered, noise, schedule, start if is_draft else None)
+        latents = sample(steered, noise, schedule, start.to(condition.device) if is_draft else None)
         drawn = grid.blend(decode, latents, singly, LATENT)
         if grid.skipped:
-            drawn = sheet.start.lerp(drawn, grid.coverage(LATENT))
+            drawn = sheet.start.lerp(drawn, grid.coverage(LATENT, drawn.device))
         # Each tile is normalised by its own statistics, as in training. The shift of colour that follows
         # is coarse, so it is dropped here with the rest of the model's coarse errors.
         for change in sheet.picture.neg_().add_(drawn)[0].numpy():
@@ -129,14 +130,14 @@ def _replace_with_detail(
             change -= low_pass(change, KEPT_CELL * settings.scale, sheet.wrap)
 
 
-def _forecast(denoiser: Denoiser, grid: Grid, tiles: int, reporter: Reporter) -> None:
+def _forecast(denoiser: Denoiser, device: str, grid: Grid, tiles: int, reporter: Reporter) -> None:
     """Time one tile, and warn of a long job."""
     reporter.progress("Timing a tile")
-    latents = torch.zeros(1, 8, grid.rows.side, grid.columns.side)
+    latents = torch.zeros(1, 8, grid.rows.side, grid.columns.side, device=device)
     # A first call also warms the device up.
     for _ in range(2):
         start = time.monotonic()
-        denoiser(latents, Step(0, 1, 999, 0, 1))
+        fetched(denoiser(latents, Step(0, 1, 999, 0, 1)))
         seconds = (time.monotonic() - start) * tiles
         if seconds < FORECAST_SECONDS:
             return
@@ -144,8 +145,7 @@ def _forecast(denoiser: Denoiser, grid: Grid, tiles: int, reporter: Reporter) ->
 
 
 def _batch_size(model: Model) -> int:
-    """CPUs and Apple GPUs gain little from batches, and swap in place of reporting that memory ran out."""
-    if model.device.kind in ("cpu", "mps"):
+    if not model.device.has_own_memory:
         return 1
     return max(1, min(MOST_TILES, free_on_gpu(model.device.kind) // TILE_BYTES))
 

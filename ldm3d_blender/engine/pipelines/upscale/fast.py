@@ -1,4 +1,4 @@
-"""The Fast upscaler: one pass of Real-ESRGAN's compact network. It needs no diffusers and keeps nothing."""
+"""The Fast upscaler: one pass of Real-ESRGAN's compact network."""
 
 import math
 import pickle

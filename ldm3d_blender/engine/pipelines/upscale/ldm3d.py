@@ -85,7 +85,7 @@ def _published(
     denoiser = model.denoiser(settings.prompt, "", settings.guidance, label=LABEL, reporter=reporter)
     latents = sample(
         conditioned(denoiser, condition),
-        torch.randn(condition.shape, generator=generator),
+        torch.randn(condition.shape, generator=generator).to(condition.device),
         model.schedule(settings),
         on_step=lambda step, _: reporter.progress("Upscaling", step.index + 1, step.count),
     )

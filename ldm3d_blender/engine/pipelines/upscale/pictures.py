@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, TypeVar, cast
+from typing import Literal, TypeVar, cast
 
 import cv2
 import numpy as np
@@ -17,14 +17,14 @@ from ....imaging.resample import local_range, resize
 from ....panorama.rgbd import LEAST_VALUE, DepthMeaning, Origin, Rgbd
 from ....progress import Reporter
 from ....settings import MachineSettings, UpscaleSettings
+from ...models.cache import ModelCache
+from ...models.model import Model
+from ...sampling.schedule import step_count
 from ..normalised_depth import Depth
 from .detail import enlarged
 from .fast import FastUpscaler
+from .ldm3d import upscaled
 from .pair import Pair
-
-if TYPE_CHECKING:
-    from ...models.cache import ModelCache
-    from ...models.model import Model
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ BACKGROUND = 1e9
 
 
 def upscale(
-    source: Rgbd, settings: UpscaleSettings, upscaler: "FastUpscaler | ModelCache", reporter: Reporter
+    source: Rgbd, settings: UpscaleSettings, upscaler: FastUpscaler | ModelCache, reporter: Reporter
 ) -> Rgbd:
     """A panorama or a flat pair, `settings.scale` times as wide and tall. Its depth means what it did."""
     height, width = source.color.shape[:2]
@@ -51,7 +51,7 @@ def upscale(
         origin = Origin("upscale", title, prompt, made_with, upscaler.name)
         return _assembled(replace(source, origin=origin), upscaler.upscaled(pair, shape, reporter))
 
-    def collect(planes: Iterator[Floats], model: "Model", used: UpscaleSettings) -> Rgbd:
+    def collect(planes: Iterator[Floats], model: Model, used: UpscaleSettings) -> Rgbd:
         origin = Origin("upscale", title, prompt, used.values(), model.name, model.revision)
         return _assembled(replace(source, origin=origin), planes)
 
@@ -75,7 +75,7 @@ def upscale_texture(
     color: Floats,
     depth: Floats | None,
     settings: UpscaleSettings,
-    upscaler: "FastUpscaler | ModelCache",
+    upscaler: FastUpscaler | ModelCache,
     reporter: Reporter,
     near_is: Literal["bright", "dark"] = "bright",
 ) -> tuple[Floats, Floats | None]:
@@ -133,18 +133,14 @@ def _with_ldm3d(
     pair: Pair,
     shape: Size,
     settings: UpscaleSettings,
-    models: "ModelCache",
+    models: ModelCache,
     reporter: Reporter,
-    collect: Callable[[Iterator[Floats], "Model", UpscaleSettings], T],
+    collect: Callable[[Iterator[Floats], Model, UpscaleSettings], T],
 ) -> T:
-    # These import diffusers, which takes longer than the Fast upscaler's whole job.
-    from ...sampling.loop import step_count
-    from .ldm3d import upscaled
-
     used = replace(settings.with_seed(), steps=step_count(settings))
     fast = fast_if_at_hand(models.machine, reporter) if used.is_draft else None
 
-    def job(model: "Model") -> T:
+    def job(model: Model) -> T:
         return collect(upscaled(pair, shape, model, fast, used, reporter), model, used)
 
     return models.run(SR, used, reporter, job)
