@@ -50,7 +50,7 @@ class GraphedUNet:
 
     def __call__(self, x: Tensor, timestep: Tensor, label: int | None, prompts: Prompts, run: Pass) -> Tensor:
         inputs = [x, timestep, *prompts.tensors]
-        key = label, run.wrap, *((each.shape, each.dtype) for each in inputs)
+        key = label, type(prompts), run.wrap, *((each.shape, each.dtype) for each in inputs)
         if graph := self._graphs.get(key):
             run.reporter.check_cancelled()
             return graph.replay(inputs)
@@ -58,7 +58,7 @@ class GraphedUNet:
         expected = self._unet(x, timestep, label, prompts, run)
         if self._is_wanted and expected.isfinite().all():
             run.reporter.check_cancelled()
-            self._try_graph(key, inputs, label, run, expected)
+            self._try_graph(key, inputs, label, type(prompts), run, expected)
         return expected
 
     def give_up(self) -> None:
@@ -67,14 +67,20 @@ class GraphedUNet:
         self._graphs.clear()
 
     def _try_graph(
-        self, key: object, inputs: list[Tensor], label: int | None, run: Pass, expected: Tensor
+        self,
+        key: object,
+        inputs: list[Tensor],
+        label: int | None,
+        kind: type[Prompts],
+        run: Pass,
+        expected: Tensor,
     ) -> None:
         if len(self._graphs) == MOST_GRAPHS:
             self._graphs.clear()
         record = DeviceRecord.read(self._data_folder)
         try:
             with record.watching(self._trial):
-                graph = self._capture(inputs, label, replace(run, reporter=SILENT))
+                graph = self._capture(inputs, label, kind, replace(run, reporter=SILENT))
                 error = float((graph.replay(inputs) - expected).norm() / expected.norm())
         except torch.OutOfMemoryError:
             self.give_up()
@@ -90,7 +96,7 @@ class GraphedUNet:
             record.faults[self._trial] = fault
             record.save()
 
-    def _capture(self, inputs: list[Tensor], label: int | None, run: Pass) -> Graph:
+    def _capture(self, inputs: list[Tensor], label: int | None, kind: type[Prompts], run: Pass) -> Graph:
         """On zeros, so that a first replay is right only if it reads every one of its inputs."""
         x, timestep, *prompts = own = [torch.zeros_like(each) for each in inputs]
         captured = torch.cuda.CUDAGraph()
@@ -99,7 +105,7 @@ class GraphedUNet:
         # torch.cuda.graph alone would stay on this stream after a capture that fails.
         with torch.cuda.stream(self._stream):
             # cuBLAS sets aside memory for each stream at its first use, which must not be in a graph's pool.
-            self._unet(x, timestep, label, Prompts(*prompts), run)
+            self._unet(x, timestep, label, kind(*prompts), run)
             with torch.cuda.graph(captured, pool, self._stream, capture_error_mode="thread_local"):
-                output = self._unet(x, timestep, label, Prompts(*prompts), run)
+                output = self._unet(x, timestep, label, kind(*prompts), run)
         return Graph(captured, own, output)
