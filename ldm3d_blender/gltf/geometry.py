@@ -28,7 +28,7 @@ def triangle_count(glb: Glb, node: Json) -> int:
 def textured_triangles(glb: Glb, material: str) -> tuple[NDArray[Any], NDArray[Any]]:
     """Corners (n, 3, 3), anticlockwise, and texture coordinates (n, 3, 2) of all that wears a material."""
     points, uv = [np.empty((0, 3, 3), np.float32)], [np.empty((0, 3, 2), np.float32)]
-    for index, matrix in _matrices(glb).items():
+    for index, matrix in node_matrices(glb).items():
         for each in surfaces(glb, glb.all("nodes")[index]):
             if _material(glb, each).get("name") == material and "TEXCOORD_0" in each["attributes"]:
                 order = slice(None, None, 1 if np.linalg.det(matrix) > 0 else -1)
@@ -39,8 +39,8 @@ def textured_triangles(glb: Glb, material: str) -> tuple[NDArray[Any], NDArray[A
 
 def standing_solids(glb: Glb) -> Iterator[tuple[str, NDArray[Any]]]:
     """The name and the opaque triangles (n, 3, 3) of each node that stays in its place."""
-    rest = _matrices(glb)
-    poses = [_matrices(glb, phase) for phase in _PHASES if glb.all("animations")]
+    rest = node_matrices(glb)
+    poses = [node_matrices(glb, phase) for phase in _PHASES if glb.all("animations")]
     for index, matrix in rest.items():
         node = glb.all("nodes")[index]
         solid = [each for each in surfaces(glb, node) if _is_opaque(_material(glb, each))]
@@ -63,16 +63,20 @@ def _is_opaque(material: Json) -> bool:
     return material.get("alphaMode") != "BLEND" and not is_glass
 
 
-def _array(glb: Glb, index: int) -> NDArray[Any]:
+def accessor_array(glb: Glb, index: int) -> NDArray[Any]:
+    """(count, components), read-only. Other tools may interleave accessors in one view."""
     accessor = glb.all("accessors")[index]
-    values = np.frombuffer(glb.views[accessor["bufferView"]], _TYPES[accessor["componentType"]])
+    kind, view = np.dtype(_TYPES[accessor["componentType"]]), accessor["bufferView"]
     width = 1 if accessor["type"] == "SCALAR" else int(accessor["type"][-1])
-    return values[: accessor["count"] * width].reshape(-1, width)
+    strides = glb.all("bufferViews")[view].get("byteStride", width * kind.itemsize), kind.itemsize
+    return np.ndarray(
+        (accessor["count"], width), kind, glb.views[view], accessor.get("byteOffset", 0), strides
+    )
 
 
 def _corners(glb: Glb, primitive: Json, attribute: str) -> NDArray[Any]:
-    faces = _array(glb, primitive["indices"]).reshape(-1, 3)
-    return _array(glb, primitive["attributes"][attribute]).take(faces, axis=0)
+    faces = accessor_array(glb, primitive["indices"]).reshape(-1, 3)
+    return accessor_array(glb, primitive["attributes"][attribute]).take(faces, axis=0)
 
 
 def _moved(points: NDArray[Any], matrix: NDArray[Any]) -> NDArray[Any]:
@@ -80,12 +84,15 @@ def _moved(points: NDArray[Any], matrix: NDArray[Any]) -> NDArray[Any]:
     return np.asarray((points.reshape(-1, 3) @ affine[:3, :3].T + affine[:3, 3]).reshape(points.shape))
 
 
-def _matrices(glb: Glb, phase: float | None = None) -> dict[int, NDArray[Any]]:
+def node_matrices(glb: Glb, phase: float | None = None) -> dict[int, NDArray[Any]]:
     """Each node's matrix: at rest, or at the key that lies `phase` of the way through each channel."""
     nodes = [dict(node) for node in glb.all("nodes")]
     for animation in glb.all("animations") if phase is not None else ():
         for channel in animation["channels"]:
-            keys, target = _array(glb, animation["samplers"][channel["sampler"]]["output"]), channel["target"]
+            keys, target = (
+                accessor_array(glb, animation["samplers"][channel["sampler"]]["output"]),
+                channel["target"],
+            )
             nodes[target["node"]][target["path"]] = keys[round((phase or 0) * (len(keys) - 1))]
     found, waiting = {}, [(index, np.eye(4)) for index in glb.roots()]
     while waiting:
