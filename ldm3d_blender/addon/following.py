@@ -67,14 +67,14 @@ def follow() -> float | None:
 
 def _is_busy() -> bool:
     """Whether the artist is dragging something, or a mesh is being built already."""
-    from ..jobs.requests.building import BuildMesh
+    from ..jobs import work
 
     windows = (window for manager in bpy.data.window_managers for window in manager.windows)
     if any(
         each.bl_idname.startswith("TRANSFORM_OT") for window in windows for each in window.modal_operators
     ):
         return True
-    return any(isinstance(task.waiting_for, BuildMesh) for task in lazy.session.runner.tasks)
+    return any(task.waits_for(work.building.build_mesh) for task in lazy.session.runner.tasks)
 
 
 def _on_undo(scene: Scene, *_: object) -> None:

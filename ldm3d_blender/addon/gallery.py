@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..errors import UserError
 from ..panorama import library, store
+from ..panorama.record import Record
 from .preferences import machine
 
 PAGE_SIZE = 6
@@ -61,7 +62,7 @@ def entry(name: str) -> Path:
     raise UserError("That panorama is not in the history.", "Pick one in the History panel.")
 
 
-def record(folder: Path) -> store.Record | None:
+def record(folder: Path) -> Record | None:
     """None for a damaged entry."""
     try:
         return store.read_record(folder)

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from ..api import textures as textures
     from ..api import worlds as worlds
     from ..api.worlds import correcting as correcting
-    from ..jobs import requests as requests
     from ..panorama import library as library
     from ..panorama import store as store
     from ..runtime import venv as venv
@@ -41,7 +40,6 @@ else:
         "..": "files",
         "..api.": "panoramas preview setup textures worlds",
         "..api.worlds.": "correcting",
-        "..jobs.": "requests",
         "..panorama.": "library store",
         "..runtime.": "venv",
         "..scene.guides.": "corrections objects",

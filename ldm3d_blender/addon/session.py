@@ -43,7 +43,7 @@ _last_speaker: Task[Any] | None = None
 
 def start(title: str, steps: Steps[T]) -> Task[T]:
     """Run in the background. Input that is refused at once raises here."""
-    task = runner.start(title, steps)
+    task = runner.start(title, steps, wants_preview=True)
     if task.error:
         runner.remove(task)
         raise task.error

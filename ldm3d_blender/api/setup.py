@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from ..catalog import MODELS, OPTIONAL_MODELS, Published
 from ..errors import UserError
+from ..jobs import work
 from ..jobs.protocol import Notice
-from ..jobs.requests.setup import DescribeDevice, Download, InstallRuntime, Preload, RemoveDownloads, Verify
+from ..jobs.requests import call, call_engine
 from ..jobs.runner import Steps, chosen_python
 from ..runtime import cards, venv
 from ..runtime.device_record import DeviceRecord
@@ -67,12 +68,12 @@ def set_up(machine: MachineSettings, *models: str) -> Steps[None]:
     cards.detect.cache_clear()
     lacking = missing(machine, *models)
     if lacking.runtime or lacks_better_build(machine):
-        yield InstallRuntime(machine)
+        yield from call(work.setup.install_runtime, machine)
     if models:
         yield from describe_device(machine)
     for name in lacking.models:
         try:
-            yield Download(machine, name)
+            yield from call_engine(work.setup.download, machine, name)
         except UserError as error:
             if name not in OPTIONAL_MODELS:
                 raise
@@ -83,12 +84,12 @@ def preload(machine: MachineSettings) -> Steps[None]:
     """Load the model that generates ahead of time. Downloads nothing, and leaves any error to Generate."""
     if not missing(machine, "pano"):
         with suppress(UserError):
-            yield Preload(machine)
+            yield from call_engine(work.setup.preload, machine)
 
 
 def remove(machine: MachineSettings, models_too: bool) -> Steps[None]:
     """Delete the runtime. Panoramas, and model folders that the user chose, are never touched."""
-    yield RemoveDownloads(machine, models_too)
+    yield from call(work.setup.remove_downloads, machine, models_too)
 
 
 def describe_device(machine: MachineSettings) -> Steps[dict[str, str]]:
@@ -96,7 +97,7 @@ def describe_device(machine: MachineSettings) -> Steps[dict[str, str]]:
     crashes: set[str] = set()
     while True:
         try:
-            return (yield DescribeDevice(machine, afresh=not crashes))
+            return (yield from call_engine(work.setup.describe_device, machine, afresh=not crashes))
         except UserError:
             trial = DeviceRecord.read(machine.data_path).crashed_trial()
             if not trial or trial in crashes:
@@ -106,4 +107,4 @@ def describe_device(machine: MachineSettings) -> Steps[dict[str, str]]:
 
 def verify(machine: MachineSettings, model: str = "") -> Steps[dict[str, str]]:
     """Check the engine against the figures published for Intel/ldm3d-4c; a mismatch is a UserError."""
-    return (yield Verify(machine, model))
+    return (yield from call_engine(work.setup.verify, machine, model))

@@ -8,8 +8,9 @@ import numpy as np
 from ..errors import Cancelled, UserError
 from ..files import check_writable, delete_folder, scratch_folder
 from ..imaging.arrays import Floats
+from ..jobs import work
 from ..jobs.protocol import Notice
-from ..jobs.requests.upscaling import UpscaleTexture
+from ..jobs.requests import Request, ResultFolder, call_engine
 from ..jobs.runner import ApplyStep, Steps
 from ..panorama import library
 from ..scene.textures.pairs import TexturePair, apply_upscaled
@@ -40,14 +41,14 @@ def upscale(machine: MachineSettings, pairs: list[TexturePair], settings: Upscal
         ]
         try:
             for _, request in jobs:
-                yield request
+                yield from request
         except UserError as error:
             failures.append(error)
         except Cancelled:
             # The runner ends the task as cancelled all the same.
             pass
     # A folder appears only once it is whole, which may be just as Cancel was pressed.
-    finished = [(names, request.output) for names, request in jobs if request.output.is_dir()]
+    finished = [(names, folder) for names, request in jobs for folder in request.outputs if folder.is_dir()]
     if finished:
         try:
             yield ApplyStep("Upscale Textures")
@@ -84,7 +85,7 @@ def _as_one(errors: list[UserError]) -> UserError:
 
 def _request(
     machine: MachineSettings, pair: TexturePair, settings: UpscaleSettings, source: Path
-) -> UpscaleTexture:
+) -> Request[None]:
     output = machine.data_path / "textures" / library.new_name(pair.images[0].name)
     check_writable(output)
     images = {"color": pair.color, "depth": pair.depth} | dict(zip(_map_names(pair), pair.maps, strict=True))
@@ -94,7 +95,8 @@ def _request(
     np.savez(source, **arrays)
     floats = [name for name, image in images.items() if image and image.is_float]
     normals = [name for name, image in images.items() if image in pair.normals]
-    return UpscaleTexture(machine, source, output, settings, floats, normals)
+    folder = ResultFolder(output, machine.data_path)
+    return call_engine(work.upscaling.upscale_texture, machine, source, settings, floats, normals, folder)
 
 
 def _map_names(pair: TexturePair) -> list[str]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ..api.panoramas import depth
+from ..api import panoramas
 from ..errors import UserError
 from ..files import check_writable, staged
 from ..jobs.protocol import Notice
@@ -96,7 +96,7 @@ class Output:
             with staged(self.path, self.overwrite) as partial:
                 yield from self.write_world(folder, partial)
         elif self.solve:
-            yield from depth.solve(folder, self.solve, self.path)
+            yield from panoramas.solve(folder, self.solve, self.path)
         elif folder != self.path:
             store.copy(folder, self.path)
         yield Notice(f"Wrote {self.path}")
@@ -177,6 +177,9 @@ def checked_output(arguments: Namespace) -> Output:
 
 
 def write_made(output: Output, folder: Path) -> Steps[None]:
-    seed = store.read_record(folder).origin.settings["seed"]
-    yield Notice(f"Seed {seed}." + (f" The panorama is kept in {folder}" if folder != output.path else ""))
+    """Write the result of a task, and tell its seed if it has one."""
+    settings = store.read_record(folder).origin.settings
+    if "seed" in settings:
+        kept = f" The panorama is kept in {folder}" if folder != output.path else ""
+        yield Notice(f"Seed {settings['seed']}.{kept}")
     yield from output.write_from(folder)

@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ..errors import UserError, is_disk_full, write_error
 from ..files.scratch import Scratch
@@ -92,11 +93,11 @@ class Worker:
 
 
 class Job:
-    def __init__(self, request: Request, worker: Worker) -> None:
+    def __init__(self, request: Request[Any], worker: Worker) -> None:
         self.worker = worker
         self._cancelled_at: float | None = None
         self._keeps_log = False
-        self._output: Path | None = getattr(request, "output", None)
+        self._outputs = request.outputs
         self._scratch = Scratch("job")
         self._folder = JobFolder(self._scratch.path)
         with contextlib.ExitStack() as on_failure:
@@ -128,8 +129,8 @@ class Job:
         return events
 
     def close(self) -> None:
-        if self._output:
-            discard_staged(self._output)
+        for output in self._outputs:
+            discard_staged(output)
         if self._keeps_log:
             self._scratch.keep()
         else:

@@ -1,16 +1,24 @@
 """A job is a folder: a request, the events that answer it, a cancel flag and a log.
 
 Files, not pipes, because Windows pipes cannot be polled and Blender does not support lingering threads.
+They hold pickles, as in `multiprocessing`: the folder is private, and only a job's two ends read it.
 """
 
-import json
-from dataclasses import asdict, dataclass, field, is_dataclass
+import io
+import os
+import pickle
+import struct
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, get_args, get_type_hints
+from typing import Any
 
 from ..progress import Unit
-from . import requests
+from .requests import Request
+
+# Blender imports this package as bl_ext.<repository>.ldm3d_blender, and a worker as ldm3d_blender.
+ROOT = __name__.removesuffix(".jobs.protocol")
+_LENGTH = struct.Struct("<Q")
 
 
 @dataclass(frozen=True)
@@ -41,9 +49,7 @@ class Listening:
 
 @dataclass(frozen=True)
 class Finished:
-    """`facts` are labelled lines for the user; bulky results are files that the request named."""
-
-    facts: dict[str, str] = field(default_factory=dict)
+    result: Any = None
 
 
 @dataclass(frozen=True)
@@ -63,11 +69,9 @@ class Stopped:
 Ending = Finished | Failed | Stopped
 Event = Progress | Notice | Preview | Listening | Ending
 
-_EVENTS = {kind.__name__: kind for kind in get_args(Event)}
-
 
 class UnknownRequest(Exception):
-    """The worker's code is not its owner's: it lacks this kind of request, or one of its fields."""
+    """The worker's code is not its owner's: it lacks this function, argument or class."""
 
 
 class JobFolder:
@@ -75,52 +79,71 @@ class JobFolder:
         self.path = path
         self.log = path / "log.txt"
         self.cancel_flag = path / "cancel"
-        self._request = path / "request.json"
-        self._events = path / "events.jsonl"
+        self._request = path / "request"
+        self._events = path / "events"
         self._bytes_read = 0
 
-    def write_request(self, request: requests.Request) -> None:
-        self._request.write_text(
-            _encode(f"{request.subject}.{type(request).__name__}", request), encoding="ascii"
-        )
+    def write_request(self, request: Request[Any]) -> None:
+        self._request.write_bytes(_encode(request))
         self._events.touch()
 
-    def read_request(self) -> requests.Request:
-        kind, values = json.loads(self._request.read_bytes())
-        module, _, name = kind.partition(".")
-        try:
-            request: requests.Request = _decode(
-                getattr(import_module(f"{requests.__name__}.{module}"), name), values
-            )
-        except (ModuleNotFoundError, AttributeError, KeyError, TypeError) as error:
-            raise UnknownRequest(kind) from error
+    def read_request(self) -> Request[Any]:
+        request: Request[Any] = _Unpickler(io.BytesIO(self._request.read_bytes())).load()
         return request
 
     def append(self, event: Event) -> None:
-        with self._events.open("a", encoding="ascii") as events:
-            events.write(_encode(type(event).__name__, event) + "\n")
+        data = _encode(event)
+        with self._events.open("ab") as events:
+            events.writelines([_LENGTH.pack(len(data)), data])
 
     def new_events(self) -> list[Event]:
+        """Those that have been written whole."""
+        found = []
         with self._events.open("rb") as events:
-            events.seek(self._bytes_read)
-            # What follows the last newline is still being written.
-            *lines, _ = events.read().split(b"\n")
-        self._bytes_read += sum(len(line) + 1 for line in lines)
-        return [_decode(_EVENTS[kind], values) for kind, values in map(json.loads, lines)]
+            written = os.fstat(events.fileno()).st_size
+            while (start := self._bytes_read + _LENGTH.size) <= written:
+                events.seek(self._bytes_read)
+                (length,) = _LENGTH.unpack(events.read(_LENGTH.size))
+                if start + length > written:
+                    break
+                found.append(_Unpickler(events).load())
+                self._bytes_read = start + length
+        return found
 
 
-def _encode(kind: str, message: requests.Request | Event) -> str:
-    # A warm worker stays in the folder where it was started, wherever its owner has gone since.
-    return json.dumps([kind, asdict(message)], default=lambda path: str(path.absolute()))
+def find(name: str) -> Any:
+    """The function or class with this dotted name within the package."""
+    module, _, attribute = f"{ROOT}.{name}".rpartition(".")
+    try:
+        found = getattr(import_module(module), attribute, None)
+    except ModuleNotFoundError as error:
+        if error.name != module:
+            raise
+        found = None
+    if found is None:
+        raise UnknownRequest(name)
+    return found
 
 
-def _decode(kind: Any, value: Any) -> Any:
-    """Rebuild `value` as the annotation `kind`: dataclasses, paths and their optional forms."""
-    if value is None:
+def _encode(message: Request[Any] | Event) -> bytes:
+    file = io.BytesIO()
+    _Pickler(file, protocol=4).dump(message)
+    return file.getvalue()
+
+
+class _Pickler(pickle.Pickler):
+    """Names paths and this package's classes alike for every Python, and every name of the package."""
+
+    def persistent_id(self, obj: Any) -> tuple[str, str] | None:
+        if isinstance(obj, Path):
+            # A warm worker stays in the folder where it was started, wherever its owner has gone since.
+            return "path", str(obj.absolute())
+        if isinstance(obj, type) and obj.__module__.startswith(f"{ROOT}."):
+            return "class", f"{obj.__module__.removeprefix(f'{ROOT}.')}.{obj.__name__}"
         return None
-    if type(None) in get_args(kind):
-        kind = get_args(kind)[0]
-    if isinstance(kind, type) and is_dataclass(kind):
-        hints = get_type_hints(kind)
-        return kind(**{name: _decode(hints[name], item) for name, item in value.items()})
-    return Path(value) if kind is Path else value
+
+
+class _Unpickler(pickle.Unpickler):
+    def persistent_load(self, pid: tuple[str, str]) -> Any:
+        kind, text = pid
+        return Path(text) if kind == "path" else find(text)

@@ -6,17 +6,17 @@ The same task runs to its end on the command line, or a little at each tick of B
 import os
 import time
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from ..errors import Cancelled, UserError
 from ..runtime import venv
 from ..settings import MachineSettings
+from . import work
 from .client import Job, Worker
 from .protocol import Event, Failed, Finished, Listening, Notice, Preview, Progress, Stopped
-from .requests import EngineRequest, Request
-from .requests.setup import InstallRuntime
+from .requests import Request
 from .status import Status
 
 T = TypeVar("T")
@@ -38,10 +38,10 @@ class Pause:
     until: float
 
 
-# A yielded request is answered with its job's facts, or raises UserError inside the task.
+# A yielded request is answered with its job's result, or raises UserError inside the task.
 # Cancelling raises Cancelled there. A task that catches it may still yield notices and apply what is
 # finished; a further request raises Cancelled again.
-Steps = Generator[Request | Notice | Progress | ApplyStep | Pause, dict[str, str], T]
+Steps = Generator[Request[Any] | Notice | Progress | ApplyStep | Pause, Any, T]
 
 
 def chosen_python(machine: MachineSettings) -> str:
@@ -52,28 +52,30 @@ def chosen_python(machine: MachineSettings) -> str:
 class Task(Generic[T]):
     result: T
 
-    def __init__(self, title: str, steps: Steps[T]) -> None:
+    def __init__(self, title: str, steps: Steps[T], wants_preview: bool = False) -> None:
         self.title = title
+        self.wants_preview = wants_preview
         self.steps = steps
         self.status = Status()
         self.notices: list[str] = []
         self.preview: Path | None = None
         self.listening: Listening | None = None
-        self.waiting_for: Request | ApplyStep | Pause | None = None
+        self.waiting_for: Request[Any] | ApplyStep | Pause | None = None
         self.job: Job | None = None
         self.error: UserError | None = None
         self.is_cancelled = False
         self.is_over = False
 
-    def resume(self, answer: dict[str, str] | UserError | Cancelled | None = None) -> None:
+    def waits_for(self, function: Callable[..., Any]) -> bool:
+        """`function` comes from `jobs.work`."""
+        return isinstance(self.waiting_for, Request) and self.waiting_for.calls(function)
+
+    def resume(self, answer: object = None) -> None:
         """Run the task's own code up to its next wait."""
         # Set first, so that a bug in that code ends the task as well as raising.
         self.is_over, self.waiting_for = True, None
         try:
-            if answer is None:
-                step = next(self.steps)
-            else:
-                step = self.steps.throw(answer) if isinstance(answer, Exception) else self.steps.send(answer)
+            step = self.steps.throw(answer) if isinstance(answer, Exception) else self.steps.send(answer)
             while True:
                 if isinstance(step, Notice | Progress):
                     self.hear(step)
@@ -115,8 +117,8 @@ class Task(Generic[T]):
                 self._end_job(event)
 
     def _end_job(self, ending: Finished | Failed | Stopped) -> None:
-        assert self.job
-        if not isinstance(self.waiting_for, EngineRequest):
+        assert self.job and isinstance(self.waiting_for, Request)
+        if not self.waiting_for.engine:
             self.job.worker.stop()
         self.job.close()
         self.job = self.preview = self.listening = None
@@ -124,7 +126,7 @@ class Task(Generic[T]):
             self.cancel()
         else:
             self.resume(
-                ending.facts if isinstance(ending, Finished) else UserError(ending.message, ending.remedy)
+                ending.result if isinstance(ending, Finished) else UserError(ending.message, ending.remedy)
             )
 
 
@@ -146,11 +148,11 @@ class Runner:
 
     @property
     def is_installing(self) -> bool:
-        return any(isinstance(task.waiting_for, InstallRuntime) for task in self.tasks)
+        return any(task.waits_for(work.setup.install_runtime) for task in self.tasks)
 
-    def start(self, title: str, steps: Steps[T]) -> Task[T]:
+    def start(self, title: str, steps: Steps[T], wants_preview: bool = False) -> Task[T]:
         """Runs the task's first lines at once, so that it sees the scene as it is now."""
-        task = Task(title, steps)
+        task = Task(title, steps, wants_preview)
         task.resume()
         self.tasks.append(task)
         return task
@@ -206,16 +208,14 @@ class Runner:
         task.steps.close()
         self.tasks.remove(task)
 
-    def _begin(self, task: Task[Any], request: Request) -> None:
-        if isinstance(request, EngineRequest) and (self.is_engine_busy or self.is_installing):
+    def _begin(self, task: Task[Any], request: Request[Any]) -> None:
+        if request.engine and (self.is_engine_busy or self.is_installing):
             task.status.update(Progress("Queued"))
             return
         task.status.update(Progress("Starting"))
         try:
-            if isinstance(request, EngineRequest):
-                task.job = Job(request, self._engine_for(request.machine))
-            else:
-                task.job = Job(request, Worker.beside_caller())
+            worker = self._engine_for(request.engine) if request.engine else Worker.beside_caller()
+            task.job = Job(replace(request, wants_preview=task.wants_preview), worker)
         except UserError as error:
             task.resume(error)
 

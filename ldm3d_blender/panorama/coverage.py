@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..imaging.arrays import Floats
-from .rgbd import Origin
+from .rgbd import Facts
 
 HEIGHT = 512
 
 
-def filled_mask(origin: Origin) -> Floats | None:
+def filled_mask(facts: Facts) -> Floats | None:
     """What importing made up around a partial panorama; None for a whole one."""
-    if not (covered := origin.settings.get("covered")):
+    if not facts.covered:
         return None
-    return (inset(covered, HEIGHT, 2 * HEIGHT) < 0).astype(np.float32)
+    return (inset(facts.covered, HEIGHT, 2 * HEIGHT) < 0).astype(np.float32)
 
 
 def inset(covered: Sequence[float], height: int, width: int) -> Floats:

@@ -1,8 +1,11 @@
-"""A colour picture with its depth, what the depth means, and where the pair came from."""
+"""A colour picture with its depth, what the depth means, what is true of the pair, and how it was made."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ..imaging.arrays import Bytes, Floats
 
@@ -33,32 +36,49 @@ class DepthMeaning:
 
 
 @dataclass(frozen=True)
-class Origin:
-    """What made a panorama. `settings` holds the resolved seed and steps; `parent` names a folder."""
+class Pose:
+    """Where a capture was taken in its scene: metres, degrees left of +Y, and the name of its marker."""
 
-    operation: Literal[
-        "generate", "remix", "repaint", "upscale", "estimate", "import", "dome", "capture", "viewpoint"
-    ] = "import"
+    eye: tuple[float, float, float]
+    heading: float
+    marker: str = ""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What is true of a panorama, however it was made. Edits hand these on; see `inheritance`.
+
+    prompt     describes the whole place
+    has_depth  false while a dome stands in for the depth of a photo
+    covered    the left, top, width and height of a partial photo, as shares of the whole picture
+    upscaler   what drew the finest detail, if anything enlarged it
+    offset     a viewpoint's spot, in metres right, ahead and up from that of the world it was drawn from
+    """
+
+    prompt: str = ""
+    has_depth: bool = True
+    covered: tuple[float, ...] | None = None
+    upscaler: str = ""
+    pose: Pose | None = None
+    offset: tuple[float, float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The record of the one step that made a panorama, for History and Reuse Settings.
+
+    `settings` holds the resolved seed and steps. `parent` names a folder, whose shape the panorama has
+    wherever the depth is the same, if it `keeps_shape`.
+    """
+
+    operation: str = "import"
     title: str = ""
     prompt: str = ""
     settings: dict[str, Any] = field(default_factory=dict)
     model: str = ""
     revision: str = ""
     parent: str = ""
-
-    @property
-    def place_prompt(self) -> str:
-        """The prompt for the whole place. Format 1 has it as the title once a region has been repainted."""
-        is_inherited = self.prompt and self.operation in ("repaint", "upscale", "estimate")
-        is_region = is_inherited and self.title not in ("", VIEWPOINT_TITLE, " ".join(self.prompt.split()))
-        return self.title if is_region else self.prompt
-
-    @property
-    def keeps_shape(self) -> bool:
-        """Whether the panorama has its parent's shape, wherever its depth is the same."""
-        return self.operation in ("upscale", "repaint") or any(
-            map(self.settings.get, ("keep_shape", "repair"))
-        )
+    keeps_shape: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +86,7 @@ class Rgbd:
     """`color` is sRGB, (height, width, 3), or 4 for a flat picture with alpha. `depth` is in [0, 1] and
     may have another size. Row 0 is the top. `exr` is a file with the colour's full range, if it was HDR.
     `second_depth` is a second opinion for the solve: disparity in [0, 1], of any size, with 0 for the sky.
+    `objects` labels whole objects from 1, with 0 for none, at any size. It is None until they are found.
     """
 
     color: Bytes
@@ -75,3 +96,5 @@ class Rgbd:
     projection: Literal["equirectangular", "flat"] = "equirectangular"
     exr: Path | None = None
     second_depth: Floats | None = None
+    facts: Facts = Facts()
+    objects: NDArray[np.uint16] | None = None

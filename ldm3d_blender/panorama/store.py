@@ -1,49 +1,41 @@
 """The panorama folder: the one thing stored, and passed between processes. See docs/formats.md."""
 
-import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, fields
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from ..errors import UserError
 from ..files import staged
 from ..imaging.arrays import Floats
 from ..imaging.color import quantise
-from .rgbd import DepthMeaning, Origin, Rgbd
+from .coverage import filled_mask
+from .record import RECORD as RECORD
+from .record import Record, damaged, parse_record, record_file
+from .rgbd import Rgbd
 from .shape.stored import StoredShape
 
-FORMAT_VERSION = 2
-COLOR, DEPTH, EXR, RECORD, THUMBNAIL = "color.png", "depth.png", "color.exr", "panorama.json", "thumbnail.jpg"
-SHAPE, SECOND_DEPTH = "shape.png", "second_depth.png"
+COLOR, DEPTH, EXR, THUMBNAIL = "color.png", "depth.png", "color.exr", "thumbnail.jpg"
+SHAPE, SECOND_DEPTH, OBJECTS, MASK = "shape.png", "second_depth.png", "objects.png", "mask.png"
+# Optional pictures of data, which a world carries as they are.
+EXTRAS = SECOND_DEPTH, OBJECTS
 THUMBNAIL_SIDE = 256
 WHITE = 65535
 
 
-@dataclass(frozen=True)
-class Record:
-    """What panorama.json says."""
-
-    projection: Literal["equirectangular", "flat"]
-    width: int
-    height: int
-    meaning: DepthMeaning
-    origin: Origin
-    created: str
-
-
-def save(rgbd: Rgbd, folder: Path, shape: StoredShape | None = None) -> None:
-    """Write a new folder; one that holds anything is never replaced."""
+def save(
+    rgbd: Rgbd, folder: Path, shape: StoredShape | None = None, rescue: Callable[[Path], Path] | None = None
+) -> None:
+    """Write a new folder; one that holds anything is never replaced. `rescue` is as for `staged`."""
     height, width = rgbd.color.shape[:2]
     created = datetime.now(UTC).isoformat(timespec="seconds")
-    record = Record(rgbd.projection, width, height, rgbd.meaning, rgbd.origin, created)
-    with staged(folder) as partial:
+    record = Record(rgbd.projection, width, height, rgbd.meaning, rgbd.origin, created, rgbd.facts)
+    with staged(folder, rescue=rescue) as partial:
         partial.mkdir()
         color = Image.fromarray(rgbd.color)
         # Higher levels take three times as long on an 8K picture, for a tenth of its size.
@@ -51,6 +43,10 @@ def save(rgbd: Rgbd, folder: Path, shape: StoredShape | None = None) -> None:
         for name, depth in ((DEPTH, rgbd.depth), (SECOND_DEPTH, rgbd.second_depth)):
             if depth is not None:
                 Image.fromarray(quantise(depth, np.uint16)).save(partial / name, compress_level=1)
+        if rgbd.objects is not None:
+            Image.fromarray(rgbd.objects).save(partial / OBJECTS)
+        if (filled := filled_mask(rgbd.facts)) is not None:
+            Image.fromarray(filled > 0.5).save(partial / MASK)
         if shape:
             (partial / SHAPE).write_bytes(shape.to_png())
         color.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
@@ -60,20 +56,11 @@ def save(rgbd: Rgbd, folder: Path, shape: StoredShape | None = None) -> None:
         (partial / RECORD).write_bytes(record_file(record))
 
 
-def record_file(record: Record) -> bytes:
-    """The bytes of panorama.json. It gets shared, so it has the model's name and never its path."""
-    values: dict[str, Any] = {"format": FORMAT_VERSION} | asdict(record)
-    settings = values["origin"]["settings"]
-    if settings.get("model"):
-        settings["model"] = record.origin.model
-    return (json.dumps(values, indent=2, ensure_ascii=False) + "\n").encode(errors="replace")
-
-
 def read_record(folder: Path) -> Record:
     try:
         return parse_record((folder / RECORD).read_bytes(), folder)
     except OSError as error:
-        raise _damaged(folder, RECORD) from error
+        raise damaged(folder, RECORD) from error
 
 
 def read_panorama_record(folder: Path) -> Record:
@@ -82,51 +69,25 @@ def read_panorama_record(folder: Path) -> Record:
         raise UserError(f"{folder} holds a flat picture.", "Choose a 360° panorama, twice as wide as tall.")
     for name in (COLOR, DEPTH):
         if not (folder / name).is_file():
-            raise _damaged(folder, name)
+            raise damaged(folder, name)
     return record
-
-
-def parse_record(data: bytes, folder: Path) -> Record:
-    """`folder` is only for naming it in an error."""
-    try:
-        values = json.loads(data)
-        if values["format"] > FORMAT_VERSION:
-            raise UserError(f"{folder} was made by a newer LDM3D for Blender.", "Update the extension.")
-        meaning, origin = DepthMeaning(**values["meaning"]), Origin(**values["origin"])
-        record = Record(
-            values["projection"], values["width"], values["height"], meaning, origin, values["created"]
-        )
-    except (ValueError, KeyError, TypeError) as error:
-        raise _damaged(folder, RECORD) from error
-    if not all(
-        _fits(getattr(part, each.name), each.type)
-        for part in (record, meaning, origin)
-        for each in fields(part)
-    ):
-        raise _damaged(folder, RECORD)
-    return record
-
-
-def _fits(value: object, annotation: Any) -> bool:
-    if get_origin(annotation) is Literal:
-        return value in get_args(annotation)
-    if annotation == float | None:
-        return value is None or (isinstance(value, int | float) and value > 0)
-    return isinstance(value, get_origin(annotation) or annotation)
 
 
 def load(folder: Path) -> Rgbd:
     record = read_record(folder)
     with _opened(folder, COLOR) as picture:
         if picture.mode.startswith("I"):
-            raise _damaged(folder, COLOR)
+            raise damaged(folder, COLOR)
         # Image editors add alpha or a palette as they save.
         mode = "RGBA" if record.projection == "flat" and picture.has_transparency_data else "RGB"
         color = np.asarray(picture if picture.mode == mode else picture.convert(mode))
     exr = folder / EXR if (folder / EXR).is_file() else None
     second = _read_depth(folder, SECOND_DEPTH) if (folder / SECOND_DEPTH).is_file() else None
+    objects = _read_levels(folder, OBJECTS) if (folder / OBJECTS).is_file() else None
     depth = _read_depth(folder, DEPTH)
-    return Rgbd(color, depth, record.meaning, record.origin, record.projection, exr, second)
+    return Rgbd(
+        color, depth, record.meaning, record.origin, record.projection, exr, second, record.facts, objects
+    )
 
 
 def load_shape(folder: Path) -> StoredShape | None:
@@ -137,8 +98,8 @@ def load_shape(folder: Path) -> StoredShape | None:
         return StoredShape.from_png(picture)
 
 
-def copy(source: Path, target: Path, shape: Path | None = None) -> None:
-    """A new folder like a whole `source`, with the file `shape` in place of its own."""
+def copy(source: Path, target: Path, shape: bytes | None = None) -> None:
+    """A new folder like a whole `source`, with `shape` in place of its own shape's file."""
     record = read_record(source)
     for name in (COLOR, DEPTH):
         with _opened(source, name) as picture:
@@ -150,15 +111,19 @@ def copy(source: Path, target: Path, shape: Path | None = None) -> None:
             shutil.copyfile(file, partial / file.name)
         (partial / RECORD).write_bytes(record_file(record))
         if shape:
-            shutil.copyfile(shape, partial / SHAPE)
+            (partial / SHAPE).write_bytes(shape)
 
 
 def _read_depth(folder: Path, name: str) -> Floats:
+    return np.asarray(_read_levels(folder, name) / np.float32(WHITE))
+
+
+def _read_levels(folder: Path, name: str) -> NDArray[np.uint16]:
     with _opened(folder, name) as picture:
         levels = np.asarray(picture)
     if levels.ndim != 2 or levels.dtype != np.uint16:
-        raise _damaged(folder, name)
-    return np.asarray(levels / np.float32(WHITE))
+        raise damaged(folder, name)
+    return levels
 
 
 @contextmanager
@@ -168,11 +133,4 @@ def _opened(folder: Path, name: str) -> Iterator[Image.Image]:
             yield picture
     # Pillow reports a wrong checksum as a SyntaxError.
     except (OSError, SyntaxError, ValueError, KeyError, TypeError, Image.DecompressionBombError) as error:
-        raise _damaged(folder, name) from error
-
-
-def _damaged(folder: Path, name: str) -> UserError:
-    return UserError(
-        f"{folder} is not a whole panorama folder: {name} is missing or damaged.",
-        "Choose another folder, or import the colour and depth pictures as files.",
-    )
+        raise damaged(folder, name) from error

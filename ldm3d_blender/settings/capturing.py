@@ -1,6 +1,7 @@
 """Settings for capturing a Blender scene as a panorama."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from ..errors import UserError
 from .generating import RemixSettings
@@ -30,6 +31,33 @@ class CaptureSettings(Settings):
 class SceneRemixSettings(RemixSettings):
     strength: float = option(0.9, "Strength", "How far the look may depart from the scene's own", (0.05, 1))
     keep_shape: bool = option(True, "Keep Shape", "Walls, floor and objects stay exactly where they are")
+
+
+@dataclass(frozen=True)
+class Shoot:
+    """A scene of the file `blend`, and where in it to look from: `points` in its own units, then `objects`.
+
+    With neither it is the 3D cursor. The scene and view layer are by default those that were on screen.
+    A snapshot is a copy of the open file, with its unsaved paint beside it.
+    """
+
+    blend: Path
+    title: str
+    points: list[list[float]] = field(default_factory=list)
+    objects: list[str] = field(default_factory=list)
+    scene_name: str = ""
+    layer_name: str = ""
+    is_snapshot: bool = False
+    gpu_backend: str = "NONE"
+
+    @property
+    def titles(self) -> list[str]:
+        """One for each panorama."""
+        count = len(self.points) or int(not self.objects)
+        unnamed = (
+            [f"{self.title} {number + 1}" for number in range(count)] if count > 1 else [self.title] * count
+        )
+        return [f"{name} capture" for name in (*unnamed, *self.objects)]
 
 
 def check_spot(*coordinates: float) -> None:

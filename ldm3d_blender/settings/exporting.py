@@ -1,6 +1,7 @@
 """Settings for exports and the preview."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from .options import Settings, option
 from .targets import BUDGETS
@@ -49,3 +50,17 @@ class RenderSettings(Settings):
     )
     width: int = option(4096, "Width", "Pixels all the way round; a cube's face has a quarter", (64, 8192))
     stop: str = option("", "Stop", "The name of the tour's stop to stand in, in place of its start")
+
+
+@dataclass(frozen=True)
+class Picture:
+    """`source` becomes the JPEG `target`, at most `side` pixels across.
+
+    `shadows` is an .npz of the `corners` and `uv` that the picture lies on, and of all the `props`
+    that darken it, whose triangles end at `ends`.
+    """
+
+    source: Path
+    side: int
+    shadows: Path | None
+    target: Path

@@ -18,6 +18,10 @@ UPSCALERS = {
 MODEL_OF_UPSCALER = {"fast": "fast", "ldm3d": "sr"}
 
 
+def guidance_option() -> float:
+    return option(7.0, "Guidance", "How closely to follow the prompt", (1, 30))
+
+
 def check_scale(upscaler: str, scale: int) -> None:
     if upscaler == "ldm3d" and scale > 4:
         raise UserError("LDM3D-SR enlarges four times at most.", "Use the Fast upscaler, or upscale twice.")
@@ -59,7 +63,7 @@ class SamplingSettings(Settings):
 class GenerateSettings(SamplingSettings):
     prompt: str = option("", "Prompt", "The place to make, such as: a sunlit library with tall windows")
     negative_prompt: str = option("", "Avoid", "What should not appear")
-    guidance: float = option(7.0, "Guidance", "How closely to follow the prompt", (1, 30))
+    guidance: float = guidance_option()
     seamless: bool = option(True, "Seamless", "Join the left and right edges")
 
     def __post_init__(self) -> None:

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from .generating import SamplingSettings
+from .generating import SamplingSettings, guidance_option
 from .options import option
 
 
 @dataclass(frozen=True)
 class RepairSettings(SamplingSettings):
     prompt: str = option("", "Prompt", "What should be there; by default, more of what is around it")
+    guidance: float = guidance_option()
 
 
 @dataclass(frozen=True)

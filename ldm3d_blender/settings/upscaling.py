@@ -1,8 +1,6 @@
 """Settings for upscaling."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from ..errors import UserError
 from .generating import UPSCALERS, SamplingSettings, check_scale
@@ -50,13 +48,13 @@ class UpscaleSettings(SamplingSettings):
         if self.upscaler == "ldm3d" and self.model.strip().lower().endswith(".pth"):
             raise UserError("A .pth file is a model for the Fast upscaler.", "Set Upscaler to fast as well.")
 
-    def start_size(self, width: int, height: int, made_with: Mapping[str, Any]) -> tuple[int, int]:
+    def start_size(self, width: int, height: int, upscaler: str) -> tuple[int, int]:
         """The size to upscale from: the picture's own, unless LDM3D-SR is to redraw the Fast upscaler's work.
 
-        It does so where there is no room to grow, as in a world fresh from Generate. `made_with` is the
-        picture's `Origin.settings`.
+        It does so where there is no room to grow, as in a world fresh from Generate. `upscaler` is the
+        picture's `Facts.upscaler`.
         """
-        is_redrawn = self.upscaler == "ldm3d" and made_with.get("upscaler") == "fast"
+        is_redrawn = self.upscaler == "ldm3d" and upscaler == "fast"
         is_full = max(width, height) * self.scale > self.max_size
         if is_redrawn and is_full and min(width, height) >= self.scale:
             return width // self.scale, height // self.scale

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .generating import SamplingSettings
+from .generating import SamplingSettings, guidance_option
 from .options import option
 
 
@@ -12,3 +12,4 @@ class ViewpointSettings(SamplingSettings):
         True, "Inpaint", "Let LDM3D-pano, if it is downloaded, paint what the first eye could not see"
     )
     prompt: str = option("", "Prompt", "The place, for inpainting; by default the world's own prompt")
+    guidance: float = guidance_option()

@@ -11,26 +11,32 @@ import numpy as np
 from PIL import Image
 
 from ..errors import UserError
-from ..jobs.requests.capturing import CaptureScene
+from ..jobs.requests import ResultFolder
 from ..panorama import store
 from ..panorama.reading import openimageio
-from ..panorama.rgbd import Origin
+from ..panorama.rgbd import Facts, Origin, Pose
 from ..panorama.viewpoint import renders
 from ..panorama.viewpoint.exact import exact_panorama, rendered_shape
-from ..settings.capturing import CaptureSettings
+from ..settings.capturing import CaptureSettings, Shoot
 from . import other_blender
 from .reporter import JobReporter
+from .results import save_result
 
 
-def perform(request: CaptureScene, reporter: JobReporter) -> dict[str, str]:
-    folder = reporter.job.path
-    answer = _render(request, folder, reporter)
-    light = "neutral" if answer["is_neutral"] else "scene"
-    for number, (view, title) in enumerate(zip(answer["views"], request.shoot.titles, strict=True)):
-        reporter.progress("Saving", number, len(request.outputs))
-        origin = Origin("capture", title, settings=request.settings.values() | view | {"light": light})
-        _store(folder / str(number), answer["unit"], origin, Path(request.outputs[number]))
-    return {"remarks": "\n".join(_remarks(answer, request.settings))}
+def capture(
+    reporter: JobReporter,
+    shoot: Shoot,
+    settings: CaptureSettings,
+    blender: list[str],
+    outputs: list[ResultFolder],
+) -> list[str]:
+    """`blender` is as for `other_blender.call`. Returns a line for each thing that the user should know."""
+    answer = _render(shoot, settings, blender, reporter)
+    made_with = settings.values() | {"light": "neutral" if answer["is_neutral"] else "scene"}
+    for number, (view, title) in enumerate(zip(answer["views"], shoot.titles, strict=True)):
+        origin, folder = Origin("capture", title, settings=made_with), reporter.job.path / str(number)
+        _store(folder, answer["unit"], view, origin, outputs[number], reporter)
+    return list(_remarks(answer, settings))
 
 
 def _remarks(answer: dict[str, Any], settings: CaptureSettings) -> Iterator[str]:
@@ -42,17 +48,21 @@ def _remarks(answer: dict[str, Any], settings: CaptureSettings) -> Iterator[str]
         yield f"A spot on the floor was taken as a visitor's feet, with the eye {lift:.2g} m up."
 
 
-def _render(request: CaptureScene, folder: Path, reporter: JobReporter) -> dict[str, Any]:
+def _render(
+    shoot: Shoot, settings: CaptureSettings, blender: list[str], reporter: JobReporter
+) -> dict[str, Any]:
+    folder = reporter.job.path
+
     def watch(output: str) -> None:
         reports = re.findall(r"^progress (\S+) (\d+) ([\w ]+)\.", output, re.MULTILINE)
         done, total, stage = reports[-1] if reports else (0, 0, "Starting Blender")
         reporter.progress(stage, float(done), float(total))
 
-    order = asdict(request.shoot) | {"settings": request.settings.values(), "folder": str(folder)}
-    order["blend"] = str(request.shoot.blend)
+    order = asdict(shoot) | {"settings": settings.values(), "folder": str(folder)}
+    order["blend"] = str(shoot.blend)
     del order["title"]
     function = "scene.capture.rendering.capture"
-    output = other_blender.call(request.blender, function, order, folder / "blender.txt", watch)
+    output = other_blender.call(blender, function, order, folder / "blender.txt", watch)
     if not (folder / renders.ANSWER).is_file():
         raise UserError(
             f"Blender could not render the scene: {other_blender.cause_of_failure(output)}.",
@@ -64,14 +74,22 @@ def _render(request: CaptureScene, folder: Path, reporter: JobReporter) -> dict[
     return answer
 
 
-def _store(folder: Path, unit: float, origin: Origin, output: Path) -> None:
+def _store(
+    folder: Path,
+    unit: float,
+    view: dict[str, Any],
+    origin: Origin,
+    output: ResultFolder,
+    reporter: JobReporter,
+) -> None:
     passes = openimageio.read(folder / renders.DEPTH)
     assert passes.depth_pass
     z = passes.depth_pass.values[..., 0] * np.float32(unit)
-    shape = rendered_shape(z, origin.settings["lift"])
+    shape = rendered_shape(z, view["lift"])
     with Image.open(folder / renders.COLOR) as picture:
         margin = renders.overscan(picture.height)
         color = np.asarray(picture.convert("RGB"))[:, margin:-margin]
     light = openimageio.read(folder / renders.LIGHT).channels[:, margin:-margin]
-    rgbd, stored = exact_panorama(color, shape, origin)
-    store.save(replace(rgbd, exr=openimageio.write_exr(light, folder / store.EXR)), output, stored)
+    facts = Facts(pose=Pose(tuple(view["eye"]), view["heading"], view["spot"]))
+    rgbd, stored = exact_panorama(color, shape, origin, facts)
+    save_result(replace(rgbd, exr=openimageio.write_exr(light, folder / store.EXR)), output, reporter, stored)

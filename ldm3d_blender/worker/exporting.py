@@ -8,8 +8,8 @@ from PIL import Image, ImageChops, ImageFilter
 from ..errors import UserError
 from ..files import staged
 from ..imaging.color import quantise, to_srgb
-from ..jobs.requests.exporting import EncodePictures, Picture
 from ..panorama.mesh.contact_shadows import light_left
+from ..settings.exporting import Picture
 from .reporter import JobReporter
 
 JPEG_QUALITY = 93
@@ -17,12 +17,11 @@ JPEG_QUALITY = 93
 _SHADOW_SIDE = 2048
 
 
-def perform(request: EncodePictures, reporter: JobReporter) -> dict[str, str]:
+def encode_pictures(reporter: JobReporter, pictures: list[Picture]) -> None:
     # The pictures are the artist's own, and 16K is past the size at which Pillow objects.
     Image.MAX_IMAGE_PIXELS = None
-    for picture in filter(None, (request.first, request.second)):
+    for picture in pictures:
         _encode(picture, reporter)
-    return {}
 
 
 def _encode(wanted: Picture, reporter: JobReporter) -> None:

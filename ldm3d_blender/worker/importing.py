@@ -2,44 +2,41 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
-from PIL import Image
-
-from ..files import staged
-from ..jobs.requests.importing import Import
+from ..jobs.requests import ResultFolder
 from ..panorama import store
-from ..panorama.coverage import filled_mask
 from ..panorama.reading.openimageio import write_exr
 from ..panorama.reading.readers import Reading, read_faces, read_pair, read_panorama
-from ..settings.importing import CUBE_FACES
+from ..settings.importing import CUBE_FACES, ImportSettings
 from .reporter import JobReporter
-from .results import save_new
+from .results import save_result
 
-MASK = "mask.png"
+# When the result is a flat picture and not a panorama.
+Flat = Literal["never", "allowed", "always"]
 
 
-def perform(request: Import, reporter: JobReporter) -> dict[str, str]:
+def import_pictures(
+    reporter: JobReporter, paths: list[Path], settings: ImportSettings, flat: Flat, output: ResultFolder
+) -> str:
+    """One picture, a picture and its depth, or six cube faces. Returns what the user should be told."""
     reporter.progress("Reading the pictures")
-    reading = _read(request)
+    reading = _read(paths, settings, flat)
     reporter.progress("Saving")
     rgbd = reading.rgbd
     if reading.light is not None:
         rgbd = replace(rgbd, exr=write_exr(reading.light, reporter.job.path / store.EXR))
         # At 16K this frees 1.6 GB before the rest is encoded.
         reading = replace(reading, light=None)
-    save_new(rgbd, request.output, reporter)
-    if (filled := filled_mask(rgbd.origin)) is not None:
-        with staged(request.output / MASK) as partial:
-            Image.fromarray(filled > 0.5).save(partial)
+    save_result(rgbd, output, reporter)
     # Doubts come first, because the panel shows only the start.
-    return {"summary": "\n".join([*reading.doubts, reading.summary])}
+    return "\n".join([*reading.doubts, reading.summary])
 
 
-def _read(request: Import) -> Reading:
-    paths = [Path(name) for name in request.files]
+def _read(paths: list[Path], settings: ImportSettings, flat: Flat) -> Reading:
     if len(paths) == CUBE_FACES:
-        return read_faces(paths, request.settings)
+        return read_faces(paths, settings)
     color, depth = paths[0], paths[1] if len(paths) > 1 else None
-    if request.flat == "never":
-        return read_panorama(color, depth, request.settings)
-    return read_pair(color, depth, request.settings, as_flat=request.flat == "always")
+    if flat == "never":
+        return read_panorama(color, depth, settings)
+    return read_pair(color, depth, settings, as_flat=flat == "always")

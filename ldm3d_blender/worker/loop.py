@@ -2,23 +2,15 @@
 
 import errno
 import faulthandler
+import inspect
 import json
 import os
 import sys
 import traceback
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import Cancelled, UserError, is_disk_full, write_error
-from ..files import staged
-from ..jobs.protocol import Ending, Failed, Finished, JobFolder, Stopped, UnknownRequest
-from ..jobs.requests import Edit
-from ..jobs.requests.generating import Generate
-from ..panorama import library
+from ..jobs.protocol import Ending, Failed, Finished, JobFolder, Stopped, UnknownRequest, find
 
 
 def serve() -> None:
@@ -74,16 +66,17 @@ def _run(job: JobFolder) -> Ending:
         )
 
 
-def _perform(job: JobFolder) -> dict[str, str]:
+def _perform(job: JobFolder) -> object:
     # Imported inside the job boundary, so that a missing package is reported like any other failure.
     from .reporter import JobReporter
 
     request, reporter = job.read_request(), JobReporter(job)
-    if not find_spec(f".{request.subject}", __package__):
-        raise UnknownRequest(f"{request.subject}.{type(request).__name__}")
-    perform: Callable[..., dict[str, str]] = import_module(f".{request.subject}", __package__).perform
-    if not isinstance(request, Generate | Edit):
-        return perform(request, reporter)
-    # These take minutes, in which the place for their panorama may be taken.
-    with staged(request.output, rescue=partial(library.keep, request.machine.data_path)) as output:
-        return perform(replace(request, output=output), reporter)
+    reporter.wants_preview = request.wants_preview
+    if request.engine:
+        reporter.progress("Starting the engine")
+    function = find(f"worker.{request.function}")
+    try:
+        given = inspect.signature(function).bind(reporter, *request.arguments, **request.keywords)
+    except TypeError as error:
+        raise UnknownRequest(f"worker.{request.function}") from error
+    return function(*given.args, **given.kwargs)

@@ -1,31 +1,22 @@
 """Serving the preview, and leading a headset to it."""
 
-from typing import TYPE_CHECKING, assert_never
+from pathlib import Path
 
 from ..jobs.protocol import Listening
-from ..jobs.requests.preview import ForwardOverUsb, Serve
+from ..settings import PreviewSettings
 from ..viewer.adb import forward
 from ..viewer.qr import write_qr
 from ..viewer.server import PreviewServer
 from .reporter import JobReporter
 
-if TYPE_CHECKING:
-    pass
 
-
-def perform(request: Serve | ForwardOverUsb, reporter: JobReporter) -> dict[str, str]:
-    match request:
-        case Serve():
-            _serve(request, reporter)
-        case ForwardOverUsb(port):
-            forward(port)
-        case _:
-            assert_never(request)
-    return {}
-
-
-def _serve(request: Serve, reporter: JobReporter) -> None:
-    with PreviewServer(request.export, request.settings, request.certificate_folder) as server:
-        write_qr(server.url, request.qr_output)
-        reporter.job.append(Listening(server.url, server.usb_url, server.port, request.qr_output))
+def serve(reporter: JobReporter, export: Path, settings: PreviewSettings, certificate_folder: Path) -> None:
+    """Runs until cancelled, and reports its address once it listens."""
+    with PreviewServer(export, settings, certificate_folder) as server:
+        write_qr(server.url, qr_code := reporter.job.path / "address.png")
+        reporter.job.append(Listening(server.url, server.usb_url, server.port, qr_code))
         server.serve(reporter)
+
+
+def forward_over_usb(reporter: JobReporter, port: int) -> None:
+    forward(port)

@@ -7,7 +7,7 @@ from PIL import Image
 
 from ..errors import UserError
 from ..files import scratch_folder
-from ..jobs.requests.rendering import RenderPicture
+from ..settings.exporting import RenderSettings
 from ..viewer.tour import read_tour
 from . import other_blender
 from .exporting import JPEG_QUALITY
@@ -28,10 +28,16 @@ _XMP = """<x:xmpmeta xmlns:x="adobe:ns:meta/">
 </x:xmpmeta>"""
 
 
-def perform(request: RenderPicture, reporter: JobReporter) -> dict[str, str]:
-    settings = request.settings
+def render(
+    reporter: JobReporter, glb: Path, settings: RenderSettings, blender: list[str], jpeg: Path
+) -> None:
+    """`blender` is as for `other_blender.call`."""
     with scratch_folder() as scratch:
-        order = {"glbs": _stop_files(request, scratch), "layout": settings.layout, "width": settings.width}
+        order = {
+            "glbs": _stop_files(glb, settings.stop, scratch),
+            "layout": settings.layout,
+            "width": settings.width,
+        }
         order["output"] = str(rendered := scratch / "picture.bmp")
 
         def watch(output: str) -> None:
@@ -40,19 +46,18 @@ def perform(request: RenderPicture, reporter: JobReporter) -> dict[str, str]:
             reporter.progress("Rendering", int(done), int(total))
 
         function = "scene.export.photographer.photograph"
-        output = other_blender.call(request.blender, function, order, scratch / "log.txt", watch)
+        output = other_blender.call(blender, function, order, scratch / "log.txt", watch)
         if "finished" not in output.splitlines():
             cause = other_blender.cause_of_failure(output)
             raise UserError(f"Blender could not render the picture: {cause}", "Try a smaller Width.")
         with Image.open(rendered) as picture:
             tags = {"xmp": _XMP.format(*picture.size).encode()} if settings.layout == "stereo" else {}
-            picture.save(request.picture_output, "JPEG", quality=JPEG_QUALITY, subsampling=0, **tags)
-    return {}
+            picture.save(jpeg, "JPEG", quality=JPEG_QUALITY, subsampling=0, **tags)
 
 
-def _stop_files(request: RenderPicture, folder: Path) -> list[str]:
+def _stop_files(glb: Path, wanted: str, folder: Path) -> list[str]:
     """Write what is shown at the wanted stop."""
-    tour, wanted = read_tour(request.glb), request.settings.stop
+    tour = read_tour(glb)
     stops = tour.index["stops"]
     found = [stop for stop in stops if (wanted or tour.index["start"]) in (stop["id"], stop["name"])]
     if len(stops) > 1 and not found:

@@ -94,7 +94,10 @@ def test_a_fitted_room_survives_saving_layers_another_panorama_and_export(room, 
     stage.reopen(tmp_path / "room.blend")
     ldm3d.rebuild(mesh="layered")
     session.run(
-        worlds.swap(world(), stage.save_place(tmp_path / "next", origin=Origin("upscale", parent="room")))
+        worlds.swap(
+            world(),
+            stage.save_place(tmp_path / "next", origin=Origin("upscale", parent="room", keeps_shape=True)),
+        )
     )
     assert north() == pytest.approx(NORTH + 0.6, abs=0.02)
     assert stage.evaluated(world())[:, 0].max() > 80

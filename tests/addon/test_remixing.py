@@ -30,7 +30,7 @@ def test_a_repair_needs_no_prompt_and_changes_only_the_colour(room, models, repa
     color = embedded.color_image(room).pixels[:]
     assert getattr(bpy.ops.ldm3d, f"fix_{repair}")(seed=4) == {"FINISHED"}
     origin = embedded.record(room).origin
-    assert (origin.settings["repair"], origin.settings["seed"]) == (repair, 4)
+    assert (origin.operation, origin.settings["seed"]) == (f"fix_{repair}", 4)
     assert (origin.title, origin.prompt) == (was.title, was.prompt)
     assert embedded.color_image(room).pixels[:] != color
     assert embedded.shape_file(room) == shape and np.array_equal(corners(room), before)

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pytest
 
-from ldm3d_blender.api import setup
+from ldm3d_blender.api import panoramas, setup
 from ldm3d_blender.catalog import DEFAULT_MODELS
 from ldm3d_blender.cli.main import main
 from ldm3d_blender.errors import UserError
+from ldm3d_blender.jobs import work
 from ldm3d_blender.jobs.protocol import Notice
-from ldm3d_blender.jobs.requests.generating import Generate
-from ldm3d_blender.jobs.requests.setup import DescribeDevice, Download, InstallRuntime
+from ldm3d_blender.jobs.requests import call, call_engine
 from ldm3d_blender.jobs.runner import Runner
 from ldm3d_blender.runtime import venv
 from ldm3d_blender.runtime.device_record import DeviceRecord
@@ -20,6 +20,11 @@ from ldm3d_blender.settings import GenerateSettings, MachineSettings
 
 BARE = MachineSettings()
 FAILURE = UserError("It failed.", "Try again.")
+INSTALL = call(work.setup.install_runtime, BARE)
+
+
+def download(name):
+    return call_engine(work.setup.download, BARE, name)
 
 
 @pytest.fixture(autouse=True)
@@ -39,20 +44,20 @@ def walk(steps, fails=lambda step: False):
 
 def test_the_device_is_tested_before_any_model_is_downloaded():
     assert walk(setup.set_up(BARE, *DEFAULT_MODELS)) == [
-        InstallRuntime(BARE),
-        DescribeDevice(BARE, afresh=True),
-        Download(BARE, "pano"),
-        Download(BARE, "fast"),
+        INSTALL,
+        call_engine(work.setup.describe_device, BARE, afresh=True),
+        download("pano"),
+        download("fast"),
     ]
     with pytest.raises(UserError):
-        walk(setup.set_up(BARE, "pano"), lambda step: isinstance(step, DescribeDevice))
+        walk(setup.set_up(BARE, "pano"), lambda step: step.calls(work.setup.describe_device))
 
 
 def test_only_the_fast_upscaler_may_fail_to_come():
-    last = walk(setup.set_up(BARE, *DEFAULT_MODELS), lambda step: step == Download(BARE, "fast"))[-1]
+    last = walk(setup.set_up(BARE, *DEFAULT_MODELS), lambda step: step == download("fast"))[-1]
     assert isinstance(last, Notice) and "1K" in last.text
     with pytest.raises(UserError):
-        walk(setup.set_up(BARE, *DEFAULT_MODELS), lambda step: step == Download(BARE, "pano"))
+        walk(setup.set_up(BARE, *DEFAULT_MODELS), lambda step: step == download("pano"))
     lacking = setup.missing(machine := MachineSettings(python="mine", pano_folder="mine"), *DEFAULT_MODELS)
     assert (bool(lacking), lacking.needs_network(machine), list(lacking.models)) == (False, False, ["fast"])
 
@@ -61,7 +66,7 @@ def test_set_up_goes_on_past_a_device_that_crashes_the_worker(monkeypatch):
     crashes = ["xpu float16", "xpu float32"]
     monkeypatch.setattr(DeviceRecord, "crashed_trial", lambda self: crashes.pop(0))
     asked = walk(setup.describe_device(BARE), lambda step: bool(crashes))
-    assert [step.afresh for step in asked] == [True, False, False]
+    assert [step.keywords["afresh"] for step in asked] == [True, False, False]
 
 
 def test_a_clone_installs_the_runtime_when_asked_and_then_prefers_it(monkeypatch):
@@ -70,7 +75,7 @@ def test_a_clone_installs_the_runtime_when_asked_and_then_prefers_it(monkeypatch
     monkeypatch.setattr(Runner, "run", lambda self, steps, watch: asked.append(walk(steps)))
     for flags in ([], ["--runtime"]):
         main(["setup", *flags], own)
-    assert [InstallRuntime(BARE) in each for each in asked] == [False, True]
+    assert [INSTALL in each for each in asked] == [False, True]
     monkeypatch.setattr(venv, "state", lambda folder: "ready")
     assert setup.prefer_runtime(own) == BARE
     assert setup.prefer_runtime(MachineSettings(python="mine")).python == "mine"
@@ -91,7 +96,7 @@ def test_after_set_up_and_preloading_generate_has_nothing_to_load(tiny_models, t
         return " ".join(said)
 
     def generate():
-        yield Generate(machine, GenerateSettings(prompt="a hall", steps=1), tmp_path / "hall", False)
+        return panoramas.generate(machine, GenerateSettings(prompt="a hall", steps=1), tmp_path / "hall")
 
     try:
         assert "Cannot reach" in heard(setup.set_up(machine, *DEFAULT_MODELS))

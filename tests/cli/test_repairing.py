@@ -19,7 +19,7 @@ def test_with_no_model_the_seam_is_blended_in_both_colours_and_the_shape_stays(c
     before, after = store.load(Path("before")), store.load(Path("after"))
     assert steps(after.color)[29] < 2 < 30 < steps(before.color)[29]
     assert Path("after", store.SHAPE).read_bytes() == Path("before", store.SHAPE).read_bytes()
-    assert np.array_equal(after.depth, before.depth) and after.origin.operation == "dome"
+    assert np.array_equal(after.depth, before.depth) and not after.facts.has_depth
     old, new = (openimageio.read(each.exr).channels for each in (before, after))
     assert np.array_equal(new[:, 40:-40], old[:, 40:-40])
     assert new[:, 0].mean() == pytest.approx(new[:, -1].mean(), rel=0.02)

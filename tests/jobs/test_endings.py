@@ -1,17 +1,15 @@
 """What a task hears when it is cancelled, or when its job cannot be done."""
 
-import json
 import tempfile
-from pathlib import Path
 
 import pytest
 
 from ldm3d_blender.errors import Cancelled, UserError
-from ldm3d_blender.jobs.protocol import JobFolder, Notice
-from ldm3d_blender.jobs.requests.preview import ForwardOverUsb
+from ldm3d_blender.jobs.protocol import Notice
+from ldm3d_blender.jobs.requests import Request
 from ldm3d_blender.jobs.runner import ApplyStep, Runner
 
-NEVER_RUN = ForwardOverUsb(0)
+NEVER_RUN = Request("preview.forward_over_usb", (0,))
 
 
 def test_a_cancelled_task_may_apply_what_is_finished_but_start_nothing():
@@ -35,19 +33,12 @@ def test_a_cancelled_task_may_apply_what_is_finished_but_start_nothing():
     assert (applied, task.notices) == (["first"], ["Made the first."])
 
 
-@pytest.mark.parametrize(
-    "written", [["new.Teleport", {}], ["preview.Teleport", {}], ["preview.ForwardOverUsb", {"cable": 1}]]
-)
-def test_a_request_from_other_code_is_refused_by_name(monkeypatch, tmp_path, written):
+@pytest.mark.parametrize("function", ["new.teleport", "preview.teleport", "preview.forward_over_usb"])
+def test_a_request_from_other_code_is_refused_by_name(monkeypatch, tmp_path, function):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
 
-    def write(folder, request):
-        Path(folder.path, "request.json").write_text(json.dumps(written))
-        Path(folder.path, "events.jsonl").touch()
-
     def steps():
-        yield NEVER_RUN
+        yield Request(function, keywords={"cable": 1})
 
-    monkeypatch.setattr(JobFolder, "write_request", write)
-    with pytest.raises(UserError, match=f"does not know the request {written[0]}.*restart"):
+    with pytest.raises(UserError, match=f"does not know the request worker.{function}.*restart"):
         Runner().run(steps())

@@ -1,14 +1,17 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from ldm3d_blender.jobs import work
 from ldm3d_blender.jobs.protocol import Finished, JobFolder, Notice, Preview, Progress
-from ldm3d_blender.jobs.requests import Region
-from ldm3d_blender.jobs.requests.building import EstimateDepth
-from ldm3d_blender.jobs.requests.generating import Repaint
-from ldm3d_blender.jobs.requests.importing import Import
+from ldm3d_blender.jobs.requests import Region, ResultFolder, call, call_engine
 from ldm3d_blender.jobs.status import Status
-from ldm3d_blender.settings import EstimateSettings, ImportSettings, MachineSettings, RepaintSettings
+from ldm3d_blender.settings import (
+    GenerateSettings,
+    ImportSettings,
+    MachineSettings,
+)
 
 ODD = 'a "b"\n\\ ü 世界 \udcff'
 HERE = Path.cwd()
@@ -17,14 +20,12 @@ HERE = Path.cwd()
 @pytest.mark.parametrize(
     "request_",
     [
-        Import([str(HERE / ODD)], ImportSettings(unit="m"), "allowed", HERE / "o"),
-        Repaint(
+        call(work.importing.import_pictures, [HERE / ODD], ImportSettings(unit="m"), flat="allowed"),
+        call_engine(
+            work.generating.generate,
             MachineSettings(),
-            HERE / "a",
-            HERE / "b",
-            RepaintSettings(prompt=ODD[:-1]),
-            Region(up=3.5),
-            False,
+            GenerateSettings(prompt=ODD[:-1]),
+            ResultFolder(HERE / "a", HERE),
         ),
     ],
 )
@@ -34,10 +35,14 @@ def test_a_request_arrives_as_it_was_sent(tmp_path, request_):
 
 
 def test_a_relative_path_means_the_senders_folder(tmp_path):
-    JobFolder(tmp_path).write_request(
-        EstimateDepth(MachineSettings(), Path("a"), Path("b"), EstimateSettings())
-    )
-    assert JobFolder(tmp_path).read_request().output == Path.cwd() / "b"
+    JobFolder(tmp_path).write_request(call(work.capturing.capture, [ResultFolder(Path("b"), Path("a"))]))
+    assert JobFolder(tmp_path).read_request().outputs == [Path.cwd() / "b"]
+
+
+def test_arrays_arrive_too(tmp_path):
+    mask = np.random.default_rng(0).random((4, 8), np.float32)
+    JobFolder(tmp_path).write_request(call(work.editing.run, Region(mask)))
+    assert np.array_equal(JobFolder(tmp_path).read_request().arguments[0].mask, mask)
 
 
 def test_each_event_is_read_once_and_only_when_whole(tmp_path):
@@ -45,9 +50,9 @@ def test_each_event_is_read_once_and_only_when_whole(tmp_path):
     events = [Progress("Work", 1, 2, "tiles"), Notice(ODD), Preview(HERE / "p.png"), Finished({"a": "b"})]
     for event in events:
         writer.append(event)
-    whole, heard = (tmp_path / "events.jsonl").read_bytes(), []
+    whole, heard = (tmp_path / "events").read_bytes(), []
     for length in range(len(whole) + 1):
-        (tmp_path / "events.jsonl").write_bytes(whole[:length])
+        (tmp_path / "events").write_bytes(whole[:length])
         heard += reader.new_events()
     assert heard == events
 

@@ -40,8 +40,8 @@ def tick_until(runner, condition):
     wait_until(lambda: runner.tick() or condition())
 
 
-def start_sampling(runner, models, **more):
-    task = runner.start("long", generate(models, steps=200, **more))
+def start_sampling(runner, models, wants_preview=False, **more):
+    task = runner.start("long", generate(models, steps=200, **more), wants_preview)
     tick_until(runner, lambda: task.status.stage == "Generating" or task.is_over)
     assert not task.is_over, task.error
     return task
@@ -95,7 +95,7 @@ def test_jobs_take_turns_in_one_warm_worker_of_low_priority(runner, tiny_models,
 
 def test_a_cancelled_job_writes_nothing_and_keeps_the_model(runner, tiny_models, data_folder, monkeypatch):
     monkeypatch.setattr(client, "CANCEL_GRACE_SECONDS", 100)
-    task = start_sampling(runner, tiny_models, live_preview=True)
+    task = start_sampling(runner, tiny_models, wants_preview=True)
     tick_until(runner, lambda: task.preview)
     assert task.preview.stat().st_size
     task.cancel()

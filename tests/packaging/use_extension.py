@@ -58,7 +58,7 @@ def set_up(wheels, model):
     assert machine.offline
     if "LDM3D_PYTHON" in os.environ:
         # The wheels are then empty ones, with no torch to test the device with.
-        install_only = (request for request in [ours("jobs.requests.setup").InstallRuntime(machine)])
+        install_only = iter(ours("jobs.requests").Request("setup.install_runtime", (machine,)))
         ours("jobs.runner").Runner().run(install_only)
     else:
         press("set_up")

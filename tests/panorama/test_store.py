@@ -8,6 +8,7 @@ from PIL import Image
 
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.panorama import library, store
+from ldm3d_blender.panorama.record import FORMAT_VERSION
 from ldm3d_blender.panorama.rgbd import DepthMeaning, Origin, Rgbd
 from ldm3d_blender.panorama.sphere import direction_uv, pixel_directions, uv_direction
 
@@ -93,7 +94,7 @@ def test_a_record_names_the_model_without_its_path(tmp_path, given, name):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format": store.FORMAT_VERSION + 1}, "newer"),
+        ({"format": FORMAT_VERSION + 1}, "newer"),
         ({"meaning": {"kind": "banana"}}, "damaged"),
         ({"meaning": {"metres": "far"}}, "damaged"),
         ({"origin": {"title": 5}}, "damaged"),

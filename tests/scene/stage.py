@@ -9,7 +9,7 @@ import numpy as np
 from ldm3d_blender.panorama import store
 from ldm3d_blender.panorama.mesh.layered.build import layered_mesh
 from ldm3d_blender.panorama.mesh.uv_sphere import uv_sphere
-from ldm3d_blender.panorama.rgbd import Origin
+from ldm3d_blender.panorama.rgbd import Facts, Origin
 from ldm3d_blender.panorama.shape.stored import StoredShape
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.scene.blender import pixels
@@ -43,7 +43,8 @@ def layered(kind="room", seed=0):
 def save_place(folder, kind="room", seed=0, **changes):
     rgbd = rooms.metric_rgbd(*place(kind, seed))
     shape = StoredShape.of(rooms.distance_map(place(kind, seed)[1]), rgbd.depth)
-    store.save(replace(rgbd, **{"origin": Origin("generate", "Café", PROMPT)} | changes), folder, shape)
+    origin = changes.get("origin", Origin("generate", "Café", PROMPT))
+    store.save(replace(rgbd, **{"origin": origin, "facts": Facts(origin.prompt)} | changes), folder, shape)
     return folder
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from ldm3d_blender.panorama import store
 from ldm3d_blender.panorama.mesh.uv_sphere import uv_sphere
-from ldm3d_blender.panorama.rgbd import Origin, Rgbd
+from ldm3d_blender.panorama.rgbd import Facts, Origin, Rgbd
 from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE, Shape
 from ldm3d_blender.panorama.sphere import EYE_HEIGHT, pixel_directions
 from ldm3d_blender.scene.world.lifecycle import add_world
@@ -56,7 +56,9 @@ def export_chart(path, title, prompt="", turn=0, ball=True):
     bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=True)
     scene, folder = bpy.context.scene, path.with_suffix("")
     color, distance = _paint()
-    store.save(Rgbd(color, 1 / distance, origin=Origin(title=title, prompt=prompt)), folder)
+    store.save(
+        Rgbd(color, 1 / distance, origin=Origin(title=title, prompt=prompt), facts=Facts(prompt)), folder
+    )
     world = add_world(scene, folder, uv_sphere(Shape(distance), 12_000), MeshSettings(mesh="sphere"))
     world.rotation_euler.z = math.radians(turn)
     if ball:

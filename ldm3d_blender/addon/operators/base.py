@@ -9,7 +9,7 @@ from ...errors import UserError
 from ...settings.options import Settings
 from .. import lazy
 from ..preferences import machine
-from ..properties import values
+from ..properties import panel, values
 from ..selection import active_world
 from ..widgets.downloads import draw_downloads
 
@@ -45,6 +45,11 @@ class Action(Operator):
         for group in groups:
             found |= values(group, kind)
         return kind.from_values(found | values(self.properties, kind, only_set=True))
+
+    def sampling_settings(self, kind: type[S], context: Context) -> S:
+        """With Generate's seed, quality and guidance. Its prompt is for the next world, and is left out."""
+        from_panel = values(panel(context).generate, kind) | {"prompt": ""}
+        return kind.from_values(from_panel | values(self.properties, kind, only_set=True))
 
 
 class TaskAction(Action):

@@ -44,7 +44,7 @@ class Captures(AtSpot):
         assert context.scene
         settings, point = self.settings(CaptureSettings, panel(context).capture), self.given_point()
         points, markers = ([point], []) if point else ([], selected_markers(source_of(context.scene)))
-        return capture(machine(), settings, points, markers, look, self.in_background)
+        return capture(machine(), settings, points, markers, look)
 
 
 @with_settings(CaptureSettings, as_arguments=True)

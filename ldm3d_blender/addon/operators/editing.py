@@ -1,13 +1,14 @@
 """Changing what the selected world shows, with a prompt."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, FloatVectorProperty
 from bpy.types import Context, Object
 
+from ...edits import REMIX, REPAINT
 from ...errors import UserError
+from ...jobs.requests import Region
 from ...settings import RemixSettings, RepaintSettings
 from .. import lazy
 from ..preferences import machine
@@ -15,7 +16,6 @@ from ..properties import panel, with_settings
 from .base import Action, NeedsWorld, TaskAction
 
 if TYPE_CHECKING:
-    from ...jobs.requests import Region
     from ...jobs.runner import Steps
 
 
@@ -28,10 +28,8 @@ class Remix(NeedsWorld, TaskAction):
     models = ("pano",)
 
     def task_steps(self, context: Context) -> "Steps[Object]":
-        from ...api.worlds.generating import remix
-
         settings = self.settings(RemixSettings, panel(context).generate, panel(context).remix)
-        return remix(machine(), self.world(context), settings, self.in_background)
+        return lazy.worlds.apply_edit(machine(), self.world(context), REMIX, settings)
 
 
 class RegionAction(NeedsWorld, TaskAction):
@@ -52,15 +50,15 @@ class RegionAction(NeedsWorld, TaskAction):
         super().act(context)
         _stop_painting(context)
 
-    def aimed(self, context: Context, world: Object) -> "Region":
+    def aimed(self, context: Context, world: Object) -> Region:
         if self.properties.is_property_set("look"):
-            return lazy.requests.Region(None, *self.look)
+            return Region(None, *self.look)
         view = getattr(context.space_data, "region_3d", None)
         if view is None:
             raise UserError(
                 "There is no view to aim with.", "Use the 3D view's panel, or pass look or use_mask."
             )
-        return lazy.requests.Region(None, *lazy.gaze.looked_at(world, view, panel(context).aim.size))
+        return Region(None, *lazy.gaze.looked_at(world, view, panel(context).aim.size))
 
 
 @with_settings(RepaintSettings, as_arguments=True)
@@ -77,17 +75,8 @@ class Repaint(RegionAction):
     def task_steps(self, context: Context) -> "Steps[Object]":
         world = self.world(context)
         settings = self.settings(RepaintSettings, panel(context).generate, panel(context).repaint)
-        if self.use_mask:
-            return lazy.worlds.repaint_mask(machine(), world, settings, self.in_background)
-        region = self.aimed(context, world)
-        make = partial(
-            lazy.panoramas.repaint,
-            machine(),
-            settings=settings,
-            region=region,
-            live_preview=self.in_background,
-        )
-        return lazy.worlds.edit(world, make, self.bl_label)
+        region = Region(lazy.masks.painted_mask(world)) if self.use_mask else self.aimed(context, world)
+        return lazy.worlds.apply_edit(machine(), world, REPAINT, settings, region)
 
 
 class PaintMask(NeedsWorld, Action):

@@ -39,7 +39,7 @@ class Generate(TaskAction):
     def task_steps(self, context: Context) -> "Steps[Any]":
         settings = self.settings(GenerateSettings, panel(context).generate)
         size = self._size(context)
-        return lazy.worlds.generate(machine(), settings, size.scale, self.in_background, size.upscaler)
+        return lazy.worlds.generate(machine(), settings, size.scale, size.upscaler)
 
     def _size(self, context: Context) -> ResolutionSettings:
         from ...api.panoramas.upscaling import intended_size
@@ -65,7 +65,7 @@ class Vary(TaskAction):
     def task_steps(self, context: Context) -> "Steps[list[Path]]":
         settings = self.settings(GenerateSettings, panel(context).generate)
         count = self.settings(VariationSettings, panel(context).vary).variations
-        return lazy.panoramas.vary(machine(), settings, count, live_preview=self.in_background)
+        return lazy.panoramas.vary(machine(), settings, count)
 
 
 class LoadExample(TaskAction):

@@ -7,6 +7,7 @@ import bpy
 from bpy.props import IntProperty, StringProperty
 from bpy.types import Context, Event
 
+from ...edits import ONE_CLICK
 from ...errors import UserError
 from ...settings import GenerateSettings, RemixSettings, RepaintSettings, UpscaleSettings
 from ...settings.options import Settings
@@ -23,6 +24,7 @@ _REUSABLE: dict[str, tuple[type[Settings], tuple[str, ...]]] = {
     "remix": (RemixSettings, ("remix", "generate")),
     "repaint": (RepaintSettings, ("repaint", "generate")),
     "upscale": (UpscaleSettings, ("upscale",)),
+    **{edit.name: (edit.settings, ("generate",)) for edit in ONE_CLICK},
 }
 
 
@@ -105,7 +107,11 @@ class Reuse(OnEntry):
             raise UserError("This panorama was not made from a prompt.", "Pick a generated one.")
         kind, names = _REUSABLE[operation]
         groups = [getattr(panel(context), name) for name in names]
-        for name, value in kind.from_values(origin.settings).values().items():
+        reused = kind.from_values(origin.settings).values()
+        if any(operation == edit.name for edit in ONE_CLICK):
+            # These take no prompt from the panel.
+            reused.pop("prompt", None)
+        for name, value in reused.items():
             if group := next((each for each in groups if name in each.bl_rna.properties), None):
                 is_choice = group.bl_rna.properties[name].type == "ENUM"
                 setattr(group, name, str(value) if is_choice else value)

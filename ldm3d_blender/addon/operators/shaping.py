@@ -1,11 +1,11 @@
 """Changing the selected world's depth and mesh."""
 
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bpy.types import Context, Object
 
+from ...edits import ESTIMATE_DEPTH
 from ...settings.building import EstimateSettings, MeshSettings, ShapeSettings
 from .. import lazy
 from ..preferences import machine
@@ -67,8 +67,8 @@ class EstimateDepth(NeedsWorld, TaskAction):
     models = ("depth",)
 
     def task_steps(self, context: Context) -> "Steps[Object]":
-        make = partial(lazy.panoramas.estimate_depth, machine(), settings=self.settings(EstimateSettings))
-        return lazy.worlds.edit(self.world(context), make, self.bl_label)
+        settings = self.settings(EstimateSettings)
+        return lazy.worlds.apply_edit(machine(), self.world(context), ESTIMATE_DEPTH, settings)
 
 
 CLASSES = (

@@ -2,13 +2,13 @@
 
 import json
 import math
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, StringProperty
 from bpy.types import Context, Event, Image, Object, PropertyGroup
 
+from ...edits import UPSCALE
 from ...errors import UserError
 from ...settings import UpscaleSettings
 from ...settings.generating import MODEL_OF_UPSCALER
@@ -44,10 +44,8 @@ class Upscale(NeedsWorld, Upscaling):
     def task_steps(self, context: Context) -> "Steps[Object]":
         world, settings = self.world(context), self.upscaling(context)
         record = lazy.embedded.record(world)
-        settings.output_size(*settings.start_size(record.width, record.height, record.origin.settings))
-        return lazy.worlds.edit(
-            world, partial(lazy.panoramas.upscale, machine(), settings=settings), self.bl_label
-        )
+        settings.output_size(*settings.start_size(record.width, record.height, record.facts.upscaler))
+        return lazy.worlds.apply_edit(machine(), world, UPSCALE, settings)
 
 
 class PairChoice(PropertyGroup):

@@ -6,7 +6,7 @@ from bpy.types import Context
 
 from ...settings.viewpoints import ViewpointSettings
 from ..preferences import machine
-from ..properties import panel, values, with_settings
+from ..properties import with_settings
 from .base import NeedsWorld
 from .capturing import AtSpot
 
@@ -25,12 +25,9 @@ class AddViewpoint(NeedsWorld, AtSpot):
         from ...api.worlds.viewpoints import add_viewpoint
 
         assert context.scene
-        # The main panel's prompt is for the next world, and may describe quite another place.
-        sampling = values(panel(context).generate, ViewpointSettings) | {"prompt": ""}
-        given = values(self.properties, ViewpointSettings, only_set=True)
-        settings = ViewpointSettings.from_values(sampling | given)
+        settings = self.sampling_settings(ViewpointSettings, context)
         point = self.given_point() or context.scene.cursor.location[:]
-        return add_viewpoint(machine(), self.world(context), point, settings, self.in_background)
+        return add_viewpoint(machine(), self.world(context), point, settings)
 
 
 CLASSES = (AddViewpoint,)

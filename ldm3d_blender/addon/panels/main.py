@@ -41,7 +41,7 @@ class Main(InTab):
             row.operator("ldm3d.import_panorama", text="", icon="PREFERENCES").adjust = True
         draw_activity(layout, context)
         if world := active_world(context):
-            if lazy.embedded.record(world).origin.operation == "dome":
+            if not lazy.embedded.record(world).facts.has_depth:
                 layout.operator("ldm3d.estimate_depth", icon="OUTLINER_OB_POINTCLOUD")
             column = layout.column(align=True)
             column.operator("ldm3d.look_from_eye", icon="HIDE_OFF")

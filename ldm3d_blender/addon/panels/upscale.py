@@ -28,7 +28,7 @@ class Upscale(SubPanel):
             # ×8 is refused for LDM3D-SR when the button is pressed, not while drawing.
             with suppress(UserError):
                 settings = UpscaleSettings.from_values(values(upscale, UpscaleSettings))
-                width, height = settings.start_size(record.width, record.height, record.origin.settings)
+                width, height = settings.start_size(record.width, record.height, record.facts.upscaler)
         width, height = width * int(upscale.scale), height * int(upscale.scale)
         draw_upscalers(layout, upscale, width * height)
         column = layout.column(align=True)

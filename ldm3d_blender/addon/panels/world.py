@@ -55,7 +55,7 @@ class World(WorldPanel):
 
 def describe(record: Any) -> str:
     seed = record.origin.settings.get("seed")
-    return f"{record.origin.operation.title()}, {record.width}×{record.height}" + (
+    return f"{record.origin.operation.replace('_', ' ').title()}, {record.width}×{record.height}" + (
         "" if seed is None else f", seed {seed}"
     )
 

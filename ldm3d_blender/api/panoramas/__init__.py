@@ -1,13 +1,16 @@
 """Tasks that make a panorama folder and return its path: `output`, or else a new one in the history."""
 
-from .depth import estimate_depth, solve, wants_estimate
-from .generating import generate, remix, repaint, vary
+from ...jobs.requests import Region
+from .editing import edit, estimate_depth, remix, repaint, solve, upscale, wants_estimate
+from .generating import generate, vary
 from .importing import EXAMPLE, import_pictures
-from .upscaling import check_upscalable, enlarge, upscale
+from .upscaling import check_upscalable, enlarge
 
 __all__ = [
     "EXAMPLE",
+    "Region",
     "check_upscalable",
+    "edit",
     "enlarge",
     "estimate_depth",
     "generate",

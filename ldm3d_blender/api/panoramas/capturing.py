@@ -5,14 +5,14 @@ from pathlib import Path
 
 from ...errors import UserError
 from ...files import scratch_folder
-from ...jobs.requests.capturing import CaptureScene, Shoot
+from ...jobs import work
+from ...jobs.requests import ResultFolder, call
 from ...jobs.runner import Steps
 from ...panorama import store
-from ...panorama.rgbd import Origin
 from ...settings import MachineSettings
-from ...settings.capturing import CaptureSettings, SceneRemixSettings, check_spot
+from ...settings.capturing import CaptureSettings, SceneRemixSettings, Shoot, check_spot
 from .destinations import destination
-from .generating import remix
+from .editing import remix
 
 MOST_STOPS = 64
 # For a render that is only the start of a remix. No depth is finer, and the model sees less still.
@@ -21,10 +21,9 @@ _SKETCH_WIDTH, _SKETCH_SAMPLES = 2048, 8
 
 @dataclass(frozen=True)
 class Captured:
-    """For each spot a panorama folder, and the origin that says where it is. `remarks` are for the user."""
+    """A panorama folder for each spot. `remarks` are for the user."""
 
     folders: list[Path]
-    origins: list[Origin]
     remarks: list[str]
 
 
@@ -34,7 +33,6 @@ def capture(
     settings: CaptureSettings,
     look: SceneRemixSettings | None = None,
     output: Path | None = None,
-    live_preview: bool = False,
 ) -> Steps[Captured]:
     """With a `look`, each capture is remixed with Keep Shape. `output` is for a single spot."""
     check_spot(*(value for point in shoot.points for value in point))
@@ -53,18 +51,19 @@ def capture(
         settings, width=min(settings.width, _SKETCH_WIDTH), samples=min(settings.samples, _SKETCH_SAMPLES)
     )
     with scratch_folder() as scratch:
-        sketches = yield from _render(shoot, rough, [scratch / f"capture-{n}" for n in range(count)])
+        sketches = yield from _render(
+            shoot, rough, [destination(machine, "", scratch / f"capture-{n}") for n in range(count)]
+        )
         for sketch, folder in zip(sketches.folders, outputs, strict=True):
             # The remix would drop it, and say so.
             (sketch / store.EXR).unlink()
-            yield from remix(machine, sketch, look, folder, live_preview)
-    return replace(sketches, folders=outputs, remarks=[f"Seed {look.seed}.", *sketches.remarks])
+            yield from remix(machine, sketch, look, folder.path)
+    return Captured([each.path for each in outputs], [f"Seed {look.seed}.", *sketches.remarks])
 
 
-def _render(shoot: Shoot, settings: CaptureSettings, outputs: list[Path]) -> Steps[Captured]:
+def _render(shoot: Shoot, settings: CaptureSettings, outputs: list[ResultFolder]) -> Steps[Captured]:
     # Imported here: bpy takes a second to load.
     from ...scene.export.photographer import blender_command
 
-    facts = yield CaptureScene(shoot, settings, blender_command(), [str(each.absolute()) for each in outputs])
-    origins = [store.read_record(folder).origin for folder in outputs]
-    return Captured(outputs, origins, facts["remarks"].splitlines())
+    remarks = yield from call(work.capturing.capture, shoot, settings, blender_command(), outputs)
+    return Captured([each.path for each in outputs], remarks)

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Final
 
+from ...jobs import work
 from ...jobs.protocol import Notice
-from ...jobs.requests.importing import Import
+from ...jobs.requests import call
 from ...jobs.runner import Steps
 from ...panorama.reading.headers import check_size, title
 from ...settings import MachineSettings
@@ -31,12 +33,9 @@ def import_pictures(
     paths = [*([color] if isinstance(color, Path) else color), *filter(None, [depth])]
     if len(paths) not in (1, 2, CUBE_FACES):
         raise wrong_file_count(len(paths))
-    output = destination(machine, title(paths[0]), output)
+    folder = destination(machine, title(paths[0]), output)
     for path in paths:
         check_size(path)
-    files = [str(path.absolute()) for path in paths]
-    facts = yield Import(
-        files, settings, "always" if as_flat else "allowed" if allow_flat else "never", output
-    )
-    yield Notice(facts["summary"])
-    return output
+    flat: Final = "always" if as_flat else "allowed" if allow_flat else "never"
+    yield Notice((yield from call(work.importing.import_pictures, paths, settings, flat, folder)))
+    return folder.path

@@ -1,13 +1,13 @@
-"""Tasks that upscale a panorama."""
+"""Choosing the size of a generated panorama, and enlarging it to that."""
 
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 from ...errors import Occupied, UserError
+from ...jobs import work
 from ...jobs.protocol import Notice
-from ...jobs.requests.setup import Download
-from ...jobs.requests.upscaling import Upscale
+from ...jobs.requests import call_engine
 from ...jobs.runner import Steps
 from ...panorama import store
 from ...panorama.reading.headers import check_size
@@ -17,17 +17,7 @@ from ...settings import (
     UpscaleSettings,
 )
 from ..setup import missing
-from .destinations import destination
-
-
-def upscale(
-    machine: MachineSettings, source: Path, settings: UpscaleSettings, output: Path | None = None
-) -> Steps[Path]:
-    record = store.read_record(source)
-    settings.output_size(*settings.start_size(record.width, record.height, record.origin.settings))
-    output = destination(machine, record.origin.title, output)
-    yield Upscale(machine, source, output, settings)
-    return output
+from .editing import upscale
 
 
 def check_upscalable(picture: Path, settings: UpscaleSettings) -> None:
@@ -90,7 +80,7 @@ def can_enlarge(machine: MachineSettings, size: ResolutionSettings) -> Steps[boo
     try:
         if machine.offline:
             raise UserError("The Fast upscaler is not downloaded.", "Run Set Up while online to get it.")
-        yield Download(machine, "fast")
+        yield from call_engine(work.setup.download, machine, "fast")
     except UserError as error:
         yield _stays_small(error)
         return False

@@ -5,20 +5,18 @@ from pathlib import Path
 
 from ...errors import UserError
 from ...files import scratch_folder
+from ...jobs import work
 from ...jobs.protocol import Notice
-from ...jobs.requests import Region
-from ...jobs.requests.building import BuildMesh
-from ...jobs.requests.viewpoints import DRAWN, MASK, DrawViewpoint, FinishViewpoint
+from ...jobs.requests import Region, call
 from ...jobs.runner import Steps
 from ...panorama import store
-from ...panorama.corrections.description import Corrections
+from ...panorama.corrections.description import UNCORRECTED, Corrections
 from ...panorama.rgbd import VIEWPOINT_TITLE
 from ...settings import MachineSettings, MeshSettings, RepaintSettings
 from ...settings.capturing import check_spot
 from ...settings.viewpoints import ViewpointSettings
-from ..setup import missing
 from .destinations import destination
-from .generating import repaint
+from .editing import can_inpaint, repaint
 
 # Metres. A spot any nearer is where the visitor stands already.
 LEAST_MOVE = 0.2
@@ -31,8 +29,7 @@ def viewpoint(
     spot: tuple[float, float],
     settings: ViewpointSettings,
     output: Path | None = None,
-    corrections: Corrections | None = None,
-    live_preview: bool = False,
+    corrections: Corrections = UNCORRECTED,
 ) -> Steps[Path]:
     """`spot` is in metres to the right of the eye and ahead of it. The model is used only if it is here."""
     check_spot(*spot)
@@ -41,29 +38,26 @@ def viewpoint(
             "That spot is where the world's eye is already.",
             "Choose another. In Blender, Shift+right-click the floor to put the 3D cursor there.",
         )
-    prompt = settings.prompt.strip() or store.read_panorama_record(source).origin.prompt or _ANY_PLACE
-    output = destination(machine, VIEWPOINT_TITLE, output)
+    prompt = settings.prompt.strip() or store.read_panorama_record(source).facts.prompt or _ANY_PLACE
+    folder, painted = destination(machine, VIEWPOINT_TITLE, output), None
     with scratch_folder() as draft:
-        mesh, guides = draft / "mesh.npz", draft / "corrections.npz"
-        (corrections or Corrections()).save(guides)
-        yield BuildMesh(source, _mesh_for(move), mesh, draft / store.SHAPE, draft / "depth view.png", guides)
-        wanting = float((yield DrawViewpoint(source, mesh, *spot, draft))["wanting"])
-        painted, lacks_model = None, bool(missing(machine, "pano")) and not settings.model
-        if wanting and settings.inpaint and not lacks_model:
+        drawn, mask, wanting = yield from call(
+            work.viewpoints.draw_view, source, corrections, _mesh_for(move), spot, draft
+        )
+        if wanting and can_inpaint(machine, settings):
             # With no feather, what is kept is not blended with the model's version of it.
             how = RepaintSettings.from_values(settings.values() | {"prompt": prompt, "feather": 0})
-            region = Region(draft / MASK)
-            painted = yield from repaint(machine, draft / DRAWN, how, region, draft / "painted", live_preview)
-        yield FinishViewpoint(source, draft, painted, output)
+            painted = yield from repaint(machine, drawn, how, Region(mask.astype("f4")), draft / "painted")
+        yield from call(work.viewpoints.finish_view, source, draft, painted, folder)
     share = f"{1 - wanting:.0%} of the new view was seen well"
     if painted or not wanting:
         yield Notice(f"{share}, and the rest is inpainted." if painted else f"{share}.")
     else:
-        remedy = " With LDM3D-pano set up, it would be inpainted." * lacks_model
+        remedy = " With LDM3D-pano set up, it would be inpainted." * settings.inpaint
         yield Notice(
             f"No model was used. {share}; the rest is stretched, or shows the layered mesh's fill.{remedy}"
         )
-    return output
+    return folder.path
 
 
 def _mesh_for(move: float) -> MeshSettings:

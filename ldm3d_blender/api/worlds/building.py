@@ -3,32 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...edits import Edit
 from ...errors import UserError
 from ...files import scratch_folder
+from ...jobs import work
 from ...jobs.protocol import Notice
-from ...jobs.requests.building import BuildMesh
+from ...jobs.requests import Region, call
 from ...jobs.runner import ApplyStep, Steps
 from ...panorama import library, store
-from ...panorama.corrections.description import Corrections
-from ...panorama.mesh.world_mesh import WorldMesh
+from ...panorama.corrections.description import UNCORRECTED, Corrections
+from ...panorama.mesh.world_mesh import BuiltFrom, WorldMesh
 from ...scene.guides.corrections import corrections_of
 from ...scene.guides.objects import note_guides
 from ...scene.viewport import first_look
 from ...scene.world import embedded, lifecycle
 from ...scene.world.arrival import WorldRef, current_scene, make_way, settle
-from ...scene.world.lifecycle import BuiltFrom
 from ...scene.world.linked import refuse_linked
+from ...settings import MachineSettings
 from ...settings.building import MeshSettings, ShapeSettings
+from ...settings.options import Settings
+from .. import panoramas
 
 if TYPE_CHECKING:
     from bpy.types import Object
 
 
 SPHERE = MeshSettings(mesh="sphere")
-UNCORRECTED = Corrections()
 
 
 def add(
@@ -42,10 +46,9 @@ def add(
 
     With `solve`, the folder's stored shape is set aside for a new one.
     """
-    with scratch_folder() as scratch:
-        mesh, built = yield from build_mesh(folder, settings, scratch, solve=solve)
-        yield ApplyStep(undo_step)
-        return (yield from _place(folder, mesh, settings, built, prepare))
+    mesh, built = yield from build_mesh(folder, settings, solve=solve)
+    yield ApplyStep(undo_step)
+    return (yield from _place(folder, mesh, settings, built, prepare))
 
 
 def swap(obj: Object, folder: Path) -> Steps[Object]:
@@ -63,6 +66,14 @@ def edit(obj: Object, make: Callable[[Path], Steps[Path]], undo_step: str) -> St
     return (yield from _swap(ref, settings, corrections, folder, undo_step))
 
 
+def apply_edit(
+    machine: MachineSettings, obj: Object, kind: Edit, settings: Settings, region: Region | None = None
+) -> Steps[Object]:
+    """Run one of `edits` on a world."""
+    make = partial(panoramas.edit, machine, kind, settings=settings, region=region)
+    return edit(obj, partial(make, corrections=corrections_of(obj)), kind.label)
+
+
 def rebuild(obj: Object, settings: MeshSettings, solve: ShapeSettings | None = None) -> Steps[None]:
     """Give a world another mesh. An edited mesh stays in the file, and returns when switched back to.
 
@@ -70,11 +81,8 @@ def rebuild(obj: Object, settings: MeshSettings, solve: ShapeSettings | None = N
     """
     refuse_linked(obj)
     ref, shape = WorldRef.to(obj), embedded.shape_file(obj)
-    with scratch_folder() as scratch:
-        mesh, built = yield from build_mesh(
-            unpack(obj, scratch), settings, scratch, corrections_of(obj), solve
-        )
-        yield ApplyStep("Solve Shape" if solve else "Rebuild World")
+    mesh, built = yield from build_again(obj, settings, corrections_of(obj), solve)
+    yield ApplyStep("Solve Shape" if solve else "Rebuild World")
     obj = found_again(ref)
     if not solve and embedded.shape_file(obj) not in (shape, built.shape):
         return (yield from rebuild(obj, settings))
@@ -97,46 +105,45 @@ def found_again(ref: WorldRef) -> Object:
 def _swap(
     ref: WorldRef, settings: MeshSettings, corrections: Corrections, folder: Path, undo_step: str
 ) -> Steps[Object]:
-    with scratch_folder() as scratch:
-        mesh, built = yield from build_mesh(folder, settings, scratch, corrections)
-        yield ApplyStep(undo_step)
-        if not (obj := ref.find()):
-            yield Notice(f"{ref.name} is not in this file, so the result was added as a new world.")
-            if built.corrections:
-                return (yield from add(folder, settings, undo_step))
-            return (yield from _place(folder, mesh, settings, built))
-        if embedded.panorama_name(obj) != ref.panorama:
-            yield Notice(f"{obj.name} was given another panorama meanwhile. The result is in History.")
-        elif lifecycle.mesh_settings(obj) != settings or corrections_of(obj).checksum() != built.corrections:
-            return (
-                yield from _swap(ref, lifecycle.mesh_settings(obj), corrections_of(obj), folder, undo_step)
-            )
-        else:
-            for note in lifecycle.replace_panorama(obj, folder, mesh, built):
-                yield Notice(note)
-            if built.corrections and embedded.record(obj).origin.parent != library.safe_name(ref.panorama):
-                yield Notice(f"{obj.name} keeps its corrections. Remove any that do not fit, under Correct.")
-        return obj
+    mesh, built = yield from build_mesh(folder, settings, corrections)
+    yield ApplyStep(undo_step)
+    if not (obj := ref.find()):
+        yield Notice(f"{ref.name} is not in this file, so the result was added as a new world.")
+        if built.corrections:
+            return (yield from add(folder, settings, undo_step))
+        return (yield from _place(folder, mesh, settings, built))
+    if embedded.panorama_name(obj) != ref.panorama:
+        yield Notice(f"{obj.name} was given another panorama meanwhile. The result is in History.")
+    elif lifecycle.mesh_settings(obj) != settings or corrections_of(obj).checksum() != built.corrections:
+        return (yield from _swap(ref, lifecycle.mesh_settings(obj), corrections_of(obj), folder, undo_step))
+    else:
+        for note in lifecycle.replace_panorama(obj, folder, mesh, built):
+            yield Notice(note)
+        if built.corrections and embedded.record(obj).origin.parent != library.safe_name(ref.panorama):
+            yield Notice(f"{obj.name} keeps its corrections. Remove any that do not fit, under Correct.")
+    return obj
 
 
 def build_mesh(
     folder: Path,
     settings: MeshSettings,
-    scratch: Path,
     corrections: Corrections = UNCORRECTED,
     solve: ShapeSettings | None = None,
 ) -> Steps[tuple[WorldMesh, BuiltFrom]]:
     store.read_panorama_record(folder)
-    mesh, shape, view = (scratch / name for name in ("mesh.npz", store.SHAPE, "depth view.png"))
-    corrections.save(scratch / "corrections.npz")
-    yield BuildMesh(folder, settings, mesh, shape, view, scratch / "corrections.npz", solve)
-    return WorldMesh.load(mesh), BuiltFrom(shape.read_bytes(), view.read_bytes(), corrections.checksum())
+    return (yield from call(work.building.build_mesh, folder, settings, corrections, solve))
+
+
+def build_again(
+    obj: Object, settings: MeshSettings, corrections: Corrections, solve: ShapeSettings | None = None
+) -> Steps[tuple[WorldMesh, BuiltFrom]]:
+    """From a world's panorama as it is now. The world is left unchanged."""
+    with scratch_folder() as scratch:
+        return (yield from build_mesh(unpack(obj, scratch), settings, corrections, solve))
 
 
 def mesh_for(obj: Object, settings: MeshSettings) -> Steps[WorldMesh]:
-    """Another mesh of a world as it is now, which is left unchanged."""
-    with scratch_folder() as scratch:
-        mesh, _ = yield from build_mesh(unpack(obj, scratch), settings, scratch, corrections_of(obj))
+    mesh, _ = yield from build_again(obj, settings, corrections_of(obj))
     return mesh
 
 

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 
 from ...files import scratch_folder
 from ...jobs.protocol import Notice
-from ...jobs.requests.capturing import Shoot
 from ...jobs.runner import ApplyStep, Steps
 from ...panorama import store
-from ...panorama.mesh.world_mesh import WorldMesh
-from ...panorama.rgbd import Origin
+from ...panorama.mesh.world_mesh import BuiltFrom, WorldMesh
+from ...panorama.rgbd import Pose
 from ...panorama.viewpoint.routes import routes
 from ...scene.blender import snapshot
 from ...scene.blender.context import view_layer
@@ -20,9 +19,8 @@ from ...scene.capture import placing
 from ...scene.tour import links, stops
 from ...scene.world import lifecycle, naming, placement, state
 from ...scene.world.arrival import current_scene, select_only
-from ...scene.world.lifecycle import BuiltFrom
 from ...settings import MachineSettings, MeshSettings
-from ...settings.capturing import CaptureSettings, SceneRemixSettings
+from ...settings.capturing import CaptureSettings, SceneRemixSettings, Shoot
 from ..panoramas import capturing
 from .building import SPHERE, build_mesh
 
@@ -38,7 +36,6 @@ def capture(
     points: Sequence[Sequence[float]] = (),
     objects: Sequence[Object] = (),
     look: SceneRemixSettings | None = None,
-    live_preview: bool = False,
 ) -> Steps[list[Object]]:
     """Capture the current scene from `points` in world space and from `objects`, or else the 3D cursor.
 
@@ -57,7 +54,7 @@ def capture(
             is_snapshot=True,
             gpu_backend=snapshot.gpu_backend(),
         )
-        made = yield from capturing.capture(machine, shoot, settings, look, None, live_preview)
+        made = yield from capturing.capture(machine, shoot, settings, look)
     built = yield from _build(made.folders, SPHERE)
     yield ApplyStep("Generate from My Scene" if look else "Capture Scene")
     source = placing.source_of(current_scene())
@@ -66,36 +63,34 @@ def capture(
     yield Notice(f"Captured into {scene.name}. Press Look from Eye. {source.name} is as it was.")
     for remark in made.remarks:
         yield Notice(remark)
-    return (yield from _place(scene, built, made.origins, SPHERE))
+    return (yield from _place(scene, built, SPHERE))
 
 
 def add_captures(made: capturing.Captured, settings: MeshSettings) -> Steps[list[Object]]:
     """Add captured panoramas to the current scene, each where it was taken."""
     built = yield from _build(made.folders, settings)
     yield ApplyStep("Add Captures")
-    return (yield from _place(current_scene(), built, made.origins, settings))
+    return (yield from _place(current_scene(), built, settings))
 
 
 def _build(folders: list[Path], settings: MeshSettings) -> Steps[list[_Built]]:
     built = []
     for folder in folders:
-        with scratch_folder() as scratch:
-            built.append((folder, *(yield from build_mesh(folder, settings, scratch))))
+        built.append((folder, *(yield from build_mesh(folder, settings))))
     return built
 
 
-def _place(
-    scene: Scene, built: list[_Built], origins: list[Origin], settings: MeshSettings
-) -> Steps[list[Object]]:
+def _place(scene: Scene, built: list[_Built], settings: MeshSettings) -> Steps[list[Object]]:
     worlds, earlier = [], state.worlds(scene)
-    for origin, (folder, mesh, built_from) in zip(origins, built, strict=True):
+    poses = [pose for folder, *_ in built if (pose := store.read_record(folder).facts.pose)]
+    for pose, (folder, mesh, built_from) in zip(poses, built, strict=True):
         worlds.append(world := lifecycle.add_world(scene, folder, mesh, settings, built_from))
         naming.note_first_name(world)
-        placing.put_in_place(scene, world, origin)
+        placing.put_in_place(scene, world, pose)
         if old := placing.take_over(scene, world, earlier):
             yield Notice(f"Hid {old.name}, which stood in the same place. It is still in the Outliner.")
     if len(worlds) > 1:
-        _link(scene, worlds, origins, [folder for folder, *_ in built])
+        _link(scene, worlds, poses, [folder for folder, *_ in built])
     if others := [old.name for old in earlier if not old.hide_get(view_layer=view_layer(scene))]:
         yield Notice(f"Earlier worlds are exported too, unless you delete them: {', '.join(others)}.")
     if others or stops.stop_of(scene, worlds[0]):
@@ -104,14 +99,14 @@ def _place(
     return worlds
 
 
-def _link(scene: Scene, worlds: list[Object], origins: list[Origin], captures: list[Path]) -> None:
+def _link(scene: Scene, worlds: list[Object], poses: list[Pose], captures: list[Path]) -> None:
     stops.show_all(scene)
-    for world, origin in zip(worlds, origins, strict=True):
+    for world, pose in zip(worlds, poses, strict=True):
         if not stops.stop_of(scene, world):
             stop = stops.make_stop(scene, world)
-            stop.name = origin.settings["spot"] or stop.name
+            stop.name = pose.marker or stop.name
     distances = [stored.shape.distance for stored in map(store.load_shape, captures) if stored]
-    for a, b, in_sight in routes(origins, distances):
+    for a, b, in_sight in routes(poses, distances):
         for here, there in ((worlds[a], worlds[b]), (worlds[b], worlds[a])):
             if links.are_linked(scene, here, there):
                 continue

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -11,8 +10,9 @@ import numpy as np
 
 from ...errors import UserError
 from ...files import scratch_folder
+from ...jobs import work
 from ...jobs.protocol import Notice
-from ...jobs.requests.building import FitRoom
+from ...jobs.requests import call
 from ...jobs.runner import ApplyStep, Steps
 from ...panorama.corrections.description import Corrections, RegionCorrection
 from ...scene.blender.context import is_linked
@@ -21,7 +21,7 @@ from ...scene.guides.corrections import can_follow, corrections_of, is_behind, r
 from ...scene.world import embedded, lifecycle
 from ...scene.world.arrival import WorldRef
 from ...scene.world.linked import refuse_linked
-from .building import build_mesh, found_again, unpack
+from .building import build_again, found_again, unpack
 
 if TYPE_CHECKING:
     from bpy.types import Object
@@ -66,15 +66,15 @@ def fit_room(obj: Object) -> Steps[Object]:
         raise UserError(f"{fitted[0].name} already fits this room.", "Edit it, or remove it and fit again.")
     ref = WorldRef.to(obj)
     with scratch_folder() as scratch:
-        plan = json.loads((yield FitRoom(unpack(obj, scratch)))["plan"])
+        plan = yield from call(work.building.fit_room, unpack(obj, scratch))
     yield ApplyStep()
     obj = found_again(ref)
     now, made = corrections_of(obj), []
 
     def keep(world: Object) -> None:
-        made.append(objects.add_room(world, **plan))
+        made.append(objects.add_room(world, plan.corners, plan.ceiling))
 
-    added = objects.room_triangles(**plan)
+    added = objects.room_triangles(plan.corners, plan.ceiling)
     yield from _correct(obj, replace(now, guides=(*now.guides, added)), "Fit Room", keep)
     return made[0]
 
@@ -127,8 +127,7 @@ def _correct(obj: Object, wanted: Corrections, undo_step: str, keep: Callable[[O
     """Build the mesh for `wanted`, then call `keep`, which makes those the world's own corrections."""
     _check(obj)
     ref, settings, shape = WorldRef.to(obj), lifecycle.mesh_settings(obj), embedded.shape_file(obj)
-    with scratch_folder() as scratch:
-        mesh, built = yield from build_mesh(unpack(obj, scratch), settings, scratch, wanted)
+    mesh, built = yield from build_again(obj, settings, wanted)
     yield ApplyStep(undo_step)
     obj = found_again(ref)
     keep(obj)

@@ -11,8 +11,9 @@ from ...errors import UserError
 from ...files import check_writable, scratch_folder, staged
 from ...gltf import geometry, tour
 from ...gltf.glb import Glb
+from ...jobs import work
 from ...jobs.protocol import Progress
-from ...jobs.requests.exporting import EncodePictures, Picture
+from ...jobs.requests import call
 from ...jobs.runner import ApplyStep, Steps
 from ...panorama.mesh.world_mesh import WorldMesh
 from ...scene.blender.context import metres_per_unit
@@ -26,6 +27,7 @@ from ...scene.tour import extras
 from ...scene.world import lifecycle
 from ...scene.world.arrival import Destination
 from ...settings import ExportSettings, MeshSettings
+from ...settings.exporting import Picture
 from ...settings.targets import BUDGETS
 from . import export_cache
 from .building import fingerprint, mesh_for
@@ -188,7 +190,7 @@ class _Export:
         casters = [corners for each in props for corners in each.casters]
         wanted = dict(self._pictures(contents.stops[stop].worlds[number], mesh, glb, casters))
         if lacking := [picture for picture in wanted.values() if not picture.target.exists()]:
-            yield EncodePictures(*lacking)
+            yield from call(work.exporting.encode_pictures, lacking)
         jpegs = {role: picture.target for role, picture in wanted.items()}
         writer.put_pictures(glb, jpegs)
         return _World(glb, mesh, jpegs)

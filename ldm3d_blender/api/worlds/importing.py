@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ...edits import ESTIMATE_DEPTH
 from ...jobs.protocol import Notice
 from ...jobs.runner import Steps
 from ...panorama import store
 from ...settings import EstimateSettings, ImportSettings, MachineSettings
 from .. import panoramas
-from .building import add, edit
+from .building import add, apply_edit
 
 if TYPE_CHECKING:
     from bpy.types import Object
@@ -29,5 +29,4 @@ def import_world(
     if not panoramas.wants_estimate(machine, folder):
         return obj
     yield Notice("Estimating its depth with Depth Anything.")
-    estimate = partial(panoramas.estimate_depth, machine, settings=EstimateSettings())
-    return (yield from edit(obj, estimate, "Estimate Depth"))
+    return (yield from apply_edit(machine, obj, ESTIMATE_DEPTH, EstimateSettings()))

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from ...errors import UserError
 from ...files import check_writable, scratch_folder, staged
-from ...jobs.requests.rendering import RenderPicture
+from ...jobs import work
+from ...jobs.requests import call
 from ...jobs.runner import Steps
 from ...scene.export.photographer import blender_command
 from ...settings import ExportSettings, MeshSettings
@@ -31,5 +32,5 @@ def render(
             glb = scratch / "scene.glb"
             remarks = (yield from export(glb, exporting, mesh, settings.stop)).remarks()
         with staged(path.absolute(), overwrite) as partial:
-            yield RenderPicture(glb, settings, blender_command(), partial)
+            yield from call(work.rendering.render, glb, settings, blender_command(), partial)
     return remarks

@@ -36,7 +36,6 @@ def add_viewpoint(
     obj: Object,
     point: Sequence[float],
     settings: ViewpointSettings,
-    live_preview: bool = False,
 ) -> Steps[Object]:
     """A new stop on the floor of the world `obj`, at or under `point` in world space, linked both ways."""
     refuse_linked(obj)
@@ -44,7 +43,7 @@ def add_viewpoint(
     right, ahead, _ = (placement.floor_frame(obj).inverted_safe() @ Vector(point))[:]
     with scratch_folder() as scratch:
         source, guides = unpack(obj, scratch), corrections_of(obj)
-        folder = yield from viewpoint(machine, source, (right, ahead), settings, None, guides, live_preview)
+        folder = yield from viewpoint(machine, source, (right, ahead), settings, None, guides)
     if was_edited:
         yield Notice(f"It is drawn from the shape of {ref.name}, without the edits to its mesh.")
     return (yield from add_beside(ref, folder, mesh))
@@ -52,13 +51,13 @@ def add_viewpoint(
 
 def add_beside(ref: WorldRef, folder: Path, settings: MeshSettings) -> Steps[Object]:
     """Add the viewpoint in `folder` where it stands in the world that it was drawn from, and show it."""
-    with scratch_folder() as scratch:
-        mesh, built = yield from build_mesh(folder, settings, scratch)
+    mesh, built = yield from build_mesh(folder, settings)
     yield ApplyStep(_UNDO_STEP)
     if not (source := ref.find()):
         yield Notice(f"{ref.name} is not in this file, so the viewpoint was added as a world of its own.")
         return (yield from add(folder, settings, _UNDO_STEP))
-    scene, spot = scene_of(source), store.read_record(folder).origin.settings["spot"]
+    scene, spot = scene_of(source), store.read_record(folder).facts.offset
+    assert spot
     stops.show_alone(scene, source)
     world = lifecycle.add_world(scene, folder, mesh, settings, built)
     world.matrix_basis = placement.floor_frame(source) @ Matrix.Translation(spot)

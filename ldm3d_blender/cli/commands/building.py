@@ -31,7 +31,7 @@ def build(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
                 machine, folder, read(EstimateSettings, arguments), output.folder
             )
             yield Notice("Estimated the depth with Depth Anything.")
-        elif store.read_record(folder).origin.operation == "dome":
+        elif not store.read_record(folder).facts.has_depth:
             yield Notice("Add --estimate to estimate its depth; that downloads a 99 MB model once.")
         yield from output.write_from(folder)
 

@@ -10,10 +10,9 @@ from ...api.panoramas import capturing
 from ...errors import UserError
 from ...files import staged
 from ...jobs.protocol import Notice
-from ...jobs.requests.capturing import Shoot
 from ...jobs.runner import Steps
 from ...settings import MachineSettings
-from ...settings.capturing import CaptureSettings, SceneRemixSettings
+from ...settings.capturing import CaptureSettings, SceneRemixSettings, Shoot
 from ..flags import Command, add_flags, read
 from ..output import checked_output, output_flags
 

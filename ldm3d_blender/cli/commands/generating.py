@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...api import panoramas
 from ...api.panoramas.upscaling import can_enlarge, enlarged_if_possible, intended_size
+from ...edits import REMIX, REPAINT
 from ...errors import UserError
 from ...files import scratch_folder
 from ...jobs.requests import Region
@@ -84,8 +85,8 @@ def _repaint_flags(parser: ArgumentParser) -> None:
 def repaint(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
     settings, output = read(RepaintSettings, arguments), checked_output(arguments)
     region = Region(arguments.mask) if arguments.mask else Region(None, *arguments.look)
-    if region.mask:
-        check_size(region.mask)
+    if arguments.mask:
+        check_size(arguments.mask)
     with scratch_folder() as scratch:
         source = yield from read_source(machine, arguments, scratch)
         made = yield from panoramas.repaint(machine, source, settings, region, output.folder)
@@ -94,10 +95,6 @@ def repaint(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
 
 COMMANDS = (
     Command("generate", "Make a world from a prompt", generate, (_generate_flags, output_flags)),
-    Command(
-        "remix", "Rework a panorama with a new prompt", remix, (_remix_flags, source_flags, output_flags)
-    ),
-    Command(
-        "repaint", "Change one region of a panorama", repaint, (_repaint_flags, source_flags, output_flags)
-    ),
+    Command("remix", REMIX.summary, remix, (_remix_flags, source_flags, output_flags)),
+    Command("repaint", REPAINT.summary, repaint, (_repaint_flags, source_flags, output_flags)),
 )

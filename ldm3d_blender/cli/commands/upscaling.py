@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from ...api import panoramas
+from ...edits import UPSCALE
 from ...files import scratch_folder
 from ...jobs.runner import Steps
 from ...settings import MachineSettings, UpscaleSettings
@@ -28,8 +29,4 @@ def upscale(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
         yield from output.write_from(made) if settings.upscaler == "fast" else write_made(output, made)
 
 
-COMMANDS = (
-    Command(
-        "upscale", "Enlarge a panorama or a flat pair", upscale, (source_flags, _upscale_flags, output_flags)
-    ),
-)
+COMMANDS = (Command("upscale", UPSCALE.summary, upscale, (source_flags, _upscale_flags, output_flags)),)

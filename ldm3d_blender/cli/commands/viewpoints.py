@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from pathlib import Path
 
-from ...api.panoramas import depth, viewpoints
+from ...api.panoramas import solve, viewpoints
 from ...files import scratch_folder, staged
 from ...jobs.protocol import Notice
 from ...jobs.runner import Steps
@@ -26,7 +26,7 @@ def viewpoint(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
     with scratch_folder() as scratch:
         source = yield from read_source(machine, arguments, scratch)
         if output.solve:
-            source = yield from depth.solve(source, output.solve, scratch / "solved")
+            source = yield from solve(source, output.solve, scratch / "solved")
         folder = None if output.is_world else output.path
         made = yield from viewpoints.viewpoint(machine, source, tuple(arguments.at), settings, folder)
         if output.is_world:

@@ -15,6 +15,7 @@ from ...errors import UserError
 from ...imaging.arrays import Floats
 from ...panorama.rgbd import DepthMeaning, Origin, Rgbd
 from ...panorama.shape import tangent_views
+from ...panorama.source import Source
 from ...progress import Reporter
 from ...settings import EstimateSettings, MachineSettings
 from ..models import hub
@@ -30,6 +31,14 @@ MEAN, SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 MOST_ROWS = 1024
 NEAREST_METRES = 0.25
 MEANING = DepthMeaning("disparity", "bright", zero="sky")
+
+
+def run(source: Source, settings: EstimateSettings, machine: MachineSettings, reporter: Reporter) -> Rgbd:
+    made = estimate_depth(source.rgbd, settings, machine, reporter)
+    if source.rgbd.meaning.kind != "estimated":
+        return made
+    # LDM3D's own depth was drawn together with the colour, so the solve weighs both.
+    return replace(source.rgbd, origin=made.origin, second_depth=made.depth)
 
 
 def estimate_depth(
@@ -48,8 +57,7 @@ def estimate_depth(
     reporter.progress("Merging the views")
     disparity = tangent_views.merge(estimates, min(len(source.color), MOST_ROWS), reporter)
     depth = (disparity / min(float(disparity.max()), 1 / NEAREST_METRES)).clip(0, 1)
-    title, prompt = source.origin.title, source.origin.prompt
-    origin = Origin("estimate", title, prompt, settings.values(), found.name, found.revision)
+    origin = Origin("estimate", settings=settings.values(), model=found.name, revision=found.revision)
     return replace(source, depth=depth, meaning=MEANING, origin=origin)
 
 

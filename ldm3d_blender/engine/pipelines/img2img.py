@@ -12,10 +12,12 @@ from ...imaging.arrays import PANORAMA, Floats, Size
 from ...imaging.resample import BICUBIC, resize
 from ...panorama.rgbd import Origin, Rgbd
 from ...panorama.shape.distances import Shape
+from ...panorama.source import Source
 from ...progress import Reporter
-from ...settings import GenerateSettings, RemixSettings, RepaintSettings
+from ...settings import GenerateSettings, MachineSettings, RemixSettings, RepaintSettings
 from ..models.cache import ModelCache
 from ..models.model import Model
+from ..models.warm import warm_models
 from ..sampling import preview
 from ..sampling.loop import Denoiser, Projection, sample
 from ..sampling.schedule import Step, step_count
@@ -29,12 +31,17 @@ SHAPE = LATENT_SHAPE[2] * LATENT, LATENT_SHAPE[3] * LATENT
 HOLD_TIMESTEPS = 900, 700, 500
 
 
+def run(source: Source, settings: RemixSettings, machine: MachineSettings, reporter: Reporter) -> Rgbd:
+    shape = source.shape if settings.keep_shape else None
+    return remix(source.rgbd, settings, warm_models(machine), reporter, shape)
+
+
 def remix(
     source: Rgbd, settings: RemixSettings, models: ModelCache, reporter: Reporter, shape: Shape | None = None
 ) -> Rgbd:
     """At the source's size, or else 1024×512 if that is larger, and with LDM3D's own kind of depth.
 
-    Given the source's `shape`, the model is held to it, and the result has the source's depth.
+    Given the source's `shape`, the model is held to it.
     """
     require_panorama(source, "remixed")
     settings = replace(settings.with_seed(), steps=step_count(settings))
@@ -51,9 +58,7 @@ def remix(
     made, size = models.run(PANO, settings, reporter, job), source.color.shape[:2]
     if not settings.reference and size[1] > SHAPE[1]:
         made = brought_to(made, size, models.machine, reporter)
-    if source.exr:
-        reporter.notice("A remix has no HDR colour, so it lights the scene from its 8 bits.")
-    return replace(source, color=made.color, origin=made.origin, exr=None) if shape else made
+    return made
 
 
 def require_panorama(source: Rgbd, treated: str) -> None:

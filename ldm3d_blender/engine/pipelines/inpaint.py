@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 
 from ...catalog import PANO, SR
 from ...errors import UserError
@@ -18,11 +19,13 @@ from ...imaging.resample import BICUBIC, BILINEAR, BOX, resize
 from ...panorama.masks import feathered
 from ...panorama.rgbd import Origin, Rgbd
 from ...panorama.shape.distances import Shape
+from ...panorama.source import Source
 from ...progress import Reporter
-from ...settings import RepaintSettings, UpscaleSettings
+from ...settings import MachineSettings, RepaintSettings, UpscaleSettings
 from ...settings.upscaling import MAX_UPSCALED_SIDE
 from ..models.cache import ModelCache
 from ..models.model import Model
+from ..models.warm import warm_models
 from ..sampling.schedule import step_count
 from ..sampling.tiling import LATENT
 from .img2img import SHAPE, img2img, model_picture, require_panorama
@@ -36,6 +39,11 @@ CONTEXT = 8
 DEPTH_RAMP = 1.5
 # Normalised depth below which new depth is sky, in a panorama that marks its sky.
 SKY = 0.02
+
+
+def run(source: Source, settings: RepaintSettings, machine: MachineSettings, reporter: Reporter) -> Rgbd:
+    assert source.mask is not None
+    return repaint(source.rgbd, source.mask, settings, warm_models(machine), reporter)
 
 
 def repaint(
@@ -61,7 +69,7 @@ def repaint(
     # With the region turned to the middle, the seam is no special place.
     turn = _turn_to_middle(weight)
     old, region = np.roll(model_picture(source, depth), turn, axis=-1), np.roll(weight, turn, axis=-1)
-    new, origin = inpainted(source.origin, old, region, settings, models, reporter, holds_depth=bool(shape))
+    new, origin = inpainted(old, region, settings, models, reporter, holds_depth=bool(shape))
     planes = sharpened(new, region, source.color.shape[1] / SHAPE[1], settings, models, reporter)
     planes = [np.roll(plane, -turn * plane.shape[1] // SHAPE[1], axis=1) for plane in planes]
 
@@ -70,14 +78,16 @@ def repaint(
     fitted = (resize(plane, share.shape, PANORAMA) for plane in planes[:3])
     color = blend_color(source.color, fitted, share, reporter)
     if isinstance(depth, Shape):
-        return replace(source, color=color, origin=origin, exr=None)
+        return replace(source, color=color, origin=origin)
     share = _share(mask, weight, source.depth.shape, settings) * _inward_ramp(weight, source.depth.shape)
     reporter.check_cancelled()
-    return Rgbd(color, _blend_depth(source.depth, depth, planes[3], share), source.meaning, origin)
+    blended = _blend_depth(source.depth, depth, planes[3], share)
+    return replace(
+        source, color=color, depth=blended, origin=origin, objects=_left_of(source.objects, weight)
+    )
 
 
 def inpainted(
-    was: Origin,
     old: Floats,
     region: Floats,
     settings: RepaintSettings,
@@ -91,14 +101,17 @@ def inpainted(
     def job(model: Model) -> tuple[Floats, Origin]:
         change_map = F.max_pool2d(torch.from_numpy(region)[None, None], LATENT)
         new = img2img(model, old, settings, reporter, change_map, holds_depth, is_flat)[0].numpy()
-        # Most of the detail is still that of whatever enlarged the source.
-        made_with = settings.values() | {"upscaler": was.settings.get("upscaler", "")}
-        return new, Origin("repaint", was.title, was.prompt, made_with, model.name, model.revision)
+        return new, Origin("repaint", settings=settings.values(), model=model.name, revision=model.revision)
 
     new, origin = models.run(PANO, settings, reporter, job)
     # The autoencoder changes even what was held. Its error around the region is taken out of the inside too.
     new += [push_pull(error, region == 0, "none" if is_flat else PANORAMA, relax=8) for error in old - new]
     return list(new.clip(0, 1)), origin
+
+
+def _left_of(objects: NDArray[np.uint16] | None, weight: Floats) -> NDArray[np.uint16] | None:
+    """The labels, less what has been painted over."""
+    return None if objects is None else objects * (resize(weight, objects.shape, PANORAMA, BILINEAR) < 0.5)
 
 
 def _weight(mask: Floats, feather: float) -> Floats:

@@ -13,11 +13,13 @@ from ...panorama.sampling import sample
 from ...panorama.shape.distances import Shape, sky_mask
 from ...panorama.shape.dome import DOME_RADIUS
 from ...panorama.shape.tangent_views import View
+from ...panorama.source import Source
 from ...panorama.sphere import direction, latitudes, longitudes
 from ...progress import Reporter
-from ...settings import RepaintSettings
+from ...settings import MachineSettings, RepaintSettings
 from ...settings.repairing import PoleSettings, RepairSettings, SeamSettings
 from ..models.cache import ModelCache
+from ..models.warm import warm_models
 from ..sampling.schedule import step_count
 from .img2img import SHAPE, color_planes
 from .inpaint import blend_color, inpainted, repaint, sharpened
@@ -35,12 +37,24 @@ EITHER = "photo looking straight up"
 UNWANTED = "tripod, feet, people, text, logo, circle, swirl, starburst, fisheye"
 
 
+def run_seam(source: Source, settings: SeamSettings, machine: MachineSettings, reporter: Reporter) -> Rgbd:
+    return fix_seam(source.rgbd, source.shape, settings, warm_models(machine), reporter)
+
+
+def run_floor(source: Source, settings: PoleSettings, machine: MachineSettings, reporter: Reporter) -> Rgbd:
+    return fix_pole(source.rgbd, source.shape, False, settings, warm_models(machine), reporter)
+
+
+def run_sky(source: Source, settings: PoleSettings, machine: MachineSettings, reporter: Reporter) -> Rgbd:
+    return fix_pole(source.rgbd, source.shape, True, settings, warm_models(machine), reporter)
+
+
 def fix_seam(
     source: Rgbd, shape: Shape, settings: SeamSettings, models: ModelCache, reporter: Reporter
 ) -> Rgbd:
     """Repaints a strip from pole to pole, with the model held to `shape`."""
     strip = np.broadcast_to(abs(longitudes(SHAPE[1])) > np.radians(180 - SEAM_REACH), SHAPE)
-    place = source.origin.place_prompt or "a place"
+    place = source.facts.prompt or "a place"
     return repaint(source, strip.astype(np.float32), _repainting(settings, place), models, reporter, shape)
 
 
@@ -68,7 +82,7 @@ def fix_pole(
 
     how = _repainting(settings, _overhead(float(np.median(distance[region > 0]))) if is_zenith else FLOOR)
     how = replace(how, seamless=False, negative_prompt="" if settings.prompt.strip() else UNWANTED)
-    new, origin = inpainted(source.origin, old, region, how, models, reporter, is_flat=True)
+    new, origin = inpainted(old, region, how, models, reporter, is_flat=True)
     # At the middle of the view, this many pixels are as fine as the panorama's.
     needed = width / np.pi
     planes = sharpened(new, region, needed / SIDE, how, models, reporter)
@@ -84,7 +98,7 @@ def fix_pole(
     cap = (bilinear(resize(plane, (side, side), "none"), x, y) for plane in planes[:3])
     color = source.color.copy()
     color[rows] = blend_color(color[rows], cap, np.broadcast_to(shares[rows, None], x.shape), reporter)
-    return replace(source, color=color, origin=origin, exr=None)
+    return replace(source, color=color, origin=origin)
 
 
 def _overhead(metres: float) -> str:

@@ -9,7 +9,7 @@ from torch import Tensor
 from ...catalog import PANO
 from ...imaging.arrays import Bytes, Floats, Wrap
 from ...imaging.color import quantise
-from ...panorama.rgbd import Origin, Rgbd
+from ...panorama.rgbd import Facts, Origin, Rgbd
 from ...progress import Reporter
 from ...settings import GenerateSettings
 from ..models.cache import ModelCache
@@ -71,4 +71,4 @@ def _generate(model: Model, settings: GenerateSettings, reporter: Reporter) -> R
     color, depth = color_and_depth(model.decode(latents, wrap=wrap, reporter=reporter))
     title = " ".join(settings.prompt.split())
     origin = Origin("generate", title, settings.prompt, settings.values(), model.name, model.revision)
-    return Rgbd(color, depth, origin=origin)
+    return Rgbd(color, depth, origin=origin, facts=Facts(settings.prompt))

@@ -3,7 +3,6 @@
 import json
 import zlib
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -48,11 +47,13 @@ class Corrections:
         parts += [to_json(self.regions).encode()] * bool(self.regions)
         return "".join(sorted(f"{zlib.crc32(part):08x}" for part in parts))
 
-    def save(self, path: Path) -> None:
-        np.savez(path, np.array(to_json(self.regions)), *self.guides)
 
-    @classmethod
-    def load(cls, path: Path) -> "Corrections":
-        with np.load(path) as saved:
-            regions, *guides = saved.values()
-        return cls(tuple(guides), from_json(regions.item()))
+UNCORRECTED = Corrections()
+
+
+@dataclass(frozen=True)
+class RoomPlan:
+    """Metres, with the eye above the origin. `corners` are (x, y), clockwise from above."""
+
+    corners: list[list[float]]
+    ceiling: float

@@ -1,13 +1,12 @@
 """The floor plan and ceiling of a solved shape, for Fit Room."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ...errors import UserError
 from ...imaging.arrays import Doubles
 from ..shape.distances import Shape
 from ..shape.structure.walls import REACHES, Wall, fit_walls
+from .description import RoomPlan
 from .fitting import LEAST_SAMPLES, Samples, refined, weighted_median
 
 # Metres above the floor: lower down, upright things are mostly furniture.
@@ -18,14 +17,6 @@ ON_WALL = 0.05
 LEAST_CEILING = 0.3
 # Walls whose lines cross within this angle of where they change over meet there.
 CORNER_PLAY = np.radians(8)
-
-
-@dataclass(frozen=True)
-class RoomPlan:
-    """Metres, with the eye above the origin. `corners` are (x, y), clockwise from above."""
-
-    corners: list[list[float]]
-    ceiling: float
 
 
 def room_plan(shape: Shape) -> RoomPlan:

@@ -42,7 +42,7 @@ class WorldMesh:
         return int((self.face_sizes - 2).sum())
 
     def save(self, path: Path) -> None:
-        """Write an .npz, to hand the mesh from a job to Blender."""
+        """Write an .npz, as the export's cache does."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
         np.savez(path, **{name: value for name, value in values.items() if value is not None})
 
@@ -50,3 +50,12 @@ class WorldMesh:
     def load(cls, path: Path) -> "WorldMesh":
         with np.load(path) as saved:
             return cls(**{name: value if value.ndim else value.item() for name, value in saved.items()})
+
+
+@dataclass(frozen=True)
+class BuiltFrom:
+    """The stored shape of a mesh and a picture of its distances, as PNGs, and its corrections' checksum."""
+
+    shape: bytes | None = None
+    depth_view: bytes | None = None
+    corrections: str = ""

@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import UserError
 from ...imaging.resample import nearest
 from ...settings import ImportSettings
-from ..rgbd import Origin, Rgbd
+from ..rgbd import Facts, Origin, Rgbd
 from ..shape.dome import DOME_RADIUS, dome
 from . import cube_maps, doubts, layout, partial
 from .decoding import decode
@@ -154,10 +154,7 @@ def _as_panorama(pair: _Pair, settings: ImportSettings) -> Reading:
     color, origin, depth = srgb(pair.color), Origin(title=pair.title), pair.depth
     palette = _palette(depth, settings) if depth else "grey"
     if covered:
-        color, origin = (
-            partial.completed(color, covered),
-            replace(origin, settings={"covered": list(covered)}),
-        )
+        color = partial.completed(color, covered)
         note = (
             f"It covers {360 * covered[2]:.0f}°×{180 * covered[3]:.0f}°; the rest is filled in, for Repaint. "
         )
@@ -178,9 +175,11 @@ def _as_panorama(pair: _Pair, settings: ImportSettings) -> Reading:
                 "Choose its own depth, neither turned nor mirrored, or import the picture alone."
             )
         return pair.reading(
-            Rgbd(color, found.values, found.meaning, origin), described(found, palette), *lines
+            Rgbd(color, found.values, found.meaning, origin, facts=Facts(covered=covered)),
+            described(found, palette),
+            *lines,
         )
-    rgbd = replace(dome(color, pair.title), origin=replace(origin, operation="dome"))
+    rgbd = replace(dome(color, pair.title), facts=Facts(has_depth=False, covered=covered))
     shape = f"this is a level floor blending into a dome {DOME_RADIUS:g} m away."
     if not depth:
         return pair.reading(rgbd, f"No depth was given, so {shape}")

@@ -4,11 +4,18 @@ Nothing is mirrored or invented. Lines that just miss each other are bent to mee
 spread out by multi-band blending.
 """
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from ...imaging.arrays import Bytes, Floats
 from ...imaging.filters import smoothstep, windows
+from ...progress import Reporter
+from ...settings import MachineSettings
+from ...settings.options import Settings
+from ..rgbd import Origin, Rgbd
+from ..source import Source
 
 # Rows at which the edges are compared. LDM3D draws this many.
 ROWS = 512
@@ -28,6 +35,17 @@ PEDESTAL = 0.15
 STANDS_OUT = 1.4
 # The most columns that are taken for spoilt on either side, for each ROWS of height.
 SPOILT = 2
+
+
+def run(source: Source, settings: Settings, machine: MachineSettings, reporter: Reporter) -> Rgbd:
+    """Fix Seam without a model."""
+    reporter.progress("Blending the seam")
+    made = replace(source.rgbd, origin=Origin())
+    if not has_seam(made.color):
+        reporter.notice("The edges meet already, so nothing changed.")
+        return made
+    reporter.notice("The seam was blended away, with no model.")
+    return replace(made, color=blend_seam(made.color))
 
 
 def has_seam(color: Bytes) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...imaging.arrays import Bytes, Floats
-from ..rgbd import DepthMeaning, Origin, Rgbd
+from ..rgbd import DepthMeaning, Facts, Origin, Rgbd
 from ..sphere import EYE_HEIGHT, latitudes
 
 # Metres. Far enough for the sky to sit nearly still as the head moves, and near enough that things
@@ -17,7 +17,8 @@ DEPTH_HEIGHT = 512
 def dome(color: Bytes, title: str) -> Rgbd:
     disparity = EYE_HEIGHT / dome_distances(np.sin(latitudes(DEPTH_HEIGHT)), EYE_HEIGHT, DOME_RADIUS, BEND)
     depth = np.repeat(disparity.clip(0, 1).astype(np.float32)[:, None], 2 * DEPTH_HEIGHT, axis=1)
-    return Rgbd(color, depth, DepthMeaning("disparity", "bright", EYE_HEIGHT), Origin("dome", title))
+    meaning = DepthMeaning("disparity", "bright", EYE_HEIGHT)
+    return Rgbd(color, depth, meaning, Origin("dome", title), facts=Facts(has_depth=False))
 
 
 def dome_distances(rise: Floats, eye_height: float, radius: float, bend: float = np.inf) -> Floats:

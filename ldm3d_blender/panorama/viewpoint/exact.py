@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...imaging.arrays import Bytes, Floats
-from ..rgbd import LEAST_VALUE, DepthMeaning, Origin, Rgbd
+from ..rgbd import LEAST_VALUE, DepthMeaning, Facts, Origin, Rgbd
 from ..shape.distances import DEFAULT_FAR, SKY_DISTANCE, Shape, sky_mask
 from ..shape.measured.floor import find_plane
 from ..shape.measured.levelling import MAX_FAR
@@ -14,11 +14,11 @@ from ..sphere import EYE_HEIGHT, latitudes
 TALLEST = 2.5
 
 
-def exact_panorama(color: Bytes, shape: Shape, origin: Origin) -> tuple[Rgbd, StoredShape]:
+def exact_panorama(color: Bytes, shape: Shape, origin: Origin, facts: Facts) -> tuple[Rgbd, StoredShape]:
     """With linear depth in metres up to the shape's `far`, and 0 for the sky."""
     depth = np.where(shape.is_sky, 0, (shape.distance / shape.far).clip(LEAST_VALUE, 1))
     meaning = DepthMeaning("linear", "dark", shape.far, "sky")
-    rgbd = Rgbd(color, depth.astype(np.float32), meaning, origin)
+    rgbd = Rgbd(color, depth.astype(np.float32), meaning, origin, facts=facts)
     return rgbd, StoredShape.of(shape, rgbd.depth)
 
 

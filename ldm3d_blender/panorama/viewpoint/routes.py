@@ -6,19 +6,19 @@ from itertools import combinations
 import numpy as np
 
 from ...imaging.arrays import Floats
-from ..rgbd import Origin
+from ..rgbd import Pose
 from ..sphere import pixel_indices
 
 
-def routes(origins: Sequence[Origin], distances: Sequence[Floats]) -> list[tuple[int, int, bool]]:
+def routes(poses: Sequence[Pose], distances: Sequence[Floats]) -> list[tuple[int, int, bool]]:
     """Pairs of captures, and whether each sees the other.
 
     Those in sight form a relative neighbourhood graph: no link passes by a stop that lies between. The
     shortest links through walls then join what is still apart, as in Kruskal's algorithm.
     """
-    eyes = np.array([origin.settings["eye"] for origin in origins], np.float32)
+    eyes = np.array([pose.eye for pose in poses], np.float32)
     apart = np.linalg.norm(eyes[:, None] - eyes, axis=-1)
-    sees = np.array([_sees(*each, eyes) for each in zip(origins, distances, strict=True)])
+    sees = np.array([_sees(*each, eyes) for each in zip(poses, distances, strict=True)])
     sees &= sees.T.copy()
     in_sight = np.where(sees, apart, np.inf)
     groups, found = np.arange(len(eyes)), []
@@ -30,9 +30,9 @@ def routes(origins: Sequence[Origin], distances: Sequence[Floats]) -> list[tuple
     return found
 
 
-def _sees(origin: Origin, distance: Floats, points: Floats) -> np.ndarray:
-    offsets = points - np.array(origin.settings["eye"], np.float32)
+def _sees(pose: Pose, distance: Floats, points: Floats) -> np.ndarray:
+    offsets = points - np.array(pose.eye, np.float32)
     rows, columns = pixel_indices(offsets, distance.shape)
     width = distance.shape[1]
-    columns = (columns + round(origin.settings["heading"] / 360 * width)) % width
+    columns = (columns + round(pose.heading / 360 * width)) % width
     return np.asarray(distance[rows, columns] > np.linalg.norm(offsets, axis=1))

@@ -9,7 +9,7 @@ from bpy.types import Object, Scene
 from mathutils import Matrix, Vector
 
 from ...errors import UserError
-from ...panorama.rgbd import Origin
+from ...panorama.rgbd import Pose
 from ..blender.context import metres_per_unit, view_layer, windows
 from ..lighting import staging
 from ..tour import links, stops
@@ -67,11 +67,11 @@ def show(scene: Scene, in_place_of: Scene) -> None:
             window.scene = scene
 
 
-def put_in_place(scene: Scene, world: Object, origin: Origin) -> None:
+def put_in_place(scene: Scene, world: Object, pose: Pose) -> None:
     """So that the world coincides with what it shows."""
-    floor = Vector(origin.settings["eye"])
+    floor = Vector(pose.eye)
     floor.z -= mesh_object.eye_height(mesh_object.mesh_of(world))
-    turn = Matrix.Rotation(math.radians(origin.settings["heading"]), 4, "Z")
+    turn = Matrix.Rotation(math.radians(pose.heading), 4, "Z")
     world.matrix_basis = Matrix.Scale(1 / metres_per_unit(scene), 4) @ Matrix.Translation(floor[:]) @ turn
 
 

@@ -118,7 +118,7 @@ def world_glb(
     about["heading"] = round(made.heading, 6) or 0
     about |= extras.of_world(contents.scene, placed.world)
     if settings.include_prompt:
-        about["prompt"] = embedded.record(placed.world).origin.place_prompt
+        about["prompt"] = embedded.record(placed.world).facts.prompt
     if shape:
         _finish_collider(glb, shape, name)
     for node in glb.named("nodes", written):

@@ -33,7 +33,7 @@ def new_mask_image(world: Object) -> Image:
     grey = color.resize((width, width // 2), PIL.Image.Resampling.BOX).convert("L")
     levels = np.linspace(255 * _DARKEST + 2, 255 * _LIGHTEST - 2, 256).astype(int)
     backdrop = grey.point(levels.tolist()).convert("RGB")
-    if (filled := filled_mask(embedded.record(world).origin)) is not None:
+    if (filled := filled_mask(embedded.record(world).facts)) is not None:
         # What a partial panorama lacks is the first thing to repaint.
         backdrop.paste("white", mask=PIL.Image.fromarray(filled > 0.5).resize(backdrop.size))
     mask = pixels.pack(f"{world.name} mask", pixels.encode(backdrop, "PNG", compress_level=1), ".png")

@@ -15,6 +15,7 @@ from ...files import staged
 from ...imaging.arrays import Floats
 from ...imaging.color import quantise
 from ...panorama import store
+from ...panorama.record import Record, parse_record, record_file
 from ...panorama.rgbd import Origin
 from ...panorama.shape import stored
 from ..blender import pixels
@@ -22,7 +23,8 @@ from ..blender.context import remove_if_unused
 from . import material, migration
 from .state import FORMAT_VERSION, KEY, state
 
-_IMAGES = {"color": store.COLOR, "depth": store.DEPTH, "exr": store.EXR, "second_depth": store.SECOND_DEPTH}
+_EXTRAS = {Path(file).stem: file for file in store.EXTRAS}
+_IMAGES = {"color": store.COLOR, "depth": store.DEPTH, "exr": store.EXR, **_EXTRAS}
 _SHAPE, _DEPTH_VIEW, _FILL_CRC = "shape", "depth_view", "ldm3d_fill_crc"
 # Blender cuts names at 63 bytes.
 _NAME_BYTES = 40
@@ -42,7 +44,7 @@ class Panorama:
         found = store.read_panorama_record(folder)
         names = (*_IMAGES.values(), store.SHAPE, store.THUMBNAIL)
         files = {name: read_file(folder / name) for name in names if (folder / name).is_file()}
-        files[store.RECORD] = store.record_file(found)
+        files[store.RECORD] = record_file(found)
         name = title(found.origin.title or found.origin.prompt) or "LDM3D World"
         return cls(folder.name, name, found.origin, files)
 
@@ -74,7 +76,8 @@ def embed(world: Object, panorama: Panorama) -> Image:
     for key, file in _IMAGES.items():
         held.pop(key, None)
         if file in files:
-            held[key] = pixels.pack(f"{panorama.title} {key}", files[file], Path(file).suffix, "depth" in key)
+            is_data = key not in ("color", "exr")
+            held[key] = pixels.pack(f"{panorama.title} {key}", files[file], Path(file).suffix, is_data)
     set_shape(world, files.get(store.SHAPE))
     color: Image = held["color"]
     return color
@@ -105,7 +108,7 @@ def place(world: Object) -> str:
 
 def drop_model_path(world: Object) -> None:
     """Format 1 recorded where the model lay on the artist's computer."""
-    if state(world)["record"] != (clean := store.record_file(record(world))):
+    if state(world)["record"] != (clean := record_file(record(world))):
         state(world)["record"], state(world)["format"] = clean, FORMAT_VERSION
     # Blender 5 makes a hidden copy of an older file's custom properties.
     hidden: Any = world
@@ -121,8 +124,8 @@ def checksum(world: Object) -> str:
     )
 
 
-def record(world: Object) -> store.Record:
-    return store.parse_record(state(world)["record"], Path(world.name))
+def record(world: Object) -> Record:
+    return parse_record(state(world)["record"], Path(world.name))
 
 
 def panorama_name(world: Object) -> str:
@@ -201,10 +204,10 @@ def write_panorama(world: Object, folder: Path) -> None:
     """Write a new panorama folder: the one that went in, or with the artist's changes to its pictures."""
     held = state(world)
     files: dict[str, bytes | None] = {
-        store.RECORD: store.record_file(record(world)),
+        store.RECORD: record_file(record(world)),
         store.DEPTH: _depth_file(world),
         store.SHAPE: shape_file(world) or _recovered_shape_file(world),
-        store.SECOND_DEPTH: _file(world, "second_depth") if held.get("second_depth") else None,
+        **{file: _file(world, key) for key, file in _EXTRAS.items() if held.get(key)},
     }
     if is_repainted(world):
         files |= _repainted_files(world)
@@ -224,7 +227,7 @@ def _repainted_files(world: Object) -> dict[str, bytes]:
     return {
         store.COLOR: pixels.encode(color, "PNG", compress_level=1),
         store.THUMBNAIL: pixels.encode(_shrunk(color), "JPEG", quality=85),
-        store.RECORD: store.record_file(replace(record(world), width=color.width, height=color.height)),
+        store.RECORD: record_file(replace(record(world), width=color.width, height=color.height)),
     }
 
 

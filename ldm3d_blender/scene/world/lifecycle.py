@@ -4,7 +4,7 @@ Meshes, materials and images may be shared with copies of the world, so none is 
 object uses it.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import PIL.Image
 from bpy.types import Image, Material, Mesh, Object, Scene
 
 from ...panorama import library
-from ...panorama.mesh.world_mesh import WorldMesh
+from ...panorama.mesh.world_mesh import BuiltFrom, WorldMesh
 from ...settings import MeshSettings
 from ..blender import pixels
 from ..blender.context import link, object_mode, remove_if_unused
@@ -24,16 +24,6 @@ from .mesh_object import is_edited
 from .modifier import controls, get_control, set_control
 from .refit import refit
 from .state import is_world, state
-
-
-@dataclass(frozen=True)
-class BuiltFrom:
-    """The stored shape of a mesh and a picture of its distances, as PNGs, and its corrections' checksum."""
-
-    shape: bytes | None = None
-    depth_view: bytes | None = None
-    corrections: str = ""
-
 
 UNKNOWN = BuiltFrom()
 

@@ -34,9 +34,7 @@ def note_first_name(world: Object) -> None:
 def without_prompts() -> Callable[[str], str]:
     """Cleans a name that was derived from a world's, which stays behind when the world is renamed."""
     worlds = filter(is_world, bpy.data.objects)
-    first = {
-        name for each in worlds for name in (title(record(each).origin.place_prompt), each.get(_PROMPT_NAME))
-    }
+    first = {name for each in worlds for name in (title(record(each).facts.prompt), each.get(_PROMPT_NAME))}
     # An image goes by its file's name.
     forms = [re.escape(form) for name in first if name for form in (name, bpy.path.clean_name(name))]
     pattern = re.compile(_DERIVED.format("|".join(forms) or "(?!)"))
@@ -57,6 +55,6 @@ def prompts_hidden() -> Iterator[None]:
 
 
 def is_named_after_prompt(world: Object) -> bool:
-    name, prompt = base_name(world.name), " ".join(record(world).origin.place_prompt.split())
+    name, prompt = base_name(world.name), " ".join(record(world).facts.prompt.split())
     is_cut = len(name.encode()) >= _CUT_BYTES and prompt.startswith(name)
     return is_cut or name in (prompt, world.get(_PROMPT_NAME))

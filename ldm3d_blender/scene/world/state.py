@@ -11,7 +11,7 @@ from bpy.types import Object, Scene
 from ...errors import UserError
 
 KEY = "ldm3d"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def is_world(obj: Object | None) -> bool:

@@ -46,11 +46,7 @@ def test_the_real_network_class_runs_end_to_end(tmp_path, seed, kind):
     assert (result.color is source.color, result.exr) == (True, source.exr)
     assert (result.depth.shape, result.depth.dtype) == ((64, 128), np.float32)
     assert 0 <= result.depth.min() < result.depth.max() == 1
-    assert (result.meaning.kind, result.origin.operation, result.origin.title) == (
-        "disparity",
-        "estimate",
-        "Hall",
-    )
+    assert (result.meaning.kind, result.origin.operation) == ("disparity", "estimate")
 
 
 def test_views_are_prepared_as_the_models_own_preprocessor_would(tmp_path, monkeypatch):

@@ -50,11 +50,10 @@ def test_only_the_steps_that_form_the_layout_cost_more(strength, holds):
     assert (len(model.encoded), model.decodes) == (1 + holds, 1 + holds)
 
 
-def test_the_model_is_shown_the_shape_and_the_result_has_the_sources_depth():
+def test_the_model_is_shown_the_shape():
     color, distance = rooms.room().render(256)
     source, shape, model = rooms.metric_rgbd(color, distance), Shape(distance.clip(0, 2.5)), KnownModel()
-    result = remix(source, replace(SETTINGS, steps=4), model, SILENT, shape)
-    assert result.depth is source.depth and result.meaning == source.meaning
+    remix(source, replace(SETTINGS, steps=4), model, SILENT, shape)
     assert all(np.array_equal(each[0, 3], normalised_shape(shape, SHAPE)) for each in model.encoded)
 
 

@@ -8,7 +8,7 @@ import torch
 
 from ldm3d_blender.engine.pipelines.repair import fix_pole, fix_seam
 from ldm3d_blender.imaging.color import quantise
-from ldm3d_blender.panorama.rgbd import Origin, Rgbd
+from ldm3d_blender.panorama.rgbd import Facts, Rgbd
 from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE, Shape
 from ldm3d_blender.panorama.shape.dome import dome
 from ldm3d_blender.panorama.shape.updating import solved
@@ -86,13 +86,10 @@ def test_a_dome_is_called_neither_sky_nor_ceiling():
     assert model.prompts == [("photo looking straight up", "none")]
 
 
-@pytest.mark.parametrize(
-    ("origin", "words"),
-    [(Origin("repaint", "a library", "a piano"), "a library"), (Origin("import", "IMG_0042"), "a place")],
-)
-def test_the_seam_is_repainted_from_pole_to_pole_as_the_place_that_it_is_in(origin, words):
+@pytest.mark.parametrize(("prompt", "words"), [("a library", "a library"), ("", "a place")])
+def test_the_seam_is_repainted_from_pole_to_pole_as_the_place_that_it_is_in(prompt, words):
     (source, shape), model = place("room"), KnownModel()
-    source = Rgbd(source.color, source.depth, source.meaning, origin)
+    source = Rgbd(source.color, source.depth, source.meaning, facts=Facts(prompt))
     result = fix_seam(source, shape, SeamSettings(seed=1, steps=4), model, SILENT)
     changed = (result.color != source.color).any(axis=-1)
     assert changed[:, [0, -1]].mean() > 0.9 and not changed[64:-64, 26:-26].any()

@@ -186,7 +186,7 @@ def test_a_partial_panorama_is_placed_and_the_rest_filled_softly(crop, scale, tm
     rgbd = read(write(tmp_path / "a.jpg", part, subsampling=0, xmp=gpano(*crop, as_elements=scale > 1))).rgbd
     color = rgbd.color[scale // 2 :: scale, scale // 2 :: scale].astype(int)
     assert abs(color - COLOR)[place].mean() < 3
-    is_filled = filled_mask(rgbd.origin)[2::4, 2::4] > 0.5
+    is_filled = filled_mask(rgbd.facts)[2::4, 2::4] > 0.5
     assert (~is_filled).sum() == (~is_filled)[place].sum() == width * height
     assert color[is_filled].min() > 30
     assert np.percentile(abs(color - np.roll(color, 1, axis=1))[is_filled], 99) < 6
@@ -194,7 +194,7 @@ def test_a_partial_panorama_is_placed_and_the_rest_filled_softly(crop, scale, tm
 
 
 def test_tags_that_no_longer_fit_the_picture_are_ignored(tmp_path):
-    assert filled_mask(read(write(tmp_path / "a.jpg", COLOR, xmp=gpano(0, 32, 256, 64))).rgbd.origin) is None
+    assert filled_mask(read(write(tmp_path / "a.jpg", COLOR, xmp=gpano(0, 32, 256, 64))).rgbd.facts) is None
 
 
 @pytest.mark.parametrize(("join", "is_squeezed"), list(product([np.hstack, np.vstack], [False, True])))

@@ -1,18 +1,18 @@
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from ldm3d_blender import edits
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.panorama import store
-from ldm3d_blender.panorama.rgbd import Origin, Rgbd
+from ldm3d_blender.panorama.inheritance import inherited, with_shape
+from ldm3d_blender.panorama.rgbd import Rgbd
 from ldm3d_blender.panorama.shape import updating
 from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE, Shape
 from ldm3d_blender.panorama.shape.stored import StoredShape
+from ldm3d_blender.panorama.source import Source
 from ldm3d_blender.panorama.sphere import direction, pixel_directions
-from ldm3d_blender.progress import SILENT
-from ldm3d_blender.worker.results import save_edit
 from tests.panorama import rooms
 
 
@@ -21,9 +21,10 @@ def disc(longitude, degrees):
 
 
 def edited(source, made, operation):
-    request = SimpleNamespace(source=source, output=source.with_name(operation))
-    save_edit(request, replace(made, origin=Origin(operation)), SILENT)
-    return store.load_shape(request.output)
+    edit, output = getattr(edits, operation.upper()), source.with_name(operation)
+    made, shape = with_shape(Source(source), inherited(Source(source), made, edit), edit)
+    store.save(made, output, shape)
+    return store.load_shape(output)
 
 
 def test_a_folder_gives_back_its_shape(tmp_path):

@@ -9,7 +9,7 @@ from PIL import Image
 
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.panorama.mesh.layered.build import layered_mesh
-from ldm3d_blender.panorama.rgbd import Origin
+from ldm3d_blender.panorama.rgbd import Pose
 from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE, Shape
 from ldm3d_blender.panorama.shape.stored import StoredShape
 from ldm3d_blender.panorama.sphere import latitudes, pixel_directions
@@ -123,15 +123,13 @@ def test_the_eye_of_a_render_is_measured_from_the_floor_and_not_the_table_under_
 def test_stops_in_sight_are_linked_to_their_neighbours_and_the_rest_through_the_wall():
     place = Place((Block((-50, -50, -1), (50, 50, 0)), Block((-50, 1, 0), (50, 1.2, 3))))
     eyes, headings = [(0, 0, 1.6), (3, 0, 1.6), (6, 0, 1.6), (5.5, 3, 1.6)], [0, 90, -130, 40]
-    origins = [
-        Origin("capture", settings={"eye": e, "heading": h}) for e, h in zip(eyes, headings, strict=True)
-    ]
+    poses = [Pose(e, h) for e, h in zip(eyes, headings, strict=True)]
     # Turning to the left moves what is seen to the right.
     distances = [
         np.roll(place.trace(eye, pixel_directions(180, 360))[1], heading, axis=1)
         for eye, heading in zip(eyes, headings, strict=True)
     ]
-    assert routes(origins, distances) == [(0, 1, True), (1, 2, True), (2, 3, False)]
+    assert routes(poses, distances) == [(0, 1, True), (1, 2, True), (2, 3, False)]
 
 
 def test_a_captured_shape_is_cut_at_its_own_edges_whatever_colour_it_is_given():

@@ -6,10 +6,10 @@ from unittest.mock import Mock, patch
 import bpy
 
 from ldm3d_blender.api.worlds import exporting
+from ldm3d_blender.jobs.protocol import find
 from ldm3d_blender.jobs.requests import Request
 from ldm3d_blender.scene.world.arrival import Destination
 from ldm3d_blender.settings import MeshSettings
-from ldm3d_blender.worker.exporting import perform
 from tests.scene import stage
 
 
@@ -29,11 +29,13 @@ def export(scene, path, settings, meshes):
 
 
 def finish(steps, watch=lambda step: None):
+    answer = None
     try:
         while True:
-            watch(step := next(steps))
+            watch(step := steps.send(answer))
+            answer = None
             if isinstance(step, Request):
-                perform(step, Mock())
+                answer = find(f"worker.{step.function}")(Mock(), *step.arguments, **step.keywords)
     except StopIteration as end:
         return end.value
 

@@ -19,17 +19,17 @@ from tests.scene.export.test_baking import graded, material_of
 
 def test_a_second_export_needs_no_worker_until_the_world_changes(world, tmp_path):
     def jobs(name):
-        seen = set()
+        seen = []
         task = worlds.export(tmp_path / name, ExportSettings("quest2"), MeshSettings("sphere"))
-        Runner().run(task, lambda task: seen.add(type(task.waiting_for)))
-        return {kind.__name__ for kind in seen if issubclass(kind, Request)}
+        Runner().run(task, lambda task: seen.append(task.waiting_for))
+        return {step.function for step in seen if isinstance(step, Request)}
 
     stage.paint(embedded.color_image(world), (0.3, 0.2, 0.1))
-    assert jobs("first.glb") == {"BuildMesh", "EncodePictures"}
+    assert jobs("first.glb") == {"building.build_mesh", "exporting.encode_pictures"}
     assert jobs("second.glb") == set()
     assert (tmp_path / "first.glb").read_bytes() == (tmp_path / "second.glb").read_bytes()
     stage.paint(embedded.color_image(world), (1, 0, 0))
-    assert jobs("third.glb") == {"BuildMesh", "EncodePictures"}
+    assert jobs("third.glb") == {"building.build_mesh", "exporting.encode_pictures"}
 
 
 def test_the_scene_is_as_it_was_between_steps_so_that_cancel_loses_nothing(scene, world, tmp_path):

@@ -169,7 +169,7 @@ def test_a_turned_world_says_where_its_centre_is(world, exported, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "later", [Origin("repaint", "a secret loft", "a door"), Origin("remix", "dusk", "dusk")]
+    "later", [Origin("repaint", *["a secret loft"] * 2), Origin("remix", "dusk", "dusk")]
 )
 def test_a_first_prompt_stays_secret_after_a_change(scene, exported, tmp_path, later):
     world = stage.add_place(scene, tmp_path / "first", origin=Origin("generate", *["a secret loft"] * 2))

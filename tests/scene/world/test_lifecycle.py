@@ -249,7 +249,11 @@ def test_an_edited_layered_mesh_survives_a_rebuild(world, tmp_path):
 def test_an_edited_layered_mesh_is_worn_only_by_the_same_place(world, tmp_path, operation, parent, stays_on):
     worlds.replace_mesh(world, layered(), LAYERED)
     world.data.vertices[0].co.z = 9
-    folder = save_place(tmp_path / "new", "park", origin=Origin(operation, parent=parent))
+    folder = save_place(
+        tmp_path / "new",
+        "park",
+        origin=Origin(operation, parent=parent, keeps_shape=operation in ("upscale", "repaint")),
+    )
     (note,) = worlds.replace_panorama(world, folder, layered("park"))
     stage.reopen(tmp_path / "world.blend")
     world = bpy.data.objects["Café"]

@@ -37,23 +37,25 @@ def upscale(
 ) -> Rgbd:
     """A panorama or a flat pair, `settings.scale` times as wide and tall. Its depth means what it did."""
     height, width = source.color.shape[:2]
-    start = settings.start_size(width, height, source.origin.settings)[::-1]
+    start = settings.start_size(width, height, source.facts.upscaler)[::-1]
     shape = settings.output_size(*start[::-1])[::-1]
     pair = _pair(source, settings)
     if start != (height, width):
         reporter.notice(f"{SR.title} redraws the detail that the Fast upscaler added, at the same size.")
         pair = replace(pair, channels=[enlarged(each, start, pair.wrap) for each in pair.channels])
-    title, prompt = source.origin.title, source.origin.prompt
+    facts = replace(source.facts, upscaler=settings.upscaler)
     if isinstance(upscaler, FastUpscaler):
         # It has no seed or prompt of its own, so those of the source still tell how to make the result.
         made_with = {"enlarges": source.origin.operation} | source.origin.settings
         made_with |= {"upscaler": "fast", "scale": settings.scale, "model": ""}
-        origin = Origin("upscale", title, prompt, made_with, upscaler.name)
-        return _assembled(replace(source, origin=origin), upscaler.upscaled(pair, shape, reporter))
+        origin = Origin("upscale", settings=made_with, model=upscaler.name)
+        return _assembled(
+            replace(source, origin=origin, facts=facts), upscaler.upscaled(pair, shape, reporter)
+        )
 
     def collect(planes: Iterator[Floats], model: Model, used: UpscaleSettings) -> Rgbd:
-        origin = Origin("upscale", title, prompt, used.values(), model.name, model.revision)
-        return _assembled(replace(source, origin=origin), planes)
+        origin = Origin("upscale", settings=used.values(), model=model.name, revision=model.revision)
+        return _assembled(replace(source, origin=origin, facts=facts), planes)
 
     return _with_ldm3d(pair, shape, settings, upscaler, reporter, collect)
 
@@ -67,8 +69,8 @@ def brought_to(source: Rgbd, shape: Size, machine: MachineSettings, reporter: Re
         reporter.notice(f"The result is soft, because the Fast upscaler is missing. {error}")
         planes = (enlarged(plane, shape, pair.wrap) for plane in (*pair.channels, source.depth))
         return _assembled(source, planes)
-    origin = replace(source.origin, settings=source.origin.settings | {"upscaler": "fast"})
-    return _assembled(replace(source, origin=origin), fast.upscaled(pair, shape, reporter))
+    facts = replace(source.facts, upscaler="fast")
+    return _assembled(replace(source, facts=facts), fast.upscaled(pair, shape, reporter))
 
 
 def upscale_texture(

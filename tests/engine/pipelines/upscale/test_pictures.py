@@ -13,7 +13,7 @@ from ldm3d_blender.engine.pipelines.upscale.pictures import upscale, upscale_tex
 from ldm3d_blender.errors import Cancelled, UserError
 from ldm3d_blender.imaging.fill import wrapping_edges
 from ldm3d_blender.imaging.resample import BICUBIC, resize
-from ldm3d_blender.panorama.rgbd import DepthMeaning, Origin, Rgbd
+from ldm3d_blender.panorama.rgbd import DepthMeaning, Facts, Origin, Rgbd
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.settings import MachineSettings, UpscaleSettings
 from scripts.random_upscaler import write_upscaler
@@ -122,11 +122,7 @@ def test_measured_depth_keeps_its_outlines_its_sky_and_its_far_surfaces(models):
     other = upscale(source, quick(), models, SILENT).depth
     assert 0 < (np.abs(other - result.depth) / np.maximum(other, 1e-6)).max() < 0.007
     assert result.meaning == source.meaning
-    assert (result.origin.operation, result.origin.title, result.origin.prompt) == (
-        "upscale",
-        "Park",
-        "a park",
-    )
+    assert (result.origin.operation, result.facts.upscaler) == ("upscale", "ldm3d")
     assert result.origin.settings["seed"] >= 0
 
 
@@ -258,7 +254,7 @@ def test_a_draft_leaves_clear_sky_as_the_fast_upscaler_drew_it(models, evaluatio
 
 def test_with_no_room_to_grow_the_fast_upscalers_detail_is_redrawn(models):
     source, listener = (
-        replace(flat_pair(), origin=Origin("upscale", settings={"upscaler": "fast"})),
+        replace(flat_pair(), facts=Facts(upscaler="fast")),
         Listener(),
     )
     result = upscale(source, quick(max_size=128), models, listener)

@@ -1,0 +1,69 @@
+"""What the result of an edit takes over from its source. No pipeline decides this for itself."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..edits import Edit
+from ..imaging.arrays import Floats
+from .rgbd import Rgbd
+from .shape.distances import SKY_DISTANCE, sky_mask
+from .shape.stored import StoredShape, on_grid
+from .shape.updating import joined, solved, up_to_date
+from .source import Source
+
+
+def inherited(source: Source, made: Rgbd, edit: Edit) -> Rgbd:
+    """The source, with only what `edit` changes taken from `made`. A field added to `Rgbd` or `Facts` thus
+    survives every edit, unless it is dropped here."""
+    was, changes = source.rgbd, edit.changes
+    is_new_picture = changes in ("color", "all")
+    facts = replace(was.facts, has_depth=was.facts.has_depth or changes in ("depth", "all"))
+    if is_new_picture:
+        facts = replace(facts, prompt=made.origin.prompt)
+    if is_new_picture or changes == "size":
+        facts = replace(facts, upscaler=made.facts.upscaler)
+    origin = replace(
+        made.origin,
+        operation=edit.name,
+        title=made.origin.title if is_new_picture else was.origin.title,
+        prompt=facts.prompt,
+        parent=source.folder.name,
+        keeps_shape=changes in ("size", "region", "color"),
+    )
+    result = replace(was, color=made.color, origin=origin, facts=facts)
+    match changes:
+        case "size":
+            return replace(result, depth=made.depth)
+        case "region":
+            # Only the pipeline knows which objects it has painted over.
+            return replace(result, depth=made.depth, objects=made.objects)
+        case "color":
+            return replace(result, exr=None)
+        case "depth":
+            return replace(result, depth=made.depth, meaning=made.meaning, second_depth=made.second_depth)
+        case "all":
+            return Rgbd(made.color, made.depth, made.meaning, origin, facts=facts)
+
+
+def with_shape(source: Source, result: Rgbd, edit: Edit) -> tuple[Rgbd, StoredShape | None]:
+    """The shape of what `inherited` gave: the source's own, wherever the edit has left the depth."""
+    if result.projection == "flat":
+        return result, None
+    if not result.origin.keeps_shape:
+        return result, solved(result, source.stored.place if source.stored else "auto")
+    before = source.solved
+    if edit.changes == "size":
+        return result, StoredShape.of(before.shape, result.depth, before.place)
+    # The second opinion is of the old picture, so it has no say in the region.
+    after = up_to_date(before, replace(result, second_depth=None), is_repaint=True)
+    if after is not before and result.second_depth is not None:
+        result = replace(result, second_depth=_patched(result.second_depth, before, after))
+    return result, after
+
+
+def _patched(disparity: Floats, before: StoredShape, after: StoredShape) -> Floats:
+    """A second depth map, made to agree with the new shape where that differs from the old."""
+    old, new = (on_grid(each.shape.distance, len(disparity)) for each in (before, after))
+    metres = joined(1 / disparity.clip(1 / SKY_DISTANCE), new, old != new)
+    return np.where(old != new, (1 / metres).clip(0, 1) * ~sky_mask(metres), disparity)
