@@ -82,7 +82,7 @@ _SCENE_GROUPS = {
     "vary": _group(settings.VariationSettings),
     "remix": _group(settings.RemixSettings, _FROM_GENERATE),
     "repaint": _group(settings.RepaintSettings, _FROM_GENERATE),
-    "upscale": _group(settings.UpscaleSettings),
+    "upscale": _group(settings.UpscaleSettings, {"size"}),
     "mesh": _group(settings.MeshSettings),
     "aim": _group(AimSettings),
     "capture": _group(CaptureSettings),

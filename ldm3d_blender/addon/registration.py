@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 from bpy.types import Context
 
-from . import aim, following, lazy, preferences, properties
+from . import aim, derived, following, lazy, preferences, properties
 
 COMMAND = "ldm3d"
 
@@ -16,9 +16,10 @@ _OPERATORS = (
     "messages repairing running shaping staging tour upscaling viewpoints"
 )
 # In the order in which the sidebar shows them.
-_PANELS = "preferences main history world correcting editing upscale staging tour capture export"
+_PANELS = "preferences main generate world edit scene tour deliver"
 _CLASSES: list[Any] = [
     *properties.CLASSES,
+    derived.Derived,
     *(cls for name in _OPERATORS.split() for cls in import_module(f".operators.{name}", __package__).CLASSES),
     *(cls for name in _PANELS.split() for cls in import_module(f".panels.{name}", __package__).CLASSES),
 ]

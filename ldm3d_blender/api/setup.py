@@ -56,6 +56,14 @@ def device_note(machine: MachineSettings) -> str:
     return DeviceRecord.read(machine.data_path).note
 
 
+def suited_upscaler(machine: MachineSettings) -> str:
+    """LDM3D-SR where it takes seconds or is the only one at hand, and else the Fast one. Cheap to call."""
+    absent = missing(machine, "fast", "sr").models
+    device = DeviceRecord.read(machine.data_path).chosen if machine.device == "auto" else machine.device
+    is_on_gpu = device.partition(" ")[0] not in ("", "cpu")
+    return "ldm3d" if "sr" not in absent and (is_on_gpu or "fast" in absent) else "fast"
+
+
 def prefer_runtime(machine: MachineSettings) -> MachineSettings:
     """The runtime, once it is set up, in place of the caller's own torch, which may not suit the card."""
     has_runtime = machine.python == sys.executable and venv.state(machine.data_path) == "ready"

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 def upscale_panorama(
     source: Source, settings: UpscaleSettings, machine: MachineSettings, reporter: Reporter
 ) -> Rgbd:
+    height, width = source.rgbd.color.shape[:2]
+    settings = settings.plan(width, height, source.rgbd.facts.upscaler)[0]
     upscaler = _upscaler(settings, machine, reporter)
     if not isinstance(upscaler, FastUpscaler):
         # Downloading and loading are no part of the time that is recorded.

@@ -45,7 +45,7 @@ def test_a_world_lands_in_the_scene_and_at_the_cursor_that_asked(scene, tmp_path
 
 def test_lengths_are_shown_in_the_scenes_units_and_kept_in_metres(scene, room):
     scene.unit_settings.scale_length = 0.01
-    shown = scene.ldm3d_lengths
+    shown = scene.ldm3d_derived
     assert shown.head_travel == pytest.approx(50)
     shown.head_travel, shown.far_distance = 75, 3000
     assert scene.ldm3d.mesh.head_travel == pytest.approx(0.75)

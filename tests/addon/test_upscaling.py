@@ -21,6 +21,7 @@ from ldm3d_blender.scene.world import embedded
 from ldm3d_blender.settings import UpscaleSettings
 from tests.addon.test_panels import Layout
 from tests.addon.test_session import advance_until, finish, worlds
+from tests.scene.stage import add_place
 from tests.scene.textures.test_pairs import blank, wearing, wire
 from tests.waiting import wait_until
 
@@ -48,6 +49,15 @@ def fast(enabled, fast_file, scene):
 
 def said():
     return " ".join(message.text for message in session.messages)
+
+
+def test_a_world_of_any_width_reaches_a_named_size(scene, fast, tmp_path):
+    add_place(scene, tmp_path / "odd", color=np.full((350, 700, 3), 90, np.uint8))
+    ldm3d.upscale(size="2k")
+    record = embedded.record(worlds()[0])
+    assert (record.width, record.height) == (2048, 1024)
+    with pytest.raises(RuntimeError, match="2048 pixels across already"):
+        ldm3d.upscale(size="2k")
 
 
 def test_the_world_comes_at_1k_and_then_at_4k(scene, models, fast):
@@ -105,7 +115,7 @@ def test_cancelling_a_batch_applies_or_names_the_finished_textures(fast, data_fo
     wait_until(lambda: session.runner.tick() or isinstance(task.waiting_for, ApplyStep))
     if cancels_again:
         task.cancel()
-        assert str(first.output) in task.notices[-1]
+        assert str(first.outputs[0]) in task.notices[-1]
         assert (first.output / "color.png").is_file()
     else:
         finish()
@@ -125,9 +135,9 @@ def test_the_dialog_shows_sizes_times_and_what_it_skips(scene):
     with bpy.context.temp_override(window=window, area=window.screen.areas[0]):
         layout = Layout(manager.popmenu_begin__internal("").layout, texts)
         assert _draw_choice(layout, choice, UpscaleSettings(max_size=100)) == 24 * 16
-        draw_upscalers(layout, scene.ldm3d.upscale, 4096 * 2048)
+        draw_upscalers(layout, bpy.context, 4096 * 2048)
     shown = " ".join(texts)
     assert "wood 6×4 → 24×16 height 8×8 → 24×16 Skipped: rough" in shown
-    draw_upscalers(recorder := Mock(), scene.ldm3d.upscale, 4096 * 2048)
+    draw_upscalers(recorder := Mock(), bpy.context, 4096 * 2048)
     buttons = [call.kwargs["text"] for call in recorder.column().prop_enum.call_args_list]
     assert buttons == ["Fast: 4 s on a CPU", "LDM3D-SR: 39 min on a CPU"]

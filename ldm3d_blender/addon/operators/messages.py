@@ -26,6 +26,8 @@ class ShowMessages(Operator):
     def draw(self, context: Context) -> None:
         for message in lazy.session.messages:
             draw_text(self.layout, message.text, WIDTH, "ERROR" if message.is_error else "NONE")
+        if self.layout and any(message.is_error for message in lazy.session.messages):
+            self.layout.operator("ldm3d.copy_report", icon="COPYDOWN")
 
     def execute(self, context: Context) -> Outcome:
         return {"FINISHED"}

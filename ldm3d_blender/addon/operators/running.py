@@ -25,13 +25,6 @@ class SetUp(TaskAction):
     bl_label = "Set Up"
     models = DEFAULT_MODELS
 
-    def invoke(self, context: Context, event: Event) -> Outcome:
-        # The panel shows the sizes and the licence right above its button; the preferences do not.
-        if context.area and context.area.type == "VIEW_3D":
-            self.in_background = True
-            return self.execute(context)
-        return super().invoke(context, event)
-
     def task_steps(self, context: Context) -> "Steps[None]":
         # Its torch may be replaced, and a new process sees a new driver.
         lazy.session.runner.release_engine()

@@ -6,7 +6,6 @@ from bpy.types import Context
 
 from ...errors import UserError
 from .. import lazy
-from ..lengths import Lengths
 from .base import Action, NeedsWorld
 
 
@@ -30,7 +29,7 @@ class LookFromEye(NeedsWorld, Action):
         lazy.first_look.look_from_eye(space, self.world(context))
         assert context.scene
         if space.shading.type != "SOLID" and not lazy.first_look.has_true_colors(context.scene):
-            self.report({"INFO"}, "For the panorama's own colours, press Light and Camera > Use True Colours")
+            self.report({"INFO"}, "For the panorama's own colours, press Scene > Use True Colours")
 
 
 class UseTrueColors(SceneAction):
@@ -95,7 +94,6 @@ class AddVrLandmark(NeedsWorld, SceneAction):
 
 
 CLASSES = (
-    Lengths,
     LookFromEye,
     UseTrueColors,
     LightFromWorld,

@@ -13,8 +13,9 @@ from ...errors import UserError
 from ...settings import UpscaleSettings
 from ...settings.generating import MODEL_OF_UPSCALER
 from .. import lazy
+from ..derived import derived
 from ..preferences import machine
-from ..properties import panel, with_settings
+from ..properties import panel, values, with_settings
 from ..widgets.basics import draw_text
 from ..widgets.upscalers import draw_upscalers
 from .base import DIALOG_WIDTH, NeedsWorld, Outcome, TaskAction
@@ -26,12 +27,22 @@ if TYPE_CHECKING:
 
 class Upscaling(TaskAction):
     def upscaling(self, context: Context) -> UpscaleSettings:
-        return self.settings(UpscaleSettings, panel(context).upscale)
+        given = values(self.properties, UpscaleSettings, only_set=True)
+        return UpscaleSettings.from_values(
+            values(panel(context).upscale, UpscaleSettings) | given | {"upscaler": self._upscaler(context)}
+        )
 
     def needed_models(self, context: Context) -> tuple[str, ...]:
         # Not from the settings, which may be refused, and this is called while drawing.
-        owner: Any = self if self.properties.is_property_set("upscaler") else panel(context).upscale
-        return (MODEL_OF_UPSCALER[owner.upscaler],)
+        return (MODEL_OF_UPSCALER[self._upscaler(context)],)
+
+    def _upscaler(self, context: Context) -> str:
+        given = values(self.properties, UpscaleSettings, only_set=True)
+        if "upscaler" in given:
+            return str(given["upscaler"])
+        if model := given.get("model", "").strip().lower():
+            return "fast" if model.endswith(".pth") else "ldm3d"
+        return "ldm3d" if given.get("reference") else str(derived(context).upscaler)
 
 
 @with_settings(UpscaleSettings, as_arguments=True)
@@ -44,7 +55,7 @@ class Upscale(NeedsWorld, Upscaling):
     def task_steps(self, context: Context) -> "Steps[Object]":
         world, settings = self.world(context), self.upscaling(context)
         record = lazy.embedded.record(world)
-        settings.output_size(*settings.start_size(record.width, record.height, record.facts.upscaler))
+        settings.plan(record.width, record.height, record.facts.upscaler)
         return lazy.worlds.apply_edit(machine(), world, UPSCALE, settings)
 
 
@@ -60,7 +71,7 @@ class PairChoice(PropertyGroup):
         )
 
 
-@with_settings(UpscaleSettings, as_arguments=True)
+@with_settings(UpscaleSettings, without={"size"}, as_arguments=True)
 class UpscaleTextures(Upscaling):
     """Upscale the selected objects' or nodes' textures, or the open image, with their other maps"""
 
@@ -101,7 +112,7 @@ class UpscaleTextures(Upscaling):
         except UserError as error:
             draw_text(layout, str(error), DIALOG_WIDTH, "ERROR")
             pixels = 0
-        draw_upscalers(layout, panel(context).upscale, pixels)
+        draw_upscalers(layout, context, pixels)
         super().draw(context)
 
     def task_steps(self, context: Context) -> "Steps[None]":

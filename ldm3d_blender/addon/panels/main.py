@@ -1,18 +1,15 @@
-"""The top of the tab: the prompt, the big button, and whatever needs attention."""
+"""The top of the tab. It is equally tall in every state, so no button moves under the pointer."""
 
 from typing import Any
 
-from bpy.types import Context, Panel
+from bpy.types import Context, Object, Panel
 
-from ...catalog import DEFAULT_MODELS
 from .. import lazy
 from ..operators.importing import ImportPanorama
-from ..preferences import machine
 from ..properties import panel
 from ..selection import active_world
-from ..widgets.activity import draw_activity
-from ..widgets.basics import draw_properties, draw_text, width_of
-from ..widgets.downloads import draw_downloads
+from ..widgets.activity import draw_status, draw_task, running
+from ..widgets.basics import draw_picture, draw_text, width_of
 
 
 class InTab(Panel):
@@ -28,24 +25,42 @@ class Main(InTab):
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
         layout.prop(panel(context).generate, "prompt", text="", placeholder="Describe a place")
-        big = layout.row()
+        column = layout.column(align=True)
+        big = column.row(align=True)
         big.scale_y = 1.8
         big.operator("ldm3d.generate", icon="WORLD")
-        if lazy.setup.missing(machine(), "pano") and not _is_setting_up():
-            _draw_set_up(layout.box(), context)
-        column = layout.column(align=True)
-        column.operator("ldm3d.load_example", icon="IMAGE_DATA")
-        row = column.row(align=True)
-        row.operator("ldm3d.import_panorama", icon="FILE_FOLDER")
+        column.operator("ldm3d.generate_from_scene", text="From My Scene", icon="SCENE_DATA")
+        row = layout.split(align=True)
+        row.operator("ldm3d.load_example")
+        row = row.row(align=True)
+        row.operator("ldm3d.import_panorama", text="Import")
         if ImportPanorama.last:
             row.operator("ldm3d.import_panorama", text="", icon="PREFERENCES").adjust = True
-        draw_activity(layout, context)
-        if world := active_world(context):
-            if not lazy.embedded.record(world).facts.has_depth:
-                layout.operator("ldm3d.estimate_depth", icon="OUTLINER_OB_POINTCLOUD")
-            column = layout.column(align=True)
-            column.operator("ldm3d.look_from_eye", icon="HIDE_OFF")
-            column.operator("ldm3d.export", icon="EXPORT")
+        row = layout.split(align=True)
+        row.enabled = bool(context.scene and lazy.state.worlds(context.scene))
+        row.operator("ldm3d.look_from_eye")
+        row.operator("ldm3d.export")
+        draw_status(layout, context)
+
+
+class Running(InTab):
+    """What would make the status box taller. It comes last, where it moves nothing."""
+
+    bl_idname = "LDM3D_PT_running"
+    bl_label = "Running"
+    bl_order = 1
+
+    @classmethod
+    def poll(cls, context: Context | None) -> bool:
+        return any(task.preview or index for index, task in enumerate(running()))
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        for index, task in enumerate(running()):
+            if index:
+                draw_task(layout.box(), task, width_of(context))
+            if task.preview:
+                draw_picture(layout, lazy.icons.icon(task.preview), width_of(context))
 
 
 class SubPanel(InTab):
@@ -53,34 +68,15 @@ class SubPanel(InTab):
     bl_options = {"DEFAULT_CLOSED"}
 
 
-class Settings(SubPanel):
-    bl_idname = "LDM3D_PT_settings"
-    bl_label = "Settings"
+class WorldPanel(SubPanel):
+    def draw_world(self, layout: Any, context: Context, world: Object) -> None:
+        raise NotImplementedError
 
     def draw(self, context: Context) -> None:
-        layout: Any = self.layout
-        generate = panel(context).generate
-        layout.row().prop(generate, "quality", expand=True)
-        layout.row().prop(panel(context).size, "resolution", expand=True)
-        if panel(context).size.resolution != "1k":
-            layout.row().prop(panel(context).size, "upscaler", expand=True)
-        draw_properties(layout, generate, "negative_prompt", "seed", "guidance", "steps", "seamless")
-        draw_text(layout, lazy.setup.device_note(machine()), width_of(context))
-        row = layout.row()
-        row.enabled = lazy.session.runner.is_engine_warm and not lazy.session.runner.is_engine_busy
-        row.operator("ldm3d.release_model", icon="MEMORY")
+        if world := active_world(context):
+            self.draw_world(self.layout, context, world)
+        else:
+            draw_text(self.layout, "Select a world, or make one first.", width_of(context))
 
 
-def _is_setting_up() -> bool:
-    return lazy.session.runner.is_installing or lazy.session.runner.is_engine_busy
-
-
-def _draw_set_up(layout: Any, context: Context) -> None:
-    draw_text(layout, "To generate, first get:", width_of(context))
-    can_start = draw_downloads(layout, machine(), DEFAULT_MODELS, width_of(context))
-    row = layout.row()
-    row.enabled = can_start
-    row.operator("ldm3d.set_up")
-
-
-CLASSES = (Main, Settings)
+CLASSES = (Main, Running)

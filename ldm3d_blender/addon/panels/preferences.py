@@ -11,7 +11,7 @@ from ...settings.machine import default_data_folder
 from .. import lazy
 from ..preferences import ADDON, machine
 from ..properties import with_settings
-from ..widgets.activity import draw_activity
+from ..widgets.activity import draw_status
 from ..widgets.basics import draw_text, width_of
 
 
@@ -52,7 +52,7 @@ class Preferences(AddonPreferences):
         box.label(text="Your own copies of the models")
         for name in ("pano_folder", "sr_folder", "depth_folder", "fast_file"):
             box.prop(self, name, placeholder="Download it when first needed")
-        draw_activity(layout, context)
+        draw_status(layout, context)
 
 
 CLASSES = (Preferences,)

@@ -22,6 +22,7 @@ class Tour(SubPanel):
             _draw_stop(column.row(align=True), scene, world)
         column = layout.column(align=True)
         column.operator("ldm3d.add_link", icon="LINKED")
+        column.operator("ldm3d.add_viewpoint", text="Add Viewpoint at Cursor", icon="CURSOR")
         column.operator("ldm3d.add_sound", icon="SPEAKER")
         row = column.row(align=True)
         row.enabled = active_world(context) is not None

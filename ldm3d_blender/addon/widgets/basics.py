@@ -5,7 +5,6 @@ from typing import Any
 
 from bpy.types import Context
 
-from ..lengths import lengths
 from ..properties import panel
 
 # At an interface scale of 1, in pixels.
@@ -21,17 +20,24 @@ def width_of(context: Context) -> float:
     return context.region.width / (context.preferences.system.ui_scale or 1) - TAB_WIDTH
 
 
-def draw_text(
-    layout: Any, text: str, width: float, icon: str = "NONE", most_lines: int | None = None
-) -> None:
-    """Labels do not wrap by themselves."""
+def draw_text(layout: Any, text: str, width: float, icon: str = "NONE", lines: int = 0) -> None:
+    """Labels do not wrap by themselves. With `lines`, the text is cut or padded to that many."""
     letters = max(int((width - MARGINS - ICON_WIDTH * (icon != "NONE")) / LETTER_WIDTH), 10)
     column = layout.column(align=True)
     column.scale_y = 0.8
-    wrap = textwrap.TextWrapper(letters, max_lines=most_lines, placeholder="…").wrap
-    for line in (line for paragraph in text.splitlines() for line in wrap(paragraph)):
+    wrapped = [line for paragraph in text.splitlines() for line in textwrap.wrap(paragraph, letters)]
+    if 0 < lines < len(wrapped):
+        wrapped[lines - 1 :] = [wrapped[lines - 1][: letters - 1] + "…"]
+    for line in wrapped + [""] * (lines - len(wrapped)):
         column.label(text=line, icon=icon, translate=False)
         icon = "NONE" if icon == "NONE" else "BLANK1"
+
+
+def section(layout: Any, title: str, is_open: bool = False) -> Any:
+    """A part of a panel that folds away. Returns its layout, or None while it is folded."""
+    header, body = layout.panel(f"LDM3D_{title}", default_closed=not is_open)
+    header.label(text=title)
+    return body
 
 
 def draw_properties(layout: Any, group: Any, *names: str) -> None:
@@ -44,7 +50,6 @@ def draw_properties(layout: Any, group: Any, *names: str) -> None:
 def draw_export_settings(layout: Any, context: Context) -> None:
     draw_properties(layout, panel(context).export, "target")
     draw_properties(layout, panel(context).mesh, "mesh")
-    draw_properties(layout, lengths(context), "head_travel")
     column = layout.column(align=True)
     for name in ("contact_shadows", "include_prompt", "collision", "selected_only"):
         column.prop(panel(context).export, name)

@@ -14,8 +14,7 @@ _RUNTIME = {
 }
 
 
-def draw_downloads(layout: Any, machine: MachineSettings, models: tuple[str, ...], width: float) -> bool:
-    """Returns whether set-up can go ahead."""
+def draw_downloads(layout: Any, machine: MachineSettings, models: tuple[str, ...], width: float) -> None:
     lacking = lazy.setup.missing(machine, *models)
     if lacking.runtime:
         size = "from your wheels" if machine.wheels else f"about {size_text(lazy.venv.download_bytes())}"
@@ -23,8 +22,6 @@ def draw_downloads(layout: Any, machine: MachineSettings, models: tuple[str, ...
     for model in lacking.models.values():
         draw_text(layout, f"{model.title}: {size_text(model.download_bytes)}", width, "IMPORT")
         layout.operator("wm.url_open", text=f"Licence: {model.licence}", icon="URL").url = model.licence_url
-    is_blocked = machine.offline and lacking.needs_network(machine)
-    if is_blocked:
+    if machine.offline and lacking.needs_network(machine):
         draw_text(layout, "Blender's online access is off.", width, "INTERNET_OFFLINE")
         layout.operator("extensions.userpref_allow_online", text="Allow Online Access")
-    return not is_blocked

@@ -29,7 +29,7 @@ def edit(
     given = settings.values()
     record = store.read_record(source) if kind.changes == "size" else store.read_panorama_record(source)
     if isinstance(settings, UpscaleSettings):
-        settings.output_size(*settings.start_size(record.width, record.height, record.facts.upscaler))
+        settings.plan(record.width, record.height, record.facts.upscaler)
     folder = destination(machine, given["prompt"] if kind.changes == "all" else record.origin.title, output)
     if given.get("keep_shape"):
         kind = replace(kind, changes="color")

@@ -16,13 +16,14 @@ from ...settings import (
     ResolutionSettings,
     UpscaleSettings,
 )
+from ...settings.upscaling import SIDES
 from ..setup import missing
 from .editing import upscale
 
 
 def check_upscalable(picture: Path, settings: UpscaleSettings) -> None:
     """Refuse, from its header, a colour picture whose result would be past the limit."""
-    if not (size := check_size(picture)):
+    if not (size := check_size(picture)) or settings.size in SIDES:
         return
     width, height = size
     # It may hold colour over depth, and then only half of its height counts.

@@ -120,7 +120,9 @@ def _swap(
         for note in lifecycle.replace_panorama(obj, folder, mesh, built):
             yield Notice(note)
         if built.corrections and embedded.record(obj).origin.parent != library.safe_name(ref.panorama):
-            yield Notice(f"{obj.name} keeps its corrections. Remove any that do not fit, under Correct.")
+            yield Notice(
+                f"{obj.name} keeps its corrections. Remove any that do not fit, under World > Shape."
+            )
     return obj
 
 

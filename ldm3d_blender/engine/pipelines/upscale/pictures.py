@@ -35,10 +35,10 @@ BACKGROUND = 1e9
 def upscale(
     source: Rgbd, settings: UpscaleSettings, upscaler: FastUpscaler | ModelCache, reporter: Reporter
 ) -> Rgbd:
-    """A panorama or a flat pair, `settings.scale` times as wide and tall. Its depth means what it did."""
+    """A panorama or a flat pair, at the size that `settings` ask for. Its depth means what it did."""
     height, width = source.color.shape[:2]
-    start = settings.start_size(width, height, source.facts.upscaler)[::-1]
-    shape = settings.output_size(*start[::-1])[::-1]
+    settings, *sizes = settings.plan(width, height, source.facts.upscaler)
+    start, shape = (size[::-1] for size in sizes)
     pair = _pair(source, settings)
     if start != (height, width):
         reporter.notice(f"{SR.title} redraws the detail that the Fast upscaler added, at the same size.")

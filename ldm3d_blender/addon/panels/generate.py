@@ -1,4 +1,4 @@
-"""The gallery of every panorama made on this machine."""
+"""The sub-panel with the settings for generating, and every panorama made on this machine."""
 
 from pathlib import Path
 from typing import Any
@@ -7,35 +7,50 @@ from bpy.types import Context
 
 from ...errors import UserError
 from .. import lazy
+from ..preferences import machine
 from ..properties import panel
-from ..widgets.basics import draw_picture, draw_text, width_of
+from ..widgets.basics import draw_picture, draw_properties, draw_text, section, width_of
 from .main import SubPanel
 from .world import describe
 
 
-class History(SubPanel):
-    bl_idname = "LDM3D_PT_history"
-    bl_label = "Variations and History"
+class Generate(SubPanel):
+    bl_idname = "LDM3D_PT_generate"
+    bl_label = "Generate"
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
+        generate, size = panel(context).generate, panel(context).size
+        layout.row().prop(generate, "quality", expand=True)
+        layout.row().prop(size, "resolution", expand=True)
+        draw_properties(layout, generate, "negative_prompt", "seed")
         row = layout.split(factor=0.72, align=True)
         row.operator("ldm3d.vary")
         row.prop(panel(context).vary, "variations", text="")
-        width = width_of(context)
-        try:
-            chosen = lazy.gallery.chosen()
-        except UserError as error:
-            draw_text(layout, str(error), width, "ERROR")
-            return
-        if not chosen:
-            draw_text(layout, "Every panorama that you make appears here.", width)
-            return
-        grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
-        for folder in lazy.gallery.page():
-            _draw_thumbnail(grid.box().column(align=True), folder, folder == chosen, width / 2 + 4)
-        _draw_pager(layout)
-        _draw_entry(layout.box(), chosen, width)
+        if body := section(layout, "Advanced"):
+            draw_properties(body, size, *["upscaler"] * (size.resolution != "1k"))
+            draw_properties(body, generate, "guidance", "steps", "seamless")
+            if lazy.session.runner.is_engine_warm and not lazy.session.runner.is_engine_busy:
+                body.operator("ldm3d.release_model", icon="MEMORY")
+        draw_text(layout, lazy.setup.device_note(machine()), width_of(context))
+        if body := section(layout, "History", is_open=True):
+            _draw_history(body, width_of(context))
+
+
+def _draw_history(layout: Any, width: float) -> None:
+    try:
+        chosen = lazy.gallery.chosen()
+    except UserError as error:
+        draw_text(layout, str(error), width, "ERROR")
+        return
+    if not chosen:
+        draw_text(layout, "Every panorama that you make appears here.", width)
+        return
+    grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+    for folder in lazy.gallery.page():
+        _draw_thumbnail(grid.box().column(align=True), folder, folder == chosen, width / 2 + 4)
+    _draw_pager(layout)
+    _draw_entry(layout.box(), chosen, width)
 
 
 def _draw_thumbnail(layout: Any, folder: Path, is_chosen: bool, width: float) -> None:
@@ -75,4 +90,4 @@ def _draw_entry(layout: Any, folder: Path, width: float) -> None:
     row.operator("ldm3d.history_delete", text="", icon="TRASH").entry = folder.name
 
 
-CLASSES = (History,)
+CLASSES = (Generate,)
