@@ -8,7 +8,6 @@ from bpy.types import Context, Object
 
 from ...edits import REMIX, REPAINT
 from ...errors import UserError
-from ...jobs.requests import Region
 from ...settings import RemixSettings, RepaintSettings
 from .. import lazy
 from ..preferences import machine
@@ -16,6 +15,7 @@ from ..properties import panel, with_settings
 from .base import Action, NeedsWorld, TaskAction
 
 if TYPE_CHECKING:
+    from ...jobs.requests import Region
     from ...jobs.runner import Steps
 
 
@@ -50,15 +50,15 @@ class RegionAction(NeedsWorld, TaskAction):
         super().act(context)
         _stop_painting(context)
 
-    def aimed(self, context: Context, world: Object) -> Region:
+    def aimed(self, context: Context, world: Object) -> "Region":
         if self.properties.is_property_set("look"):
-            return Region(None, *self.look)
+            return lazy.panoramas.Region(None, *self.look)
         view = getattr(context.space_data, "region_3d", None)
         if view is None:
             raise UserError(
                 "There is no view to aim with.", "Use the 3D view's panel, or pass look or use_mask."
             )
-        return Region(None, *lazy.gaze.looked_at(world, view, panel(context).aim.size))
+        return lazy.panoramas.Region(None, *lazy.gaze.looked_at(world, view, panel(context).aim.size))
 
 
 @with_settings(RepaintSettings, as_arguments=True)
@@ -75,7 +75,11 @@ class Repaint(RegionAction):
     def task_steps(self, context: Context) -> "Steps[Object]":
         world = self.world(context)
         settings = self.settings(RepaintSettings, panel(context).generate, panel(context).repaint)
-        region = Region(lazy.masks.painted_mask(world)) if self.use_mask else self.aimed(context, world)
+        region = (
+            lazy.panoramas.Region(lazy.masks.painted_mask(world))
+            if self.use_mask
+            else self.aimed(context, world)
+        )
         return lazy.worlds.apply_edit(machine(), world, REPAINT, settings, region)
 
 
