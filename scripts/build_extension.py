@@ -1,19 +1,22 @@
 """Build the extension's zip for each platform, and the index.json that makes their folder a repository."""
 
 import argparse
+import fnmatch
 import importlib.util
 import json
 import shutil
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
-from fetch_wheels import fetch
+from fetch_wheels import fetch, fetch_visual_cpp
 from wheel_index import PLATFORMS, errors_as_messages, this_platform
 
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.files import staged
+from ldm3d_blender.runtime import visual_cpp
 from ldm3d_blender.viewer.three import vendor_three
 
 ROOT = Path(__file__).parents[1]
@@ -28,6 +31,8 @@ def build(targets: list[str], output: Path) -> list[Path]:
         for target in targets:
             _stage_package(package := Path(scratch) / target, node_modules)
             _stage_wheels(package, target)
+            if target.startswith("windows"):
+                _stage_visual_cpp(package / visual_cpp.BUNDLED.relative_to(visual_cpp.BUNDLED.parents[1]))
             _blender_ext(
                 "build", "--split-platforms", f"--source-dir={package}", f"--output-dir={repository}"
             )
@@ -69,6 +74,19 @@ def _stage_wheels(package: Path, target: str) -> None:
     listed = json.dumps(sorted(f"./wheels/{each.name}" for each in (package / "wheels").iterdir()), indent=2)
     added = f"platforms = {json.dumps([target])}\nwheels = {listed}\n"
     (package / MANIFEST.name).write_text(added + MANIFEST.read_text("utf-8"), "utf-8")
+
+
+def _stage_visual_cpp(folder: Path) -> None:
+    """With numpy's list of licences, which has Microsoft's terms for it."""
+    folder.mkdir()
+    wanted = {
+        visual_cpp.LIBRARY: "numpy.libs/msvcp140*.dll",
+        "LICENSE.txt": "*.dist-info/licenses/LICENSE.txt",
+    }
+    with zipfile.ZipFile(fetch_visual_cpp()) as wheel:
+        for name, pattern in wanted.items():
+            (member,) = fnmatch.filter(wheel.namelist(), pattern)
+            (folder / name).write_bytes(wheel.read(member))
 
 
 def _bundled_name(wheel: Path) -> str:

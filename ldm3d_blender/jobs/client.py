@@ -15,6 +15,7 @@ from typing import Any
 from ..errors import UserError, is_disk_full, write_error
 from ..files.scratch import Scratch
 from ..files.staging import OWNER, OWNER_VARIABLE, discard_staged
+from ..runtime import system
 from .environment import worker_environment
 from .protocol import Ending, Event, Failed, JobFolder, Stopped
 from .requests import Request
@@ -24,6 +25,8 @@ from .watchdog import kill_tree
 CANCEL_GRACE_SECONDS = 3.0
 # SIGKILL, as Linux and macOS send it; Windows' STATUS_NO_MEMORY and STATUS_COMMITMENT_LIMIT.
 OUT_OF_MEMORY_CODES = -9, 0xC0000017, 0xC000012D
+# Windows' STATUS_DLL_NOT_FOUND.
+MISSING_LIBRARY_CODE = 0xC0000135
 # In the extension's zip: what only workers import, by Python ABI.
 _LIBRARIES = Path(__file__).parents[1] / "libraries"
 _LAUNCHER = Path(__file__).with_name("launch.py")
@@ -69,6 +72,7 @@ class Worker:
             process.stdin.close()
 
     def _start(self, log: Path) -> subprocess.Popen[bytes]:
+        system.require_for_workers()
         # Both must spell a path with the same bytes, and Blender uses UTF-8 whatever the locale.
         options = ["-I", "-X", f"utf8={int(sys.getfilesystemencoding() == 'utf-8')}"]
         try:
@@ -152,6 +156,8 @@ def _crash(exit_code: int | None, log: Path) -> Failed:
             "Close other programs or choose a smaller size, then try again.",
             is_fault=True,
         )
+    if exit_code == MISSING_LIBRARY_CODE:
+        return Failed("The background process lacks a library of Windows.", system.VISUAL_CPP_REMEDY)
     # A worker that cannot write its events has no way to say why it ends.
     if is_disk_full(log):
         advice = write_error(OSError(errno.ENOSPC, "full"), log)

@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from ..runtime import builds, cards
+from ..runtime import builds, cards, visual_cpp
 
 _TUNING = {
     # Left alone, glibc hands freed tensors back to the kernel, which must then zero their pages again. The
@@ -24,6 +24,9 @@ _LINUX_CERTIFICATES = Path("/etc/ssl/certs")
 def worker_environment() -> dict[str, str]:
     """The whole environment for a worker: this process's, plus our tuning where it has no say."""
     environment = _TUNING | builds.rocm_variables(cards.rocm_targets()) | dict(os.environ)
+    if sys.platform == "win32" and (folder := visual_cpp.blenders_folder()):
+        # python.exe itself needs one of its libraries.
+        environment["PATH"] = f"{environment.get('PATH', '')}{os.pathsep}{folder}"
     # Given fewer threads than it planned for, oneDNN leaves part of each result unwritten.
     environment.pop("OMP_DYNAMIC", None)
     if limit := environment.pop("OMP_THREAD_LIMIT", None):

@@ -20,6 +20,7 @@ def main() -> None:
     spec.loader.exec_module(sys.modules[NAME])
     importlib.import_module(f"{NAME}.jobs.priority").lower_priority()
     importlib.import_module(f"{NAME}.jobs.watchdog").end_with(int(owner))
+    importlib.import_module(f"{NAME}.runtime.visual_cpp").load()
     importlib.import_module(f"{NAME}.worker.loop").serve()
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..files import staged
 from ..progress import Reporter
+from . import visual_cpp
 
 
 def is_sealed() -> bool:
@@ -29,4 +30,8 @@ def usable(copy: Path, reporter: Reporter) -> Path:
             ignored = shutil.ignore_patterns("site-packages", "__pycache__")
             shutil.copytree(sys.prefix, partial, ignore=ignored, copy_function=copy_file)
             (partial / program).chmod(0o755)
+            # The copy may not load Blender's own.
+            if libraries := visual_cpp.blenders_folder():
+                for library in libraries.glob("*140*.dll"):
+                    copy_file(str(library), str((partial / program).with_name(library.name)))
     return copy / program

@@ -25,7 +25,8 @@ _GIGABYTES = {
 # For each CUDA build, best first: the compute capabilities that it has kernels for, and its oldest driver.
 _CUDA = {CUDA_13: (7.5, math.inf, 580), "cu132": (7.5, math.inf, 580), CUDA_12: (5.0, 9.0, 525)}
 _ROCM_TARGETS = {"gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1101", "gfx1102"}
-_ROCM_TARGETS |= {"gfx1150", "gfx1151", "gfx1200", "gfx1201"}
+_ROCM_TARGETS |= {"gfx900", "gfx906", "gfx1103", "gfx1150", "gfx1151", "gfx1200", "gfx1201"}
+_RADEON_780M = "gfx1103"
 # The RX 6700 to 6400 run gfx1030's kernels when ROCm is told that they are one.
 _LIKE_GFX1030 = {"gfx1031", "gfx1032", "gfx1034"}
 # How the PCI device IDs of Arc cards, and of the Core Ultra's Arc graphics, begin.
@@ -73,8 +74,10 @@ def why_gpu_is_unused(installed: str) -> str:
 
 
 def rocm_variables(targets: Collection[str]) -> dict[str, str]:
-    """The override holds for every GPU, so it must not be set beside one that has kernels of its own."""
-    needs_override = _LIKE_GFX1030.intersection(targets) and _ROCM_TARGETS.isdisjoint(targets)
+    """The override holds for every GPU, so it must not be set beside a better one with kernels of its own."""
+    needs_override = _LIKE_GFX1030.intersection(targets) and _ROCM_TARGETS.isdisjoint(
+        {*targets} - {_RADEON_780M}
+    )
     return {"HSA_OVERRIDE_GFX_VERSION": "10.3.0"} if needs_override else {}
 
 
@@ -109,7 +112,10 @@ def _amd(card: Card) -> Support:
         remedy = "If AMD offers a PyTorch for your card, install it and choose it as Use This Python."
         return Support(card, obstacle=f"PyTorch's own builds run your {card.name} only on Linux. {remedy}")
     if card.architecture not in _ROCM_TARGETS | _LIKE_GFX1030:
-        return Support(card, obstacle=f"PyTorch cannot run your {card}: it needs a Radeon RX 6000 or later.")
+        return Support(
+            card,
+            obstacle=f"PyTorch cannot run your {card}: it needs a Radeon RX 6000 or later, or an RX Vega.",
+        )
     if not cards.may_use_rocm():
         remedy = "Add yourself to the group render, then log in again."
         return Support(card, (ROCM,), f"You may not compute on your {card.name}. {remedy}")

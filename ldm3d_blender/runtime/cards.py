@@ -1,6 +1,7 @@
 """This computer's graphics cards, as the system and the drivers describe them without torch."""
 
 import csv
+import ctypes
 import functools
 import importlib
 import os
@@ -19,6 +20,7 @@ _PCI_DISPLAY_CLASS = "0x03"
 _WINDOWS_DISPLAY_CLASS = r"SYSTEM\CurrentControlSet\Control\Class\{4d36e968-e325-11ce-bfc1-08002be10318}"
 _SYS = Path("/sys")
 _KFD = Path("/dev/kfd")
+_NVML = "libnvidia-ml.so.1"
 
 
 @dataclass(frozen=True)
@@ -80,11 +82,39 @@ def _nvidia_cards() -> list[Card]:
             timeout=20,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         ).stdout
+    except FileNotFoundError:
+        return _nvml_cards()
     except (OSError, subprocess.TimeoutExpired):
         return []
     rows = csv.reader(listing.splitlines(), skipinitialspace=True)
     # Warnings, and cards that have failed, come as other lines.
     return [Card(NVIDIA, *row) for row in rows if re.fullmatch(r"\d+\.\d+ \d+\.[\d.]+", " ".join(row[1:]))]
+
+
+def _nvml_cards() -> list[Card]:
+    """A Flatpak has the driver's library but not nvidia-smi, which is safer as it cannot hang Blender."""
+    try:
+        nvml = ctypes.CDLL(_NVML)
+    except OSError:
+        return []
+    # Each call returns 0 if it succeeds.
+    if nvml.nvmlInit_v2():
+        return []
+    driver, name = ctypes.create_string_buffer(96), ctypes.create_string_buffer(96)
+    count, major, minor, card, found = ctypes.c_uint(), ctypes.c_int(), ctypes.c_int(), ctypes.c_void_p(), []
+    nvml.nvmlDeviceGetCount_v2(ctypes.byref(count))
+    for index in range(count.value):
+        if not (
+            nvml.nvmlSystemGetDriverVersion(driver, len(driver))
+            or nvml.nvmlDeviceGetHandleByIndex_v2(index, ctypes.byref(card))
+            or nvml.nvmlDeviceGetName(card, name, len(name))
+            or nvml.nvmlDeviceGetCudaComputeCapability(card, ctypes.byref(major), ctypes.byref(minor))
+        ):
+            found.append(
+                Card(NVIDIA, name.value.decode(), f"{major.value}.{minor.value}", driver.value.decode())
+            )
+    nvml.nvmlShutdown()
+    return found
 
 
 def _adapter(vendor_id: int, device_id: int, name: str = "", driver: str = "") -> Iterator[Card]:

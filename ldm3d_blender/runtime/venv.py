@@ -18,7 +18,7 @@ from typing import Literal, NamedTuple
 from ..errors import UserError, write_error
 from ..files import locked, staged
 from ..progress import Reporter, size_text
-from . import base_python, builds
+from . import base_python, builds, system, visual_cpp
 from .installer import CACHE_NAME, LOG_NAME, UNPACKED_PER_BYTE, Uv
 from .process import folder_bytes, run_logged
 
@@ -49,7 +49,8 @@ def state(data_folder: Path) -> State:
             return "broken"
     except OSError:
         return "broken"
-    return "ready" if marker.pins == _pins(REQUIREMENTS) else "outdated"
+    # A package that is no longer needed does no harm.
+    return "ready" if set(marker.pins) >= set(_pins(REQUIREMENTS)) else "outdated"
 
 
 def python(data_folder: Path) -> Path:
@@ -72,6 +73,7 @@ def install(data_folder: Path, reporter: Reporter, wheels: Path | None, offline:
 
     With `wheels`, packages come from that folder alone. With `offline`, only from earlier downloads.
     """
+    system.require_for_torch()
     if wheels is not None:
         wheels = wheels.absolute()
         _check_wheel_folder(wheels)
@@ -170,8 +172,11 @@ def _build(data_folder: Path, reporter: Reporter, wheels: Path | None, offline: 
     _delete(environment)
     uv.install(environment, REQUIREMENTS, source)
     if failure := _torch_failure(data_folder, reporter):
-        windows = "Install Microsoft's Visual C++ Redistributable, then set up again."
-        remedy = windows if sys.platform == "win32" else "Remove the runtime, then set it up again."
+        remedy = (
+            system.VISUAL_CPP_REMEDY
+            if sys.platform == "win32"
+            else "Remove the runtime, then set it up again."
+        )
         raise UserError(f"PyTorch was installed but does not start: {failure}.", remedy)
     marker = _Marker(str(base.resolve()), _pins(REQUIREMENTS))
     with staged(environment / _MARKER_NAME) as partial:
@@ -180,8 +185,9 @@ def _build(data_folder: Path, reporter: Reporter, wheels: Path | None, offline: 
 
 def _torch_failure(data_folder: Path, reporter: Reporter) -> str | None:
     """Why torch does not load in the runtime, or None if it does."""
+    program = "import runpy, sys; runpy.run_path(sys.argv[1])['load'](); import torch"
     works, output = run_logged(
-        [python(data_folder), "-I", "-X", "utf8", "-c", "import torch"],
+        [python(data_folder), "-I", "-X", "utf8", "-c", program, visual_cpp.__file__],
         os.environ,
         _root(data_folder) / LOG_NAME,
         lambda _: reporter.progress("Checking the runtime"),

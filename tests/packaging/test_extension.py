@@ -50,6 +50,7 @@ def test_the_repository_offers_each_platform_its_own_zip(repository):
                 folder = name.split("-")[3].replace("abi3", "none")
                 assert {f"libraries/{folder}/{each}" for each in wheel.namelist() if each[-1] != "/"} <= names
         assert len(digests) == 3
+        assert ("libraries/visual_cpp/msvcp140.dll" in names) == (entry["platforms"] == ["windows-x64"])
         assert path.stat().st_size < 120e6
         # Blender 4.2.0 installs the last by name, whatever its Python.
         assert "cp311" in max(name for name in wheels if "pillow" in name)

@@ -35,6 +35,7 @@ def pretend(monkeypatch, folder, system="linux", smi=None, adapters=(), gfx=(), 
     monkeypatch.setitem(sys.modules, "winreg", _registry(adapters))
     monkeypatch.setattr(cards, "subprocess", SimpleNamespace(**vars(subprocess) | {"run": run}))
     monkeypatch.setattr(cards, "_SYS", folder)
+    monkeypatch.setattr(cards, "_NVML", str(folder / "nvml.so"))
     monkeypatch.setattr(cards, "may_use_rocm", lambda: may_use_rocm)
     monkeypatch.delenv("LDM3D_TORCH_BACKEND", raising=False)
     found = cards.detect.__wrapped__

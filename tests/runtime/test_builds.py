@@ -1,13 +1,37 @@
 """Which torch each kind of computer gets, and what its owner is told."""
 
+import shutil
+import subprocess
+
 import pytest
 
 from ldm3d_blender.jobs.environment import worker_environment
-from ldm3d_blender.runtime import builds, venv
+from ldm3d_blender.runtime import builds, cards, venv
 from tests.runtime.computers import ARC_B580, GEFORCE, RADEON, UHD_770, pretend
 
 GTX_1080 = "NVIDIA GeForce GTX 1080, 6.1, 581.57\n"
 RTX_4070 = "NVIDIA GeForce RTX 4070, 8.9, 581.57\n"
+# The second card has failed.
+NVML = """
+#include <string.h>
+int nvmlInit_v2(void) { return 0; }
+int nvmlShutdown(void) { return 0; }
+int nvmlSystemGetDriverVersion(char *text, unsigned size) { strncpy(text, "550.144.03", size); return 0; }
+int nvmlDeviceGetCount_v2(unsigned *count) { *count = 2; return 0; }
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, char **card) { *card = "RTX 3060"; return index ? 15 : 0; }
+int nvmlDeviceGetName(char *card, char *text, unsigned size) { strncpy(text, card, size); return 0; }
+int nvmlDeviceGetCudaComputeCapability(char *card, int *high, int *low) { *high = 8, *low = 6; return 0; }
+"""
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_a_flatpak_finds_its_card_without_nvidia_smi(monkeypatch, tmp_path):
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "nvml.so"], input=NVML.encode(), check=True
+    )
+    pretend(monkeypatch, tmp_path, adapters=[GEFORCE])
+    assert list(map(str, cards.detect())) == ["RTX 3060 (8.6, driver 550.144.03)"]
+    assert builds.wanted() == ("cu126",)
 
 
 @pytest.mark.parametrize("system", ["linux", "win32"])
@@ -46,6 +70,9 @@ def test_the_build_follows_the_card(monkeypatch, tmp_path, system, computer, bui
     [
         ({"gfx": [110000]}, "rocm7.2", None, "does not work"),
         ({"gfx": [90010]}, "rocm7.2", None, "does not work"),
+        ({"gfx": [110003]}, "rocm7.2", None, "does not work"),
+        ({"gfx": [90000, 90006]}, "rocm7.2", None, "does not work"),
+        ({"gfx": [110003, 100302]}, "rocm7.2", "10.3.0", "does not work"),
         ({"gfx": [100301]}, "rocm7.2", "10.3.0", "does not work"),
         ({"gfx": [100302, 110000]}, "rocm7.2", None, "does not work"),
         ({"gfx": [120001], "may_use_rocm": False}, "rocm7.2", None, "group render"),

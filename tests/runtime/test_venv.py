@@ -96,6 +96,8 @@ def test_installs_the_pinned_versions_from_a_folder_without_the_network(data_fol
 def test_changed_pins_are_noticed_and_installed(data_folder, wheels, installed, pin):
     pin("# A comment changes nothing.", "torch==1.0", "helper==1.0")
     assert venv.state(data_folder) == "ready"
+    pin("torch==1.0")
+    assert venv.state(data_folder) == "ready"
     pin("torch==1.0", "helper==2.0")
     assert venv.state(data_folder) == "outdated"
     venv.install(data_folder, SILENT, wheels, offline=True)
