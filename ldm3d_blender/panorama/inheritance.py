@@ -39,7 +39,7 @@ def inherited(source: Source, made: Rgbd, edit: Edit) -> Rgbd:
             # Only the pipeline knows which objects it has painted over.
             return replace(result, depth=made.depth, objects=made.objects)
         case "color":
-            return replace(result, exr=None)
+            return replace(result, exr=None, hidden=None)
         case "depth":
             return replace(result, depth=made.depth, meaning=made.meaning, second_depth=made.second_depth)
         case "all":

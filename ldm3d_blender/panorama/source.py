@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ..imaging.arrays import Floats
+import numpy as np
+
+from ..imaging.arrays import Floats, Mask
 from ..progress import SILENT, Reporter
 from . import store
 from .corrections.applying import corrected
@@ -13,6 +15,9 @@ from .rgbd import Rgbd
 from .shape.distances import Shape
 from .shape.stored import StoredShape
 from .shape.updating import up_to_date
+
+# In a sketch's folder: `labels`, a panorama of numbers from 1, and the `prompts` that they stand for.
+NAMED = "named.npz"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +32,15 @@ class Source:
     @cached_property
     def rgbd(self) -> Rgbd:
         return store.load(self.folder)
+
+    @cached_property
+    def named(self) -> dict[str, Mask]:
+        """Where each thing is that the artist has named in a blockout."""
+        if not (self.folder / NAMED).is_file():
+            return {}
+        with np.load(self.folder / NAMED) as saved:
+            labels, prompts = saved["labels"], saved["prompts"]
+        return {str(prompts[each - 1]): labels == each for each in np.unique(labels) if each}
 
     @cached_property
     def stored(self) -> StoredShape | None:

@@ -15,6 +15,7 @@ from ..files import staged
 from ..imaging.arrays import Floats
 from ..imaging.color import quantise
 from .coverage import filled_mask
+from .hidden.layers import HiddenLayers
 from .record import RECORD as RECORD
 from .record import Record, damaged, parse_record, record_file
 from .rgbd import Rgbd
@@ -22,8 +23,9 @@ from .shape.stored import StoredShape
 
 COLOR, DEPTH, EXR, THUMBNAIL = "color.png", "depth.png", "color.exr", "thumbnail.jpg"
 SHAPE, SECOND_DEPTH, OBJECTS, MASK = "shape.png", "second_depth.png", "objects.png", "mask.png"
+HIDDEN = "hidden.png"
 # Optional pictures of data, which a world carries as they are.
-EXTRAS = SECOND_DEPTH, OBJECTS
+EXTRAS = SECOND_DEPTH, OBJECTS, HIDDEN
 THUMBNAIL_SIDE = 256
 WHITE = 65535
 
@@ -47,6 +49,8 @@ def save(
             Image.fromarray(rgbd.objects).save(partial / OBJECTS)
         if (filled := filled_mask(rgbd.facts)) is not None:
             Image.fromarray(filled > 0.5).save(partial / MASK)
+        if rgbd.hidden:
+            (partial / HIDDEN).write_bytes(rgbd.hidden.to_png())
         if shape:
             (partial / SHAPE).write_bytes(shape.to_png())
         color.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
@@ -86,7 +90,16 @@ def load(folder: Path) -> Rgbd:
     objects = _read_levels(folder, OBJECTS) if (folder / OBJECTS).is_file() else None
     depth = _read_depth(folder, DEPTH)
     return Rgbd(
-        color, depth, record.meaning, record.origin, record.projection, exr, second, record.facts, objects
+        color,
+        depth,
+        record.meaning,
+        record.origin,
+        record.projection,
+        exr,
+        second,
+        record.facts,
+        objects,
+        _read_hidden(folder),
     )
 
 
@@ -112,6 +125,13 @@ def copy(source: Path, target: Path, shape: bytes | None = None) -> None:
         (partial / RECORD).write_bytes(record_file(record))
         if shape:
             (partial / SHAPE).write_bytes(shape)
+
+
+def _read_hidden(folder: Path) -> HiddenLayers | None:
+    if not (folder / HIDDEN).is_file():
+        return None
+    with _opened(folder, HIDDEN) as picture:
+        return HiddenLayers.from_png(picture)
 
 
 def _read_depth(folder: Path, name: str) -> Floats:

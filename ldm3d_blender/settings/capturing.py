@@ -14,16 +14,24 @@ FARTHEST_SPOT = 1e6
 @dataclass(frozen=True)
 class CaptureSettings(Settings):
     width: int = option(4096, "Width", "Of the panorama, in pixels", (64, 8192))
-    samples: int = option(32, "Samples", "Cycles samples for each pixel", (1, 4096))
+    samples: int = option(
+        0, "Samples", "Cycles samples for each pixel; 0 takes as many as the light needs", (0, 4096)
+    )
+    head_travel: float = option(
+        0.5, "Head Travel", "Also capture what a head sees from this many metres away, behind things", (0, 2)
+    )
     light: str = option(
         "auto",
         "Light",
         "What lights the capture",
         choices={
-            "auto": ("Auto", "The scene's own light, or neutral light if it has none"),
+            "auto": ("Auto", "The scene's own light, or neutral light if that leaves most of the view dark"),
             "scene": ("Scene", "The scene's own light, however dark"),
             "neutral": ("Neutral", "Even light that shows forms, in place of the lamps and the World"),
         },
+    )
+    keep_selected: bool = option(
+        False, "Keep Selected", "Selected objects stay real meshes. The picture shows only their shadows"
     )
 
 
@@ -38,7 +46,8 @@ class Shoot:
     """A scene of the file `blend`, and where in it to look from: `points` in its own units, then `objects`.
 
     With neither it is the 3D cursor. The scene and view layer are by default those that were on screen.
-    A snapshot is a copy of the open file, with its unsaved paint beside it.
+    A snapshot is a copy of the open file, with its unsaved paint beside it. The objects `kept` are left out
+    of the picture. A sketch is only the start of a remix.
     """
 
     blend: Path
@@ -49,6 +58,8 @@ class Shoot:
     layer_name: str = ""
     is_snapshot: bool = False
     gpu_backend: str = "NONE"
+    kept: list[str] = field(default_factory=list)
+    is_sketch: bool = False
 
     @property
     def titles(self) -> list[str]:

@@ -38,7 +38,7 @@ def build_mesh(
     shape = corrected(stored.shape, corrections, reporter)
     reporter.progress("Building the mesh")
     if settings.mesh == "layered":
-        mesh = layered_mesh(source.rgbd.color, shape, settings, reporter)
+        mesh = layered_mesh(source.rgbd.color, shape, settings, reporter, source.rgbd.hidden)
     else:
         mesh = uv_sphere(shape, settings.triangles)
     Image.fromarray(depth_picture(shape, DEPTH_VIEW_WIDTH)).save(view := io.BytesIO(), "PNG")

@@ -11,12 +11,21 @@ import numpy as np
 from PIL import Image
 
 from ..errors import UserError
+from ..imaging.arrays import Bytes, Floats
+from ..imaging.resample import nearest
 from ..jobs.requests import ResultFolder
 from ..panorama import store
+from ..panorama.hidden.changes import fingerprint
+from ..panorama.hidden.choosing import choose_tiles
+from ..panorama.hidden.layers import HiddenLayers
+from ..panorama.hidden.tiles import from_atlas, most_tiles, view_height
 from ..panorama.reading import openimageio
-from ..panorama.rgbd import Facts, Origin, Pose
+from ..panorama.rgbd import Facts, Origin, Pose, Rgbd
+from ..panorama.shape.distances import Shape, sky_mask
+from ..panorama.shape.stored import StoredShape
+from ..panorama.source import NAMED
 from ..panorama.viewpoint import renders
-from ..panorama.viewpoint.exact import exact_panorama, rendered_shape
+from ..panorama.viewpoint.exact import exact_panorama, rendered_distance, rendered_shape
 from ..settings.capturing import CaptureSettings, Shoot
 from . import other_blender
 from .reporter import JobReporter
@@ -29,27 +38,39 @@ def capture(
     settings: CaptureSettings,
     blender: list[str],
     outputs: list[ResultFolder],
-) -> list[str]:
-    """`blender` is as for `other_blender.call`. Returns a line for each thing that the user should know."""
+) -> tuple[list[str], list[str]]:
+    """`blender` is as for `other_blender.call`.
+
+    Returns a line for each thing that the user should know, and the kept objects with their children.
+    """
+    folders = [reporter.job.path / str(number) for number in range(len(outputs))]
     answer = _render(shoot, settings, blender, reporter)
-    made_with = settings.values() | {"light": "neutral" if answer["is_neutral"] else "scene"}
-    for number, (view, title) in enumerate(zip(answer["views"], shoot.titles, strict=True)):
-        origin, folder = Origin("capture", title, settings=made_with), reporter.job.path / str(number)
-        _store(folder, answer["unit"], view, origin, outputs[number], reporter)
-    return list(_remarks(answer, settings))
+    for number, (folder, heads) in enumerate(zip(folders, answer["heads"], strict=True)):
+        reporter.progress("Finding what is hidden", number, len(folders))
+        _plan(folder, answer["unit"], heads, settings.width)
+    answer |= _render(shoot, settings, blender, reporter, views=answer["views"])
+    used = {"light": "neutral" if answer["is_neutral"] else "scene", "samples": answer["samples"]}
+    for folder, view, title, output in zip(folders, answer["views"], shoot.titles, outputs, strict=True):
+        origin = Origin("capture", title, settings=settings.values() | used)
+        rgbd, stored = _panorama(folder, answer["unit"], view, origin)
+        save_result(rgbd, output, reporter, stored)
+        if answer["prompts"]:
+            labels = np.rint(openimageio.read(folder / renders.LABELS).channels[..., 0]).astype(int)
+            np.savez(output.path / NAMED, labels=labels, prompts=answer["prompts"])
+    return list(_remarks(answer, settings)), answer["kept"]
 
 
 def _remarks(answer: dict[str, Any], settings: CaptureSettings) -> Iterator[str]:
     if answer["missing"]:
         yield f"The scene was rendered without these missing files: {', '.join(answer['missing'])}."
     if answer["is_neutral"] and settings.light == "auto":
-        yield "No light reaches the eye, so the scene was lit neutrally. Set Light to Scene for its own."
+        yield "Little of the view is lit, so the scene was lit neutrally. Set Light to Scene for its own."
     if lift := max(view["lift"] for view in answer["views"]):
         yield f"A spot on the floor was taken as a visitor's feet, with the eye {lift:.2g} m up."
 
 
 def _render(
-    shoot: Shoot, settings: CaptureSettings, blender: list[str], reporter: JobReporter
+    shoot: Shoot, settings: CaptureSettings, blender: list[str], reporter: JobReporter, **more: Any
 ) -> dict[str, Any]:
     folder = reporter.job.path
 
@@ -58,10 +79,11 @@ def _render(
         done, total, stage = reports[-1] if reports else (0, 0, "Starting Blender")
         reporter.progress(stage, float(done), float(total))
 
-    order = asdict(shoot) | {"settings": settings.values(), "folder": str(folder)}
+    order = asdict(shoot) | {"settings": settings.values(), "folder": str(folder)} | more
     order["blend"] = str(shoot.blend)
     del order["title"]
-    function = "scene.capture.rendering.capture"
+    function = "scene.capture.rendering.run_pass"
+    (folder / renders.ANSWER).unlink(missing_ok=True)
     output = other_blender.call(blender, function, order, folder / "blender.txt", watch)
     if not (folder / renders.ANSWER).is_file():
         raise UserError(
@@ -74,22 +96,42 @@ def _render(
     return answer
 
 
-def _store(
-    folder: Path,
-    unit: float,
-    view: dict[str, Any],
-    origin: Origin,
-    output: ResultFolder,
-    reporter: JobReporter,
-) -> None:
-    passes = openimageio.read(folder / renders.DEPTH)
+def _metres(path: Path, unit: float) -> Floats:
+    passes = openimageio.read(path)
     assert passes.depth_pass
-    z = passes.depth_pass.values[..., 0] * np.float32(unit)
-    shape = rendered_shape(z, view["lift"])
-    with Image.open(folder / renders.COLOR) as picture:
-        margin = renders.overscan(picture.height)
-        color = np.asarray(picture.convert("RGB"))[:, margin:-margin]
-    light = openimageio.read(folder / renders.LIGHT).channels[:, margin:-margin]
+    return rendered_distance(passes.depth_pass.values[..., 0] * np.float32(unit))
+
+
+def _picture(path: Path) -> Bytes:
+    with Image.open(path) as picture:
+        return np.asarray(picture.convert("RGB"))
+
+
+def _plan(folder: Path, unit: float, offsets: list[list[float]], width: int) -> None:
+    """Tell the colour pass where the sky is, and which hidden tiles to render."""
+    seen, heads = _metres(folder / renders.DEPTH, unit), np.array(offsets, np.float32)
+    plan: dict[str, Any] = {"tiles": [], "is_sky": sky_mask(nearest(seen, renders.PROBE_HEIGHT))}
+    if offsets:
+        views = (_metres(folder / renders.head_depth(index), unit) for index in range(len(heads)))
+        plan["tiles"], plan["distance"], plan["is_new"] = choose_tiles(seen, heads, views, most_tiles(width))
+    np.savez(folder / renders.PLAN, heads=heads, **plan)
+
+
+def _panorama(folder: Path, unit: float, view: dict[str, Any], origin: Origin) -> tuple[Rgbd, StoredShape]:
+    shape = rendered_shape(_metres(folder / renders.DEPTH, unit), view["lift"])
+    color = _picture(folder / renders.COLOR)
+    inside = np.s_[:, renders.overscan(len(color)) : -renders.overscan(len(color))]
+    color, light = color[inside], openimageio.read(folder / renders.LIGHT).channels[inside]
     facts = Facts(pose=Pose(tuple(view["eye"]), view["heading"], view["spot"]))
     rgbd, stored = exact_panorama(color, shape, origin, facts)
-    save_result(replace(rgbd, exr=openimageio.write_exr(light, folder / store.EXR)), output, reporter, stored)
+    hidden = _hidden_layers(folder, color, shape)
+    return replace(rgbd, exr=openimageio.write_exr(light, folder / store.EXR), hidden=hidden), stored
+
+
+def _hidden_layers(folder: Path, color: Bytes, shape: Shape) -> HiddenLayers | None:
+    with np.load(folder / renders.PLAN) as plan:
+        if not len(tiles := plan["tiles"]):
+            return None
+        height, basis = view_height(color.shape[1]), fingerprint(color, shape)
+        pictures = from_atlas(_picture(folder / renders.ATLAS), len(tiles))
+        return HiddenLayers(plan["heads"], height, tiles, plan["distance"], plan["is_new"], pictures, basis)

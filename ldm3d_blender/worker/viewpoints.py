@@ -44,7 +44,7 @@ def draw_view(
     """
     reporter.progress("Building the mesh")
     source = Source(folder, corrections, reporter=reporter)
-    mesh = layered_mesh(source.rgbd.color, source.shape, settings, reporter)
+    mesh = layered_mesh(source.rgbd.color, source.shape, settings, reporter, source.rgbd.hidden)
     reporter.progress("Finding the floor")
     height, was = len(source.rgbd.color), source.rgbd.facts
     scenery = Scenery(mesh, height)

@@ -36,15 +36,23 @@ class AtSpot(TaskAction):
 
 
 class Captures(AtSpot):
-    def capture(self, context: Context, look: SceneRemixSettings | None = None) -> "Steps[Any]":
+    def capture(self, context: Context, restyle: SceneRemixSettings | None = None) -> "Steps[Any]":
         from ...api.worlds.capturing import capture
-        from ...scene.capture.markers import selected_markers
+        from ...scene.capture.markers import selected_markers, selected_props
         from ...scene.capture.placing import source_of
 
         assert context.scene
         settings, point = self.settings(CaptureSettings, panel(context).capture), self.given_point()
-        points, markers = ([point], []) if point else ([], selected_markers(source_of(context.scene)))
-        return capture(machine(), settings, points, markers, look)
+        source = source_of(context.scene)
+        points, markers = ([point], []) if point else ([], selected_markers(source))
+        return capture(
+            machine(),
+            settings,
+            points,
+            markers,
+            restyle,
+            selected_props(source) if settings.keep_selected else (),
+        )
 
 
 @with_settings(CaptureSettings, as_arguments=True)

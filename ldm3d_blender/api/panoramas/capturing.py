@@ -16,25 +16,26 @@ from .editing import remix
 
 MOST_STOPS = 64
 # For a render that is only the start of a remix. No depth is finer, and the model sees less still.
-_SKETCH_WIDTH, _SKETCH_SAMPLES = 2048, 8
+_SKETCH_WIDTH, _SKETCH_SAMPLES = 2048, 4
 
 
 @dataclass(frozen=True)
 class Captured:
-    """A panorama folder for each spot. `remarks` are for the user."""
+    """A panorama folder for each spot. `remarks` are for the user. `kept` includes children."""
 
     folders: list[Path]
     remarks: list[str]
+    kept: list[str]
 
 
 def capture(
     machine: MachineSettings,
     shoot: Shoot,
     settings: CaptureSettings,
-    look: SceneRemixSettings | None = None,
+    restyle: SceneRemixSettings | None = None,
     output: Path | None = None,
 ) -> Steps[Captured]:
-    """With a `look`, each capture is remixed with Keep Shape. `output` is for a single spot."""
+    """With `restyle`, each capture is remixed with Keep Shape. `output` is for a single spot."""
     check_spot(*(value for point in shoot.points for value in point))
     if (count := len(shoot.titles)) > MOST_STOPS:
         raise UserError(f"A capture cannot have {count} stops.", f"Choose at most {MOST_STOPS}.")
@@ -42,28 +43,35 @@ def capture(
         raise UserError(
             f"A panorama folder cannot hold {count} stops.", "Write a .glb or a .blend, or give one spot."
         )
-    outputs = [destination(machine, look.prompt if look else title, output) for title in shoot.titles]
-    if look is None:
+    outputs = [destination(machine, restyle.prompt if restyle else title, output) for title in shoot.titles]
+    if restyle is None:
         return (yield from _render(shoot, settings, outputs))
     # One seed, so that the stops of a tour are alike.
-    look = look.with_seed()
+    restyle = restyle.with_seed()
     rough = replace(
-        settings, width=min(settings.width, _SKETCH_WIDTH), samples=min(settings.samples, _SKETCH_SAMPLES)
+        settings,
+        width=min(settings.width, _SKETCH_WIDTH),
+        samples=min(settings.samples or _SKETCH_SAMPLES, _SKETCH_SAMPLES),
+        head_travel=0,
     )
     with scratch_folder() as scratch:
         sketches = yield from _render(
-            shoot, rough, [destination(machine, "", scratch / f"capture-{n}") for n in range(count)]
+            replace(shoot, is_sketch=True),
+            rough,
+            [destination(machine, "", scratch / f"capture-{n}") for n in range(count)],
         )
         for sketch, folder in zip(sketches.folders, outputs, strict=True):
             # The remix would drop it, and say so.
             (sketch / store.EXR).unlink()
-            yield from remix(machine, sketch, look, folder.path)
-    return Captured([each.path for each in outputs], [f"Seed {look.seed}.", *sketches.remarks])
+            yield from remix(machine, sketch, restyle, folder.path)
+    return Captured(
+        [each.path for each in outputs], [f"Seed {restyle.seed}.", *sketches.remarks], sketches.kept
+    )
 
 
 def _render(shoot: Shoot, settings: CaptureSettings, outputs: list[ResultFolder]) -> Steps[Captured]:
     # Imported here: bpy takes a second to load.
     from ...scene.export.photographer import blender_command
 
-    remarks = yield from call(work.capturing.capture, shoot, settings, blender_command(), outputs)
-    return Captured([each.path for each in outputs], remarks)
+    remarks, kept = yield from call(work.capturing.capture, shoot, settings, blender_command(), outputs)
+    return Captured([each.path for each in outputs], remarks, kept)

@@ -15,7 +15,7 @@ from ...panorama.rgbd import Pose
 from ...panorama.viewpoint.routes import routes
 from ...scene.blender import snapshot
 from ...scene.blender.context import view_layer
-from ...scene.capture import placing
+from ...scene.capture import kept_objects, placing
 from ...scene.tour import links, stops
 from ...scene.world import lifecycle, naming, placement, state
 from ...scene.world.arrival import current_scene, select_only
@@ -35,14 +35,18 @@ def capture(
     settings: CaptureSettings,
     points: Sequence[Sequence[float]] = (),
     objects: Sequence[Object] = (),
-    look: SceneRemixSettings | None = None,
+    restyle: SceneRemixSettings | None = None,
+    kept: Sequence[Object] = (),
 ) -> Steps[list[Object]]:
     """Capture the current scene from `points` in world space and from `objects`, or else the 3D cursor.
 
     The worlds go into a scene of their own, which is then shown. From there, their source is captured again.
-    With a `look`, they are remixed and keep their shape.
+    With `restyle`, they are remixed and keep their shape. `kept` objects, and their children, stay meshes.
     """
     source = placing.scene_to_capture(current_scene())
+    names = [obj.name for obj in kept]
+    # Ids, as the artist may rename them meanwhile.
+    kept_ids = {obj.session_uid for obj in kept_objects.with_children(source, names)}
     with scratch_folder() as scratch:
         shoot = Shoot(
             snapshot.save(scratch),
@@ -53,12 +57,14 @@ def capture(
             view_layer(source).name,
             is_snapshot=True,
             gpu_backend=snapshot.gpu_backend(),
+            kept=names,
         )
-        made = yield from capturing.capture(machine, shoot, settings, look)
+        made = yield from capturing.capture(machine, shoot, settings, restyle)
     built = yield from _build(made.folders, SPHERE)
-    yield ApplyStep("Generate from My Scene" if look else "Capture Scene")
+    yield ApplyStep("Generate from My Scene" if restyle else "Capture Scene")
     source = placing.source_of(current_scene())
     scene = placing.scene_for(source)
+    kept_objects.show_in(scene, [obj for obj in source.objects if obj.session_uid in kept_ids])
     placing.show(scene, in_place_of=source)
     yield Notice(f"Captured into {scene.name}. Press Look from Eye. {source.name} is as it was.")
     for remark in made.remarks:
@@ -66,10 +72,11 @@ def capture(
     return (yield from _place(scene, built, SPHERE))
 
 
-def add_captures(made: capturing.Captured, settings: MeshSettings) -> Steps[list[Object]]:
-    """Add captured panoramas to the current scene, each where it was taken."""
+def add_captures(made: capturing.Captured, blend: Path, settings: MeshSettings) -> Steps[list[Object]]:
+    """Add captured panoramas to the current scene, each where it was taken, and what was kept of `blend`."""
     built = yield from _build(made.folders, settings)
     yield ApplyStep("Add Captures")
+    kept_objects.show_in(current_scene(), kept_objects.appended(blend, made.kept) if made.kept else [])
     return (yield from _place(current_scene(), built, settings))
 
 

@@ -26,7 +26,10 @@ def _capture_flags(parser: ArgumentParser) -> None:
     spots.add_argument("--at", type=float, nargs=3, action="append", metavar=("X", "Y", "Z"), help=text)
     spots.add_argument("--from", dest="objects", action="append", metavar="NAME", help="a camera or an empty")
     spots.add_argument("--scene", default="", metavar="NAME", help="by default the one that was on screen")
-    add_flags(parser, "rendering", CaptureSettings)
+    text = "an object that stays a real mesh; the picture shows only its shadow"
+    parser.add_argument("--keep", action="append", default=[], metavar="NAME", help=text)
+    # The mesh's flag sets Head Travel for both.
+    add_flags(parser, "rendering", CaptureSettings, without={"head_travel", "keep_selected"})
     add_flags(
         parser, "with --prompt: a new look, in the same shape", SceneRemixSettings, without={"keep_shape"}
     )
@@ -42,14 +45,16 @@ def capture(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
     if output.solve:
         raise UserError("A capture's shape is exact, so it is not solved.", "Leave out --place.")
     is_remixed = any(name in arguments for name, _ in SceneRemixSettings.options())
-    look = read(SceneRemixSettings, arguments) if is_remixed else None
-    shoot = Shoot(blend, blend.stem, arguments.at or [], arguments.objects or [], arguments.scene)
+    restyle = read(SceneRemixSettings, arguments) if is_remixed else None
+    shoot = Shoot(
+        blend, blend.stem, arguments.at or [], arguments.objects or [], arguments.scene, kept=arguments.keep
+    )
     # Run by `blender -c`, which has the artist's preferences.
     if "bpy" in sys.modules:
         from ...scene.blender.snapshot import gpu_backend
 
         shoot = replace(shoot, gpu_backend=gpu_backend())
-    made = yield from capturing.capture(machine, shoot, settings, look, output.folder)
+    made = yield from capturing.capture(machine, shoot, settings, restyle, output.folder)
     for remark in made.remarks:
         yield Notice(remark)
     if output.is_world:
@@ -57,7 +62,7 @@ def capture(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
 
         yield Notice(f"Kept in the history: {', '.join(map(str, made.folders))}")
         with staged(output.path, output.overwrite) as file:
-            yield from output.write_scene(partial(add_captures, made), file)
+            yield from output.write_scene(partial(add_captures, made, blend), file)
     yield Notice(f"Wrote {output.path}")
 
 

@@ -24,6 +24,7 @@ class WorldMesh:
     uv          (sum of face_sizes, 2) in Blender's convention; per corner, so the seam shares vertices
     is_fill     (faces,) true where a face shows `fill`, not the panorama's own colour
     fill        sRGB picture of what lies behind the depth edges; only a layered mesh has one
+    true_fill   how many of the last faces show what a capture really saw there
     """
 
     directions: Floats
@@ -36,6 +37,7 @@ class WorldMesh:
     eye_height: float = EYE_HEIGHT
     tilt: Floats = field(default_factory=no_tilt)
     far: float = DEFAULT_FAR
+    true_fill: int = 0
 
     @property
     def triangle_count(self) -> int:

@@ -22,14 +22,18 @@ def exact_panorama(color: Bytes, shape: Shape, origin: Origin, facts: Facts) -> 
     return rgbd, StoredShape.of(shape, rgbd.depth)
 
 
-def rendered_shape(z: Floats, lift: float = 0) -> Shape:
-    """From a Z pass in metres. `lift` is the eye's height, where that is known."""
+def rendered_distance(z: Floats) -> Floats:
+    """From a Z pass in metres."""
     is_hit = (z > 0) & ~sky_mask(z)
-    distance = np.where(is_hit, z.clip(NEAREST), SKY_DISTANCE).astype(np.float32)
+    return np.where(is_hit, z.clip(NEAREST), SKY_DISTANCE).astype(np.float32)
+
+
+def rendered_shape(distance: Floats, lift: float = 0) -> Shape:
+    """`lift` is the eye's height, where that is known."""
     eye_height = lift or _eye_height(distance)
     heights = eye_height + distance * np.sin(latitudes(len(distance)))[:, None]
     # The ground may run on to the horizon.
-    standing = distance[is_hit & (abs(heights) > 0.1 * eye_height)]
+    standing = distance[~sky_mask(distance) & (abs(heights) > 0.1 * eye_height)]
     far = np.clip(1.1 * np.percentile(standing, 99.9), DEFAULT_FAR, MAX_FAR) if standing.size else DEFAULT_FAR
     return Shape(distance, eye_height, far=float(far), is_captured=True)
 

@@ -1,9 +1,17 @@
 """The files that the rendering Blender leaves for the worker. Each view's are in a numbered folder."""
 
 ANSWER = "answer.json"
-COLOR, LIGHT, DEPTH = "color.tga", "light.exr", "depth.exr"
+COLOR, LIGHT, DEPTH, LABELS = "color.tga", "light.exr", "depth.exr", "labels.exr"
+# What the worker tells the colour pass, and the hidden tiles that come of it.
+PLAN, ATLAS = "plan.npz", "atlas.tga"
+# Rows of the render that tells whether the scene is lit.
+PROBE_HEIGHT = 32
 # No mesh is built on a finer grid.
 MAX_DEPTH_HEIGHT = 1024
+
+
+def head_depth(index: int) -> str:
+    return f"head {index}.exr"
 
 
 def depth_height(width: int) -> int:

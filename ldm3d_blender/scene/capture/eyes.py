@@ -1,20 +1,22 @@
 """Where to capture from, given points and objects of the scene. For the copy only: it unhides things."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import bpy
-from mathutils import Vector
+from mathutils import Matrix, Vector
 
 from ...errors import UserError
+from ...panorama.hidden.tiles import head_offsets
 from ...panorama.sphere import EYE_HEIGHT
 from ..blender.context import metres_per_unit
 from ..blender.nodes import cycles_output
 
 # Metres. A spot this close to a floor was put on it; an eye this close to any surface sees nothing else.
-_ON_FLOOR, _TOUCHING = 0.25, 0.02
-# Under a low ceiling, the eye rises by this share of the room that there is.
+_ON_FLOOR, TOUCHING = 0.25, 0.02
+# Under a low ceiling, or beside a wall, a head moves by this share of the room that there is.
 _HEADROOM = 0.8
 _UP = Vector((0, 0, 1))
 
@@ -27,6 +29,10 @@ class Eye:
     place: Vector
     heading: float
     lift: float
+
+    def beside(self, offset: Sequence[float], unit: float) -> Vector:
+        """The place that is `offset` metres to its right, ahead and up, where a unit is `unit` metres."""
+        return self.place + Matrix.Rotation(self.heading, 3, "Z") @ Vector(offset) / unit
 
 
 def find_eyes(scene: Any, layer: Any, points: list[list[float]], names: list[str]) -> list[Eye]:
@@ -54,6 +60,18 @@ def find_eyes(scene: Any, layer: Any, points: list[list[float]], names: list[str
     return eyes
 
 
+def heads_around(scene: Any, layer: Any, eye: Eye, head_travel: float) -> list[list[float]]:
+    """Offsets in metres from which to look behind things. None passes through a surface."""
+    unit, heads = metres_per_unit(scene), []
+    for offset in head_offsets(head_travel) if head_travel else ():
+        way = eye.beside(offset.tolist(), unit) - eye.place
+        is_hit, place, *_ = scene.ray_cast(layer.depsgraph, eye.place, way, distance=way.length / _HEADROOM)
+        heads.append(
+            (offset * (_HEADROOM * (place - eye.place).length / way.length if is_hit else 1)).tolist()
+        )
+    return heads
+
+
 def _pose(scene: Any, layer: Any, obj: Any) -> Any:
     """Blender does not evaluate a hidden or excluded object, and leaves it at the origin."""
     shown, was_hidden = bpy.data.collections.new("LDM3D Marker"), obj.hide_viewport
@@ -72,7 +90,7 @@ def _standing(scene: Any, layer: Any, name: str, spot: Vector, heading: float) -
     unit = metres_per_unit(scene)
 
     def cast(start: Vector, direction: Vector, metres: float) -> Any:
-        start = start + _UP * (_TOUCHING / unit)
+        start = start + _UP * (TOUCHING / unit)
         is_hit, place, normal, *_ = scene.ray_cast(layer.depsgraph, start, direction, distance=metres / unit)
         return (place, normal) if is_hit else None
 
@@ -88,7 +106,7 @@ def _standing(scene: Any, layer: Any, name: str, spot: Vector, heading: float) -
 
 
 def _refuse_touching(scene: Any, layer: Any, eye: Eye) -> None:
-    reach = _TOUCHING / metres_per_unit(scene)
+    reach = TOUCHING / metres_per_unit(scene)
     for axis in (Vector((1, 0, 0)), Vector((0, 1, 0)), _UP):
         is_hit, *_, obj, _ = scene.ray_cast(
             layer.depsgraph, eye.place - axis * reach, axis, distance=2 * reach

@@ -19,3 +19,9 @@ def _is_plain_empty(obj: Object) -> bool:
     """One that has children, or shows a collection or a picture, is a prop and not a place."""
     is_prop = obj.children or obj.instance_collection or obj.empty_display_type == "IMAGE"
     return obj.type == "EMPTY" and not (is_prop or links.is_link(obj))
+
+
+def selected_props(scene: Scene) -> list[Object]:
+    """Whatever else is selected."""
+    objects: Any = view_layer(scene).objects
+    return [obj for obj in objects.selected if obj.type != "CAMERA" and not _is_plain_empty(obj)]

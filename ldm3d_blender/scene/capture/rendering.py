@@ -1,76 +1,94 @@
-"""Rendering a .blend all round with Cycles, in colour and depth. This runs in a Blender of its own."""
+"""The two passes of a capture, each in a Blender of its own: first depth, then colour.
+
+Between them the worker reads the depth, and chooses which hidden tiles to render. Each pass writes the files
+that `renders` names into `folder`, and "progress DONE TOTAL STAGE" lines as output.
+"""
 
 import contextlib
 import json
 import math
 import re
 from collections.abc import Iterator
-from importlib import import_module
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bpy
-from mathutils import Euler, Matrix
+import numpy as np
+from mathutils import Vector
 
 from ...errors import UserError
+from ...panorama.hidden import tiles
 from ...panorama.viewpoint import renders
 from ...settings.capturing import CaptureSettings
-from ..blender import pixels, snapshot
+from ..blender import snapshot
 from ..blender.context import metres_per_unit
 from ..world.arrival import open_file
-from . import looks
-from .eyes import Eye, find_eyes
+from . import glass, kept_objects, neutral_light, portal, sketching
+from .eyes import Eye, find_eyes, heads_around
+from .hardening import harden
+from .renderer import PanoramaRenderer
 
-# Metres.
-_CLIP_START, _CLIP_END = 0.002, 1e6
-# Pixels: 4K with its overscan. A narrow last tile would spoil the estimate of the time left.
-_TILE = 4224
-# A scene with nothing brighter than this is unlit. A new file's World is a grey of 0.05.
-_DARK, _PROBE_HEIGHT, _PROBE_SAMPLES = 0.08, 32, 16
+# When Samples is 0. Neutral light has no noise but its ambient occlusion's.
+_NEUTRAL_SAMPLES, _DENOISED_SAMPLES, _SAMPLES = 4, 16, 32
 
 
-def capture(folder: str, **order: Any) -> None:
-    """Write the files that `renders` names into `folder`, and "progress DONE TOTAL STAGE" lines as output."""
-    try:
-        answer = _capture(Path(folder), **order)
-    except UserError as error:
-        answer = {"refusal": [error.message, error.remedy]}
-    (Path(folder) / renders.ANSWER).write_text(json.dumps(answer), encoding="ascii")
-
-
-def _capture(
-    folder: Path,
+def run_pass(
+    folder: str,
     blend: str,
     scene_name: str,
     layer_name: str,
     is_snapshot: bool,
     points: list[list[float]],
     objects: list[str],
+    kept: list[str],
+    is_sketch: bool,
     settings: dict[str, Any],
     gpu_backend: str,
-) -> dict[str, Any]:
+    views: list[dict[str, Any]] | None = None,
+) -> None:
+    """The depth pass answers with the `views`, and the colour pass is given them."""
     wanted = CaptureSettings(**settings)
-    _say("Opening the scene")
-    open_file(Path(blend))
-    if is_snapshot:
-        snapshot.restore_paint(Path(blend).parent)
-    scene, layer = _activate(scene_name, layer_name)
-    eyes, missing = find_eyes(scene, layer, points, objects), _missing_files()
-    studio = _Studio(scene, layer, gpu_backend)
-    _say("Preparing the scene")
-    is_neutral = wanted.light == "neutral" or (
-        wanted.light == "auto" and all(studio.brightest(eye, folder / "probe.exr") < _DARK for eye in eyes)
-    )
-    if is_neutral:
-        looks.light_neutrally(scene)
-    for number, eye in enumerate(eyes):
-        with _following_samples(number, len(eyes), wanted.samples):
-            studio.render_color(eye, wanted, folder / str(number))
-    looks.harden(scene, layer)
+    try:
+        _say("Opening the scene")
+        open_file(Path(blend))
+        if is_snapshot:
+            snapshot.restore_paint(Path(blend).parent)
+        scene, layer = _activate(scene_name, layer_name)
+        left_out = kept_objects.with_children(scene, kept)
+        kept_objects.leave_out(left_out)
+        if views is None:
+            eyes = find_eyes(scene, layer, points, objects)
+            renderer = PanoramaRenderer(scene, layer, gpu_backend)
+            answer = _depth_pass(renderer, eyes, wanted, Path(folder))
+            answer["kept"] = [obj.name for obj in left_out]
+            answer["prompts"] = sketching.show_labels(layer) if is_sketch else []
+            for number, eye in enumerate(eyes if answer["prompts"] else ()):
+                renderer.render_labels(eye, Path(folder, str(number), renders.LABELS))
+        else:
+            if is_sketch:
+                sketching.use_viewport_colors(layer)
+            answer = _color_pass(PanoramaRenderer(scene, layer, gpu_backend), views, wanted, Path(folder))
+    except UserError as error:
+        answer = {"refusal": [error.message, error.remedy]}
+    (Path(folder) / renders.ANSWER).write_text(json.dumps(answer), encoding="ascii")
+
+
+def _depth_pass(
+    renderer: PanoramaRenderer, eyes: list[Eye], settings: CaptureSettings, folder: Path
+) -> dict[str, Any]:
+    scene, layer, unit = renderer.scene, renderer.layer, metres_per_unit(renderer.scene)
+    heads = [heads_around(scene, layer, eye, settings.head_travel) for eye in eyes]
+    glass.mark_panes(layer, unit, max(eye.place.z for eye in eyes) * unit)
+    glass.see_through(glass.PANE)
+    harden(scene, layer)
     for number, eye in enumerate(eyes):
         _say("Measuring depth", number, len(eyes))
-        studio.render_depth(eye, renders.depth_height(wanted.width), folder / str(number) / renders.DEPTH)
-    unit = metres_per_unit(scene)
+        renderer.render_depth(eye, renders.depth_height(settings.width), folder / str(number) / renders.DEPTH)
+        for index, head in enumerate(heads[number]):
+            _say("Measuring depth", number + index / len(heads[number]), len(eyes))
+            moved, path = replace(eye, place=eye.beside(head, unit)), renders.head_depth(index)
+            renderer.render_depth(moved, tiles.view_height(settings.width), folder / str(number) / path)
     views = [
         {
             "spot": eye.name,
@@ -80,7 +98,42 @@ def _capture(
         }
         for eye in eyes
     ]
-    return {"views": views, "unit": unit, "is_neutral": is_neutral, "missing": missing}
+    return {"views": views, "heads": heads, "unit": unit, "missing": _missing_files()}
+
+
+def _color_pass(
+    renderer: PanoramaRenderer, views: list[dict[str, Any]], settings: CaptureSettings, folder: Path
+) -> dict[str, Any]:
+    scene, unit = renderer.scene, metres_per_unit(renderer.scene)
+    eyes = [Eye("", Vector(each["eye"]) / unit, math.radians(each["heading"]), 0) for each in views]
+    plans = [dict(np.load(folder / str(number) / renders.PLAN)) for number in range(len(eyes))]
+    _say("Preparing the scene")
+    glass.mark_panes(renderer.layer, unit, max(eye.place.z for eye in eyes) * unit)
+    # Cycles takes a single sheet for the face of a solid block, and bends all that lies behind it.
+    glass.see_through(glass.SHEET)
+    is_neutral = settings.light == "neutral" or (
+        settings.light == "auto"
+        and all(
+            neutral_light.is_unlit(renderer.probe(eye, folder / "probe.exr"), plan["is_sky"])
+            for eye, plan in zip(eyes, plans, strict=True)
+        )
+    )
+    if is_neutral:
+        neutral_light.light_neutrally(scene)
+    usual = _NEUTRAL_SAMPLES if is_neutral else _DENOISED_SAMPLES
+    samples = settings.samples or (usual if renderer.denoises else _SAMPLES)
+    for number, (eye, plan) in enumerate(zip(eyes, plans, strict=True)):
+        with _following_samples("Rendering", number, len(eyes), samples):
+            renderer.render_color(eye, settings.width // 2, samples, folder / str(number))
+        if len(plan["tiles"]):
+            with (
+                _following_samples("Rendering what is hidden", number, len(eyes), samples),
+                portal.showing(
+                    scene, eye, plan["heads"], plan["tiles"], tiles.view_height(settings.width)
+                ) as size,
+            ):
+                renderer.render_atlas(eye, size, samples, folder / str(number) / renders.ATLAS)
+    return {"is_neutral": is_neutral, "samples": samples}
 
 
 def _activate(scene_name: str, layer_name: str) -> tuple[Any, Any]:
@@ -105,113 +158,18 @@ def _missing_files() -> list[str]:
     return sorted({Path(path).name for path in paths if not Path(path).exists()})
 
 
-class _Studio:
-    """The scene with a panoramic camera, and without whatever else its own render settings would do."""
-
-    def __init__(self, scene: Any, layer: Any, gpu_backend: str) -> None:
-        self.scene, self.layer = scene, layer
-        render, cycles, unit = scene.render, scene.cycles, metres_per_unit(scene)
-        render.engine, render.use_persistent_data = "CYCLES", True
-        # The compositor's File Output nodes would overwrite the artist's files, and Freestyle runs scripts.
-        render.use_compositing = render.use_sequencer = render.use_freestyle = False
-        render.use_border = render.use_multiview = render.use_motion_blur = render.use_stamp = False
-        render.resolution_percentage, render.pixel_aspect_x, render.pixel_aspect_y = 100, 1, 1
-        render.film_transparent = render.use_single_layer = render.use_render_cache = False
-        render.image_settings.color_management = "FOLLOW_SCENE"
-        cycles.time_limit = cycles.sample_offset = layer.samples = 0
-        cycles.tile_size = _TILE
-        with contextlib.suppress(AttributeError):
-            cycles.use_sample_subset = False
-        # A headset takes the picture for sRGB. A studio's own colour configuration may lack that name.
-        with contextlib.suppress(TypeError):
-            if scene.display_settings.display_device != "sRGB":
-                scene.display_settings.display_device = "sRGB"
-        # A marker may switch to another camera.
-        scene.timeline_markers.clear()
-        for each in scene.view_layers:
-            each.use = each == layer
-        for name in (name for name in dir(layer) if name.startswith("use_pass_")):
-            setattr(layer, name, name == "use_pass_combined")
-        self.lens: Any = bpy.data.cameras.new("Eye")
-        self.lens.type, self.lens.panorama_type = "PANO", "EQUIRECTANGULAR"
-        self.lens.clip_start, self.lens.clip_end = _CLIP_START / unit, _CLIP_END / unit
-        scene.camera = bpy.data.objects.new("Eye", self.lens)
-        scene.collection.objects.link(scene.camera)
-        if gpu_backend != "NONE":
-            preferences: Any = bpy.context.preferences
-            preferences.addons["cycles"].preferences.compute_device_type = gpu_backend
-            preferences.addons["cycles"].preferences.refresh_devices()
-        # Some distributions build Blender without a denoiser.
-        has_denoiser = import_module("_cycles").with_openimagedenoise
-        self.denoises = cycles.use_denoising and layer.cycles.use_denoising and has_denoiser
-        if self.denoises:
-            cycles.denoiser = "OPENIMAGEDENOISE"
-
-    def brightest(self, eye: Eye, path: Path) -> float:
-        """Linear light, after the scene's exposure, in a very small render."""
-        self._render(eye, _PROBE_HEIGHT, _PROBE_SAMPLES)
-        self._save(path, "OPEN_EXR", "32")
-        light = pixels.raw(bpy.data.images.load(str(path)))[..., :3]
-        return float(light.max() * 2**self.scene.view_settings.exposure)
-
-    def render_color(self, eye: Eye, settings: CaptureSettings, folder: Path) -> None:
-        """As light, and as the scene's view transform shows it."""
-        height = settings.width // 2
-        # One sample falls on a pixel's centre, and is asked for only where there is no noise.
-        denoise = self.denoises and settings.samples > 1
-        self._render(eye, height, settings.samples, renders.overscan(height), denoise)
-        self._save(folder / renders.LIGHT, "OPEN_EXR", "32")
-        self._save(folder / renders.COLOR, "TARGA_RAW", "8")
-
-    def render_depth(self, eye: Eye, height: int, path: Path) -> None:
-        """One ray through each pixel's centre, so that no pixel mixes two surfaces."""
-        cycles = self.scene.cycles
-        self.layer.use_pass_z, self.layer.pass_alpha_threshold = True, 0.5
-        cycles.pixel_filter_type, cycles.filter_width = "BLACKMAN_HARRIS", 0.01
-        cycles.max_bounces, cycles.use_fast_gi = 0, False
-        cycles.transparent_max_bounces = cycles.min_transparent_bounces = 256
-        self._render(eye, height, 1)
-        self._save(path, "OPEN_EXR_MULTILAYER", "32")
-
-    def _render(self, eye: Eye, height: int, samples: int, overscan: int = 0, denoise: bool = False) -> None:
-        scene = self.scene
-        scene.camera.matrix_world = Matrix.LocRotScale(
-            eye.place[:], Euler((math.pi / 2, 0, eye.heading)), None
-        )
-        scene.render.resolution_x, scene.render.resolution_y = 2 * (height + overscan), height
-        self.lens.longitude_max = math.pi * (1 + overscan / height)
-        self.lens.longitude_min = -self.lens.longitude_max
-        scene.cycles.samples, scene.cycles.use_denoising = samples, denoise
-        try:
-            bpy.ops.render.render(scene=scene.name)
-        except RuntimeError as error:
-            raise UserError(
-                f"Cycles could not render the scene: {str(error).removeprefix('Error: ').strip()}.",
-                "Check that the scene renders with Cycles, or try a smaller Width.",
-            ) from error
-
-    def _save(self, path: Path, file_format: str, bits: str) -> None:
-        settings = self.scene.render.image_settings
-        if hasattr(settings, "media_type"):
-            settings.media_type = "MULTI_LAYER_IMAGE" if file_format.endswith("MULTILAYER") else "IMAGE"
-        settings.file_format = file_format
-        settings.color_mode, settings.color_depth, settings.exr_codec = "RGB", bits, "NONE"
-        result: Any = next(image for image in bpy.data.images if image.type == "RENDER_RESULT")
-        result.save_render(str(path), scene=self.scene)
-
-
 @contextlib.contextmanager
-def _following_samples(view: int, views: int, samples: int) -> Iterator[None]:
+def _following_samples(stage: str, view: int, views: int, samples: int) -> Iterator[None]:
     def hear(text: str, *_: object) -> None:
         # A tile's last sample is reported both before and after the tile is counted.
         if (sample := re.search(r"Sample (\d+)/", text)) and int(sample[1]) < samples:
             tiles = re.search(r"(\d+)/(\d+) Tiles", text)
             tile, count = map(int, tiles.groups()) if tiles else (0, 1)
             done = min((tile * samples + int(sample[1])) / count, samples)
-            _say("Rendering", view * samples + done, views * samples)
+            _say(stage, view * samples + done, views * samples)
 
     handlers: Any = bpy.app.handlers.render_stats
-    _say("Rendering", view * samples, views * samples)
+    _say(stage, view * samples, views * samples)
     handlers.append(hear)
     yield
     handlers.remove(hear)

@@ -6,6 +6,10 @@ from ....imaging.arrays import Bytes, Floats
 from ....imaging.filters import dilate
 from ....progress import Reporter
 from ....settings import MeshSettings
+from ...hidden.backdrop import behind_patches
+from ...hidden.changes import still_true
+from ...hidden.layers import HiddenLayers
+from ...hidden.patches import Patches
 from ...shape.distances import Shape
 from ..world_mesh import WorldMesh
 from .assemble import assemble
@@ -26,13 +30,22 @@ LEAST_PARALLAX = 0.75
 _TRIANGLES_PER_POINT = 2.15
 
 
-def layered_mesh(color: Bytes, distances: Shape, settings: MeshSettings, reporter: Reporter) -> WorldMesh:
+def layered_mesh(
+    color: Bytes,
+    distances: Shape,
+    settings: MeshSettings,
+    reporter: Reporter,
+    hidden: HiddenLayers | None = None,
+) -> WorldMesh:
     """A mesh of at most `settings.triangles` that shows no hole within `settings.head_travel` of the eye.
 
-    `color` is an equirectangular sRGB picture, (height, width, 3), of any size.
+    `color` is an equirectangular sRGB picture, (height, width, 3), of any size. `hidden` is a capture's.
     """
     reporter.progress(STAGE, 0, _STEPS)
     width = grid_width(max(color.shape[1], distances.distance.shape[1]))
+    hidden = hidden and still_true(hidden, color, distances)
+    patches = hidden and Patches.of(hidden, distances.far, settings.triangles // 3)
+    budget = settings.triangles - (len(patches.triangles) if patches else 0)
     original, color = color, resized_picture(color, width)
     travel = settings.head_travel
 
@@ -48,21 +61,23 @@ def layered_mesh(color: Bytes, distances: Shape, settings: MeshSettings, reporte
 
     reporter.progress(STAGE, 3, _STEPS)
     middle, back = disocclusion_fill(disparity, color, depth_edges, travel, depth.uncertainty)
+    if hidden:
+        middle, back = behind_patches(hidden, middle, back, distances.far)
     stack = stack_layers(disparity, depth_edges, middle, back, travel, depth.uncertainty)
     fill = fill_picture(original, stack, middle, back)
 
     reporter.progress(STAGE, 4, _STEPS)
     priority = priorities(stack, depth_edges, travel)
     ranked, costs = _ranked_points(priority, stack)
-    allowance = float(settings.triangles)
+    allowance = float(budget)
     while True:
         reporter.progress(STAGE, 5, _STEPS)
         affordable = np.searchsorted(costs, allowance)
         threshold = ranked[affordable] if affordable < len(ranked) else 0
         mesh = assemble(triangulate(priority, threshold), stack, fill, distances)
-        if mesh.triangle_count <= settings.triangles:
-            return mesh
-        allowance = min(allowance, costs[-1]) * 0.98 * settings.triangles / mesh.triangle_count
+        if mesh.triangle_count <= budget:
+            return patches.added_to(mesh) if patches else mesh
+        allowance = min(allowance, costs[-1]) * 0.98 * budget / mesh.triangle_count
 
 
 def _ranked_points(priority: Floats, stack: Stack) -> tuple[Floats, Floats]:
