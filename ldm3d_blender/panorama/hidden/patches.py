@@ -122,8 +122,7 @@ def _surfaces(disparity: Floats, is_open: Mask) -> np.ndarray:
     labels = np.tile(np.arange(side * side, dtype=np.uint8).reshape(side, side), (len(disparity), 1, 1))
     pairs = [(np.s_[:, 1:], np.s_[:, :-1]), (np.s_[:, :, 1:], np.s_[:, :, :-1])]
     is_joined = [
-        is_open[a] & is_open[b] & (abs(disparity[a] - disparity[b]) < SAME_SURFACE / 2 * disparity[a])
-        for a, b in pairs
+        is_open[a] & is_open[b] & _is_continuous(disparity, axis) for axis, (a, b) in enumerate(pairs, 1)
     ]
     while True:
         before = labels.copy()
@@ -132,6 +131,17 @@ def _surfaces(disparity: Floats, is_open: Mask) -> np.ndarray:
             np.minimum(labels[b], labels[a], out=labels[b], where=joined)
         if np.array_equal(labels, before):
             return labels
+
+
+def _is_continuous(disparity: Floats, axis: int) -> Mask:
+    """For each pair of neighbours along an axis: the step is small, or as steep as the next on a slope."""
+    values = np.moveaxis(disparity, axis, -1)
+    steps, near = np.diff(values), np.maximum(values[..., 1:], values[..., :-1])
+    is_even = np.pad(abs(np.diff(steps)) < abs(steps[..., 1:]) / 8, ((0, 0), (0, 0), (1, 1)))
+    # Leaves are evenly spaced by chance, but not in the next line too.
+    is_even &= np.roll(is_even, 1, axis=1) & np.roll(is_even, -1, axis=1)
+    is_joined = (abs(steps) < SAME_SURFACE / 2 * near) | is_even[..., 1:] | is_even[..., :-1]
+    return np.moveaxis(is_joined, -1, axis)
 
 
 def _quartered(squares: np.ndarray) -> np.ndarray:

@@ -10,8 +10,9 @@ from ..blender.nodes import Graph, tree_of
 _LABEL = "ldm3d_label"
 # What Blender and importers call things, and what modellers put before or after a name.
 _NO_NAME = re.compile(
-    r"(cube|plane|(uv ?|ico ?)?sphere|cylinder|cone|torus|circle|grid|suzanne|monkey|mesh|text|mball"
-    r"|block|box|(bezier|bézier|nurbs|surf)( \w+)?|curve|empty|object|node|group|collection|geo|sm|low|high|poly|lod)"
+    r"\b(cube|plane|(uv ?|ico ?)?sphere|cylinder|cone|torus|circle|grid|suzanne|mesh|text|mball"
+    r"|(bezier|bézier|nurbs|surf) \w+|curve|empty"
+    r"|block|box|object|node|group|collection|geo|sm|(low|high) poly|lod|[a-z])\b"
 )
 _DEFAULT_GREY = 0.8
 
@@ -20,7 +21,7 @@ def prompt_of(name: str) -> str:
     """The words in an object's name that say what it is: "bed" for SM_Bed.001, and "" for Cube.003."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
     words = " ".join(re.findall(r"[^\W\d_]+", spaced))
-    return " ".join(re.sub(rf"\b{_NO_NAME.pattern}\b|\b[a-z]\b", "", words).split())
+    return " ".join(_NO_NAME.sub("", words).split())
 
 
 def show_labels(layer: Any) -> list[str]:

@@ -8,6 +8,7 @@ from ....progress import Reporter
 from ....settings import MeshSettings
 from ...hidden.backdrop import behind_patches
 from ...hidden.changes import still_true
+from ...hidden.ghosts import without_ghosts
 from ...hidden.layers import HiddenLayers
 from ...hidden.patches import Patches
 from ...shape.distances import Shape
@@ -54,10 +55,11 @@ def layered_mesh(
     depth = sharpened(disparity, color, distances.is_captured)
     reporter.progress(STAGE, 2, _STEPS)
     least_jump = LEAST_PARALLAX * 2 * np.pi / width / travel
-    disparity, depth_edges = find_depth_edges(depth.disparity, depth.may_cut, least_jump)
-    disparity = with_fringes(disparity, depth_edges, color, depth.uncertainty)
-    may_cut = dilate(depth_edges.mask(disparity.shape, 0), fringe_width(depth.uncertainty))
-    disparity, depth_edges = find_depth_edges(disparity, may_cut, least_jump)
+    disparity, depth_edges = find_depth_edges(depth.disparity, depth.may_cut, least_jump, bool(hidden))
+    if not hidden:
+        disparity = with_fringes(disparity, depth_edges, color, depth.uncertainty)
+        may_cut = dilate(depth_edges.mask(disparity.shape, 0), fringe_width(depth.uncertainty))
+        disparity, depth_edges = find_depth_edges(disparity, may_cut, least_jump)
 
     reporter.progress(STAGE, 3, _STEPS)
     middle, back = disocclusion_fill(disparity, color, depth_edges, travel, depth.uncertainty)
@@ -76,8 +78,11 @@ def layered_mesh(
         threshold = ranked[affordable] if affordable < len(ranked) else 0
         mesh = assemble(triangulate(priority, threshold), stack, fill, distances)
         if mesh.triangle_count <= budget:
-            return patches.added_to(mesh) if patches else mesh
+            break
         allowance = min(allowance, costs[-1]) * 0.98 * budget / mesh.triangle_count
+    if patches:
+        return patches.added_to(without_ghosts(mesh, disparity, depth_edges, original.shape[1]))
+    return mesh
 
 
 def _ranked_points(priority: Floats, stack: Stack) -> tuple[Floats, Floats]:

@@ -44,13 +44,15 @@ class DepthEdges:
         return marked
 
 
-def find_depth_edges(disparity: Floats, may_cut: Mask, least_jump: float) -> tuple[Floats, DepthEdges]:
+def find_depth_edges(
+    disparity: Floats, may_cut: Mask, least_jump: float, keeps_clutter: bool = False
+) -> tuple[Floats, DepthEdges]:
     """The map without flying pixels and clutter, and its edges that jump by `least_jump` or more."""
     disparity = _without_mixed_pixels(disparity, _steps(disparity, least_jump))
     steps = _steps(disparity, least_jump)
     # Leaves and noise have more depth edges than triangles could follow. They become one solid thing.
     clutter = _count_in_windows(steps, disparity.shape) > MOST_IN_WINDOW
-    if clutter.any():
+    if clutter.any() and not keeps_clutter:
         is_cluttered = repeat_pixels(dilate(clutter, 1), BLOCK)
         disparity = np.where(is_cluttered, closing(disparity, BLOCK // 2), disparity)
         steps = _steps(disparity, least_jump)
