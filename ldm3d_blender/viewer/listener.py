@@ -30,6 +30,10 @@ TYPES = {
     ".js": "text/javascript; charset=utf-8",
     ".json": "application/json",
     ".glb": "model/gltf-binary",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".png": "image/png",
+    ".webp": "image/webp",
     "": "text/plain; charset=utf-8",
 }
 HEADERS = {
@@ -122,7 +126,9 @@ class _Handler(BaseHTTPRequestHandler):
         content = site.files.get(name)
         if content is None:
             tour, problem = site.export.current()
-            content = tour.index_bytes(problem) if name == TOUR_INDEX else tour.glbs.get(name)
+            content = (
+                tour.index_bytes(problem) if name == TOUR_INDEX else (tour.glbs | tour.pictures).get(name)
+            )
         if content is None:
             self._refuse(HTTPStatus.NOT_FOUND)
         else:

@@ -8,6 +8,7 @@ from string import Template
 
 from ..errors import UserError, write_error
 from ..files import staged
+from . import sharing
 from .three import VENDOR, integrity, three_files
 from .tour import TOUR_INDEX, read_tour
 
@@ -20,21 +21,27 @@ IMPORT_MAP = json.dumps(
 )
 
 
-def page_files(vendor: Path, live: bool) -> dict[str, bytes]:
+def page_files(vendor: Path, live: bool, head: str = "") -> dict[str, bytes]:
     """Everything but the tour, by relative address. A `live` page watches the tour for changes."""
     ours = (path for path in STATIC.rglob("*") if path.suffix in (".js", ".css"))
     files = {path.relative_to(STATIC).as_posix(): path.read_bytes() for path in ours}
     files |= {f"three/{name}": content for name, content in three_files(vendor).items()}
     index = Template((STATIC / INDEX).read_text(encoding="utf-8")).substitute(
-        import_map=IMPORT_MAP, import_map_hash=integrity(IMPORT_MAP.encode(), "sha256"), live=json.dumps(live)
+        import_map=IMPORT_MAP,
+        import_map_hash=integrity(IMPORT_MAP.encode(), "sha256"),
+        live=json.dumps(live),
+        head=head or sharing.head({}),
     )
     return files | {INDEX: index.encode()}
 
 
 def write_web_folder(glb: Path, folder: Path, vendor: Path = VENDOR) -> None:
     """Write the page and the tour for any static host, or update a folder that was written so before."""
-    tour = read_tour(glb)
-    files = {TOUR_INDEX: tour.index_bytes()} | tour.glbs | page_files(vendor, live=False)
+    tour = read_tour(glb, for_web=True)
+    about = tour.index["about"]
+    files = {TOUR_INDEX: tour.index_bytes(), sharing.EMBED_FILE: sharing.embed_snippet(about).encode()}
+    files |= tour.glbs | tour.pictures
+    files |= page_files(vendor, False, sharing.head(about, sharing.SHARE_FILE in tour.pictures))
     receipt = {name: _digest(content) for name, content in files.items()}
     files = {RECEIPT: json.dumps(receipt, indent=2).encode()} | files
     try:

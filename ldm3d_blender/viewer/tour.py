@@ -1,39 +1,57 @@
-"""An export as the page fetches it: an index, and a GLB for each stop."""
+"""An export as the page fetches it: an index, a GLB and a poster for each stop, and floor plans."""
 
+import base64
 import hashlib
 import json
+import re
 import struct
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ..errors import UserError
 from ..gltf.glb import Glb, Json
 from ..gltf.subset import descendants, subset
+from . import plan
+from .packing import packed
+from .sharing import SHARE_FILE
+from .survey import FROM_GLTF, POSTER, SHARE_PICTURE, extra, survey
 
 TOUR_INDEX, WORLD = "tour.json", "world.glb"
 LARGEST = 2**30
 HEADER = struct.Struct("<4sII")
+_LOGO = re.compile(r"data:image/(png|jpeg|webp);base64,(.*)")
 REMEDY = "Export the world as a .glb file, and choose that."
 
 
 @dataclass(frozen=True)
 class Tour:
-    """`glbs` are by file name. `index` is for static/tour/source.js, and its version changes with them."""
+    """Files are by name. `index` is for static/tour/source.js, and its version changes with them."""
 
     index: Json
     glbs: dict[str, bytes]
+    pictures: dict[str, bytes]
 
     def index_bytes(self, problem: str | None = None) -> bytes:
         return json.dumps(self.index | {"problem": problem}).encode()
 
 
-def read_tour(path: Path) -> Tour:
-    """A file that is not marked as a tour is one stop, and stays whole."""
+def read_tour(path: Path, for_web: bool = False) -> Tour:
+    """A file that is not marked as a tour is one stop, and stays whole.
+
+    `for_web` packs the meshes, and adds the picture for a shared link.
+    """
     content = _read_glb(path)
     try:
-        return _split(content)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error) as error:
+        return _split(content, for_web)
+    except (
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        RecursionError,
+        struct.error,
+    ) as error:
         raise UserError(f"{path} is damaged.", "Export it again.") from error
 
 
@@ -55,45 +73,72 @@ def _read_glb(path: Path) -> bytes:
     return content
 
 
-def _split(content: bytes) -> Tour:
+def _split(content: bytes, for_web: bool) -> Tour:
     glb = Glb.parse(content)
     scene = next(iter(glb.all("scenes")), {})
-    nodes, roots = glb.all("nodes"), scene.get("nodes", [])
-    stops = {root: stop for root in roots if (stop := _extra(nodes[root], "ldm3d_stop"))}
-    glbs: dict[str, bytes] = {}
+    nodes, roots, about = glb.all("nodes"), scene.get("nodes", []), extra(scene, "ldm3d_tour")
+    stops = {root: stop for root in roots if (stop := extra(nodes[root], "ldm3d_stop"))}
+    order = sorted(stops, key=lambda root: stops[root].get("order", 0))
+    parts = {str(stops[root]["id"]): (stops[root], subset(glb, [root])) for root in order} or {"": ({}, glb)}
+    start = about.get("start") if about.get("start") in parts else next(iter(parts))
+    tour = Tour({"start": start, "stops": [], "shared": None}, {}, {})
+    prepared = packed if for_web else bytes
+    sections, glides = {}, set()
+    for id, (stop, part) in parts.items():
+        if stops:
+            file = _store(tour.glbs, "stop.glb", prepared(part.to_bytes()))
+        else:
+            tour.glbs[WORLD], file = prepared(content), f"{WORLD}?{_digest(content)}"
+        entry: Json = {"id": id, "name": str(stop.get("name") or id), "file": file}
+        tour.index["stops"].append(entry)
+        if not (found := survey(part)):
+            continue
+        entry["view"] = (FROM_GLTF.T @ found.view).tolist()
+        if not found.layers:
+            continue
+        entry["poster"] = _store(tour.pictures, "poster.jpg", found.photograph(*POSTER))
+        if for_web and id == start:
+            tour.pictures[SHARE_FILE] = found.photograph(*SHARE_PICTURE)
+        if about.get("floor_plan", True) and (section := plan.section(found)):
+            sections[id] = section
+        links = (extra(node, "ldm3d_link") for node in part.all("nodes"))
+        glides |= {frozenset((id, link["to"])) for link in links if link.get("glide")}
+    if stops and (others := [root for root in roots if root not in stops]):
+        tour.index["shared"] = _store(tour.glbs, "shared.glb", prepared(subset(glb, others).to_bytes()))
+    tour.index["sound"] = any(extra(nodes[each], "ldm3d_sound") for each in descendants(glb, roots))
+    tour.index["about"] = _about(about, tour.pictures)
+    tour.index["plans"] = [
+        _plan(tour, {id: sections[id] for id in ids}) for ids in plan.storeys(sections, glides)
+    ]
+    tour.index["version"] = _digest(json.dumps(tour.index, allow_nan=False).encode())
+    return tour
 
-    def cut(label: str, part: list[int]) -> str:
-        """Named by content, so that no cache serves an old stop, and an unchanged one stays on show."""
-        data = subset(glb, part).to_bytes()
-        name = f"{label}-{_digest(data)}.glb"
-        glbs[name] = data
-        return name
 
-    shared = None
-    if stops:
-        entries = [
-            {"id": str(stop["id"]), "name": str(stop.get("name") or stop["id"]), "file": cut("stop", [root])}
-            for root, stop in stops.items()
-        ]
-        if others := [root for root in roots if root not in stops]:
-            shared = cut("shared", others)
-    else:
-        glbs[WORLD] = content
-        entries = [{"id": "", "name": "", "file": f"{WORLD}?{_digest(content)}"}]
-    ids, start = [entry["id"] for entry in entries], _extra(scene, "ldm3d_tour").get("start")
-    index = {
-        "start": start if start in ids else ids[0],
-        "stops": entries,
-        "shared": shared,
-        "sound": any(_extra(nodes[each], "ldm3d_sound") for each in descendants(glb, roots)),
+def _about(given: Json, pictures: dict[str, bytes]) -> Json:
+    about: Json = {
+        key: str(given[key]) for key in ("title", "description", "contact", "address") if key in given
     }
-    return Tour(index | {"version": _digest(json.dumps(index).encode())}, glbs)
+    if re.fullmatch("#[0-9a-fA-F]{6}", str(given.get("accent"))):
+        about["accent"] = given["accent"]
+    if logo := _LOGO.fullmatch(str(given.get("logo"))):
+        about["logo"] = _store(pictures, f"logo.{logo[1]}", base64.b64decode(logo[2]))
+    return about | {"measuring": given.get("measuring") is True}
 
 
-def _extra(holder: Json, key: str) -> Any:
-    """Other tools may put any JSON in `extras`."""
-    extras = holder.get("extras")
-    return extras.get(key, {}) if isinstance(extras, dict) else {}
+def _plan(tour: Tour, sections: dict[str, plan.Section]) -> Json:
+    picture, box = plan.draw(list(sections.values()))
+    names = {entry["id"]: entry["name"] for entry in tour.index["stops"]}
+    stops = [
+        {"id": id, "name": names[id], "at": [each.eye[0], -each.eye[1]]} for id, each in sections.items()
+    ]
+    return {"file": _store(tour.pictures, "plan.webp", picture), "box": box, "stops": stops}
+
+
+def _store(files: dict[str, bytes], kind: str, content: bytes) -> str:
+    """Named by content, so that no cache serves an old file, and an unchanged stop stays on show."""
+    name = kind.replace(".", f"-{_digest(content)}.")
+    files[name] = content
+    return name
 
 
 def _digest(content: bytes) -> str:

@@ -139,7 +139,10 @@ def test_a_prompt_full_of_html_stays_text(browser, bare, vendor):
     with serving(bare, vendor=vendor) as server:
         assert browser.open(server.url) == "ready"
         assert (browser.text("#title"), browser.text("#prompt")) == ("<b>Bare</b>", HTML)
-        assert browser("evaluate", script="[window.ran, document.querySelector('img, b')]") == [None, None]
+        assert browser("evaluate", script="[window.ran, document.querySelector('img[onerror], b')]") == [
+            None,
+            None,
+        ]
 
 
 def test_a_desktop_drags_to_look_and_walks_with_keys(browser, bare, vendor):

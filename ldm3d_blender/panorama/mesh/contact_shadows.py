@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw
 
 from ...imaging.arrays import Floats
+from ...imaging.triangles import covered_pixels
 from ...progress import Reporter
 
 _DIRECTIONS, _CELLS, _MOST_POINTS = 64, 64, 30_000
@@ -65,20 +65,8 @@ def _reached_box(prop: Floats) -> tuple[Floats, Floats]:
 
 def _surface(corners: Floats, uv: Floats, size: tuple[int, int]) -> tuple[NDArray[Any], Floats, Floats]:
     """The flat index, place and unit normal of each pixel that the triangles cover."""
-    flat = uv * np.array(size, np.float32)
-    canvas = Image.new("I", size, -1)
-    draw = ImageDraw.Draw(canvas)
-    for index, triangle in enumerate(flat.reshape(-1, 6).tolist()):
-        draw.polygon(triangle, fill=index)
-    drawn = np.asarray(canvas).ravel()
-    pixels = np.flatnonzero(drawn >= 0)
-    faces = drawn[pixels]
-    offsets = flat[faces] - np.column_stack([pixels % size[0], pixels // size[0]]).astype(np.float32)[:, None]
-    after, last = np.roll(offsets - 0.5, -1, axis=1), np.roll(offsets - 0.5, -2, axis=1)
-    areas = after[..., 0] * last[..., 1] - after[..., 1] * last[..., 0]
-    # Barycentric weights. A pixel on a triangle's rim may have its centre outside, and takes the rim.
-    weights = (areas * np.sign(areas.sum(axis=1, keepdims=True))).clip(1e-9)
-    points = np.einsum("nk,nkj->nj", weights / weights.sum(axis=1, keepdims=True), corners[faces])
+    pixels, faces, weights = covered_pixels(uv * np.array(size, np.float32), size)
+    points = np.einsum("nk,nkj->nj", weights, corners[faces])
     normals = _area_vectors(corners)
     normals /= np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-20)
     return pixels, points, normals[faces]

@@ -1,5 +1,7 @@
 // The one notice of progress or of a problem, worded for whoever reads it.
 
+import { focus } from "./overlay/focus.js";
+
 /** A preview is read by the artist, who can export again. A web folder is read by their visitors. */
 export const LIVE = document.body.dataset.live === "true";
 
@@ -17,6 +19,11 @@ class Notice {
   constructor() {
     document.querySelector("#retry").addEventListener("click", () => this.dismiss().retry());
     document.querySelector("#dismiss").addEventListener("click", () => this.dismiss());
+  }
+
+  /** With no stop on show, closing a problem would leave an empty page. */
+  get isClosable() {
+    return this.#problems.size > 0 && "stop" in document.body.dataset;
   }
 
   /** `received` and `total` are bytes, if known. */
@@ -44,6 +51,7 @@ class Notice {
     this.#problems.delete(subject);
     this.#problems.set(subject, { text: error instanceof Problem ? error.message : UNFORESEEN, retry });
     this.#show();
+    focus(document.querySelector("#notice button:not([hidden])"));
   }
 
   clear(subject) {
@@ -65,7 +73,7 @@ class Notice {
     document.querySelector("#notice").hidden = !this.text;
     Object.assign(document.querySelector("progress"), { hidden: !shown?.fraction, value: shown?.fraction ?? 0 });
     document.querySelector("#retry").hidden = !problem?.retry;
-    document.querySelector("#dismiss").hidden = !problem || !("stop" in document.body.dataset);
+    document.querySelector("#dismiss").hidden = !this.isClosable;
   }
 }
 

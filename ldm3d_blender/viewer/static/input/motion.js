@@ -2,7 +2,7 @@
 
 import { Euler, MathUtils, Quaternion } from "three";
 import { Problem, notice } from "../notice.js";
-import { toggle } from "../overlay.js";
+import { toggle } from "../overlay/controls.js";
 
 const REFUSED = "This page may not read the motion sensors. Allow that in the browser's settings, or drag to look.";
 // The sensors' zero is a device lying face up, whose back looks at the floor.
@@ -49,7 +49,8 @@ export class Motion {
     const { alpha, beta, gamma } = this.#orientation;
     const angles = [beta, alpha, -gamma].map(MathUtils.degToRad);
     visitor.pose.quaternion.setFromEuler(new Euler(...angles, "YXZ")).multiply(FACE_UP);
-    visitor.pose.rotateZ(-MathUtils.degToRad(screen.orientation?.angle ?? 0));
+    // An iPad's screen.orientation counts from landscape, and its sensors from portrait.
+    visitor.pose.rotateZ(-MathUtils.degToRad(window.orientation ?? screen.orientation?.angle ?? 0));
     if (!wasOn) visitor.face(heading);
     return true;
   }

@@ -1,4 +1,4 @@
-// Controllers, hands and gaze in VR: following links, teleporting and snap turns.
+// Controllers, hands and gaze in VR: choosing signs, measuring, teleporting and snap turns.
 
 import {
   CylinderGeometry,
@@ -20,7 +20,7 @@ const SNAP = Math.PI / 4;
 const [PUSHED, RELEASED] = [0.7, 0.3];
 // The sine of how far down a select must point to mean the floor.
 const LEAST_DIP = 0.15;
-const IDLE_BEAM_METRES = 0.3;
+const [IDLE_BEAM_METRES, MEASURING_BEAM_METRES] = [0.3, 5];
 const BEADS = 16;
 
 const WHITE = new MeshBasicMaterial({ transparent: true, opacity: 0.85, depthTest: false, depthWrite: false });
@@ -38,7 +38,7 @@ export class Pointers extends Group {
     super();
     [this.#xr, this.#stage] = [xr, stage];
     this.#arc.frustumCulled = false;
-    this.#ring.renderOrder = this.#arc.renderOrder = 3;
+    this.#ring.renderOrder = this.#arc.renderOrder = 4;
     this.add(this.#ring, this.#arc);
     xr.addEventListener("sessionstart", () => {
       const session = xr.getSession();
@@ -48,7 +48,7 @@ export class Pointers extends Group {
     });
   }
 
-  /** Reads the sticks and draws the pointers. Returns the ids of the links that are pointed at. */
+  /** Reads the sticks and draws the pointers. Returns the signs that are pointed at. */
   update(frame) {
     const sources = [...frame.session.inputSources];
     for (const [source, { beam }] of this.#states) {
@@ -63,24 +63,24 @@ export class Pointers extends Group {
       state.beam.visible = false;
       if (!ray) continue;
       this.#readStick(source, state, ray);
-      const link = this.#stage.signs.pick(ray);
-      if (state.stick === "aim" || (state.isSelecting && !link && isAtFloor(ray))) {
+      const [hit, isMeasuring] = [this.#stage.signs.pick(ray), this.#stage.measure.isOn];
+      if (state.stick === "aim" || (state.isSelecting && !hit && !isMeasuring && isAtFloor(ray))) {
         if (!this.#stage.isTravelling) this.#showLanding(ray);
         continue;
       }
-      if (link) aimed.add(link.id);
+      if (hit) aimed.add(hit.object);
       // A gaze starts between the eyes, where a beam would only be in the way.
       state.beam.visible = source.targetRayMode === "tracked-pointer";
       state.beam.position.copy(ray.origin);
       state.beam.lookAt(ray.at(1, new Vector3()));
-      state.beam.scale.z = link?.distance ?? IDLE_BEAM_METRES;
+      state.beam.scale.z = hit?.distance ?? (isMeasuring ? MEASURING_BEAM_METRES : IDLE_BEAM_METRES);
     }
     return aimed;
   }
 
   #state(source) {
     if (!this.#states.has(source)) {
-      const beam = Object.assign(new Mesh(BEAM, WHITE), { renderOrder: 3 });
+      const beam = Object.assign(new Mesh(BEAM, WHITE), { renderOrder: 4 });
       this.#states.set(source, { beam, isSelecting: false, stick: null });
       this.add(beam);
     }
@@ -99,9 +99,12 @@ export class Pointers extends Group {
   #select(frame, source) {
     const ray = this.#ray(frame, source);
     if (!ray || this.#stage.isTravelling) return;
-    const link = this.#stage.signs.pick(ray);
-    if (link) this.#stage.onLink(link.id);
-    else if (!notice.dismiss() && isAtFloor(ray)) this.#stage.teleport(this.#stage.stop.area.landing(ray));
+    const { signs, measure, stop } = this.#stage;
+    const hit = signs.pick(ray);
+    if (hit) return hit.object.act(hit);
+    if (notice.dismiss() || signs.close()) return;
+    if (measure.isOn) measure.mark(ray);
+    else if (isAtFloor(ray)) this.#stage.teleport(stop.area.landing(ray));
   }
 
   /** Meta's convention: forward aims, letting go jumps, and sideways turns once for each push. */

@@ -1,15 +1,15 @@
 // Looking and moving without a headset: by mouse, keys or touch.
 
 import { MathUtils, Raycaster, Vector2, Vector3 } from "three";
+import { closeCard } from "../overlay/card.js";
+import { fieldOfView } from "../overlay/poster.js";
 import { watchGestures } from "./gestures.js";
 import { Motion } from "./motion.js";
 
-const METRES_PER_SECOND = 1.2;
+const [METRES_PER_SECOND, RADIANS_PER_SECOND] = [1.2, 1.4];
 // The share of the way to a tapped place, or of a flick's speed, that is left after one second.
 const EASING = 0.003;
 const [STILL_METRES_PER_SECOND, STILL_PIXELS_PER_SECOND] = [0.002, 5];
-// Degrees from top to bottom. An upright phone gets more, or it would see a narrow slot.
-const [FIELD_OF_VIEW, UPRIGHT_FIELD_OF_VIEW] = [70, 95];
 const [LEAST_ZOOM, MOST_ZOOM] = [0.75, 3];
 const UP = new Vector3(0, 1, 0);
 // By place on the keyboard, so that they lie together in every layout.
@@ -21,10 +21,13 @@ const STEPS = {
   KeyQ: [0, -1, 0],
   KeyE: [0, 1, 0],
   ArrowUp: [0, 0, -1],
-  ArrowLeft: [-1, 0, 0],
   ArrowDown: [0, 0, 1],
-  ArrowRight: [1, 0, 0],
 };
+// To the left, and up.
+const TURNS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], PageUp: [0, 1], PageDown: [0, -1] };
+// A key that is let go before the next frame still turns the view by this many seconds' worth.
+const SHORTEST_PRESS = 0.03;
+const ZOOMS = { "+": 1.2, "=": 1.2, "-": 1 / 1.2 };
 
 const recentreButton = document.querySelector("#recentre");
 
@@ -43,7 +46,7 @@ export class ScreenControls {
       drag: (right, down) => this.#look(right, down),
       flick: (speed) => (this.#flick = speed),
       zoom: (factor) => this.fitLens(this.#zoom * factor),
-      tap: (x, y) => this.#walkToward(x, y),
+      tap: (x, y) => this.#choose(x, y),
     });
     recentreButton.addEventListener("click", () => this.#recentre());
     addEventListener("keydown", (event) => this.#press(event));
@@ -57,17 +60,27 @@ export class ScreenControls {
   fitLens(zoom = this.#zoom) {
     const { camera } = this.#visitor;
     camera.aspect = innerWidth / innerHeight;
-    camera.fov = MathUtils.lerp(UPRIGHT_FIELD_OF_VIEW, FIELD_OF_VIEW, MathUtils.smoothstep(camera.aspect, 0.5, 1.2));
+    camera.fov = fieldOfView();
     camera.zoom = this.#zoom = MathUtils.clamp(zoom, LEAST_ZOOM, MOST_ZOOM);
     camera.updateProjectionMatrix();
     this.#stage.redraw();
   }
 
-  /** Level and unzoomed, unless the motion sensors hold the head. */
-  resetView() {
+  /** Along `view` and unzoomed. */
+  resetView(view) {
     this.#flick = 0;
-    if (!this.#motion.isOn) this.#visitor.level();
+    this.turnToward(view)(1);
     this.fitLens(1);
+  }
+
+  /** Returns a function that turns a fraction of the way to `view`, by the shorter side. */
+  turnToward(view) {
+    const [{ heading }, pitch] = [this.#visitor, this.#visitor.pose.rotation.x];
+    const angle = MathUtils.euclideanModulo(view.heading - heading + Math.PI, 2 * Math.PI) - Math.PI;
+    return (fraction) => {
+      this.#visitor.face(heading + fraction * angle);
+      if (!this.#motion.isOn) this.#visitor.pose.rotation.x = MathUtils.lerp(pitch, view.pitch, fraction);
+    };
   }
 
   update(seconds) {
@@ -76,7 +89,10 @@ export class ScreenControls {
     const { stop, isTravelling } = this.#stage;
     const { head, heading } = this.#visitor;
     const step = new Vector3();
-    for (const code of this.#held) step.add(new Vector3(...STEPS[code]));
+    for (const code of this.#held) {
+      if (code in STEPS) step.add(new Vector3(...STEPS[code]));
+      else this.#turnByKey(code, seconds);
+    }
     if (isTravelling) {
       this.#goal = null;
     } else if (step.lengthSq()) {
@@ -99,29 +115,48 @@ export class ScreenControls {
 
   #look(right, down) {
     const radiansPerPixel = MathUtils.degToRad(this.#visitor.camera.getEffectiveFOV()) / innerHeight;
-    this.#visitor.turn(right * radiansPerPixel);
-    if (!this.#motion.isOn) this.#visitor.tilt(down * radiansPerPixel);
+    this.#turn(right * radiansPerPixel, down * radiansPerPixel);
+  }
+
+  #turnByKey(code, seconds) {
+    this.#turn(...TURNS[code].map((sign) => (sign * RADIANS_PER_SECOND * seconds) / this.#zoom));
+  }
+
+  #turn(left, up) {
+    this.#visitor.turn(left);
+    if (!this.#motion.isOn) this.#visitor.tilt(up);
     this.#stage.redraw();
   }
 
-  #walkToward(x, y) {
+  #choose(x, y) {
+    const { stop, measure, isTravelling } = this.#stage;
+    if (!stop || isTravelling || closeCard()) return;
     const caster = new Raycaster();
     caster.setFromCamera(new Vector2((2 * x) / innerWidth - 1, 1 - (2 * y) / innerHeight), this.#visitor.camera);
-    if (caster.ray.direction.y < 0) this.#goal = this.#stage.stop?.area.landing(caster.ray);
+    if (measure.isOn) measure.mark(caster.ray);
+    else if (caster.ray.direction.y < 0) this.#goal = stop.area.landing(caster.ray);
   }
 
   #recentre() {
     const { stop, isTravelling } = this.#stage;
     if (!stop || isTravelling) return;
     this.#goal = null;
-    this.resetView();
-    this.#visitor.face(stop.heading);
+    this.resetView(stop.view);
     this.#visitor.moveTo(stop.eye);
   }
 
   #press(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.code in STEPS) this.#held.add(event.code);
-    if (event.code === "KeyR") this.#recentre();
+    const { code, key, target, repeat } = event;
+    // In a card the keys scroll.
+    if (event.ctrlKey || event.metaKey || event.altKey || target.closest?.("#card")) return;
+    if (code in STEPS || code in TURNS) {
+      // Or they would scroll the page around an iframe.
+      event.preventDefault();
+      this.#held.add(code);
+    }
+    if (code in TURNS && !repeat) this.#turnByKey(code, SHORTEST_PRESS);
+    if (key in ZOOMS) this.fitLens(this.#zoom * ZOOMS[key]);
+    if (code === "KeyR") this.#recentre();
+    if (key === "Enter" && target.localName === "canvas" && !repeat) this.#choose(innerWidth / 2, innerHeight / 2);
   }
 }

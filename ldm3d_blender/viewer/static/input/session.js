@@ -1,11 +1,13 @@
 // Entering and leaving VR, and following the headset meanwhile.
 
-import { Problem, notice } from "../notice.js";
+import { LIVE, Problem, notice } from "../notice.js";
 
 // Quest 2's panel needs 1.42. Some PC runtimes ask for more than a graphics card can fill.
 const MOST_FRAMEBUFFER_SCALE = 1.5;
+// Vision Pro selects by gaze and pinch without it, and would ask the wearer a second time.
+const HANDS = navigator.vendor?.startsWith("Apple") ? [] : ["hand-tracking"];
 // Without `layers`, three.js has crashed over Meta Link.
-const FEATURES = { requiredFeatures: ["local-floor"], optionalFeatures: ["hand-tracking", "layers"] };
+const FEATURES = { requiredFeatures: ["local-floor"], optionalFeatures: [...HANDS, "layers"] };
 const REFUSED = "VR could not start. Check that the headset is on and that this site may use it, and try again.";
 
 const button = document.querySelector("#enter");
@@ -67,6 +69,12 @@ export class Session {
 
 async function checkSupport() {
   button.hidden = !(await navigator.xr?.isSessionSupported("immersive-vr").catch(() => false));
-  // An insecure page cannot ask whether there is a headset, but a headset's browser names itself.
-  document.querySelector("#https").hidden = isSecureContext || !/\bVR\b/.test(navigator.userAgent);
+  document.querySelector("#no-vr").textContent = button.hidden ? reasonForNoVr() : "";
+}
+
+/** The artist is always told. A visitor is told only if they are in a headset, whose browser names itself. */
+function reasonForNoVr() {
+  if (!LIVE && !/\bVR\b/.test(navigator.userAgent)) return "";
+  if (!isSecureContext) return "VR needs an address that begins with https.";
+  return navigator.xr ? "No Enter VR: this browser finds no headset." : "No Enter VR: this browser has no WebXR.";
 }

@@ -1,8 +1,9 @@
-// One loaded GLB: its objects, links, sounds and animations.
+// One loaded GLB: its objects, links, notes, sounds and animations.
 
 import { AnimationMixer, LoadingManager } from "three";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 import { LIVE, Problem } from "../notice.js";
+import { unpacker } from "./packing.js";
 
 // Godot's suffixes for shapes that are never drawn.
 const COLLIDER = /[-_](conv)?colonly(\.\d+)?$/i;
@@ -13,7 +14,7 @@ export class Model {
     // Left to itself the loader only logs a picture that it cannot decode, and draws white.
     let incomplete = false;
     const manager = new LoadingManager(undefined, undefined, () => (incomplete = true));
-    const gltf = await new GLTFLoader(manager).parseAsync(bytes, "").catch((error) => {
+    const gltf = await new GLTFLoader(manager).register(unpacker).parseAsync(bytes, "").catch((error) => {
       console.warn(error);
       if (COMPRESSION.test(error.message)) throw unreadable("it is compressed", " without Draco, meshopt or KTX2");
       throw unreadable("it is damaged");
@@ -38,6 +39,10 @@ export class Model {
     this.sounds = sounds;
     this.links = collect(root, (node) => node.userData.ldm3d_link).map((node) => ({
       ...node.userData.ldm3d_link,
+      node,
+    }));
+    this.notes = collect(root, (node) => node.userData.ldm3d_note).map((node) => ({
+      ...node.userData.ldm3d_note,
       node,
     }));
     this.needsLight = collect(root, (node) => node.material?.isMeshStandardMaterial).length > 0;

@@ -1,4 +1,4 @@
-// Words in a headset, which shows none of the page: the markers of links, and the notice.
+// What a headset shows in place of the page: pins, cards, the menu and the notice.
 
 import {
   CanvasTexture,
@@ -10,79 +10,172 @@ import {
   SRGBColorSpace,
   Vector3,
 } from "three";
+import { aboutCard } from "../overlay/caption.js";
+import { RING, paintCard, paintLabel, paintPlan } from "./painting.js";
 
-// Signs keep their angular size: letters are about 2.3° high.
+// Signs keep their angular size: a label's letters are about 2.3° high.
 const PIXELS_PER_RADIAN = 1000;
-const FONT = "500 40px system-ui, sans-serif";
-const [LINE, PADDING, RING, WIDEST] = [56, 28, 110, 800];
-const GLASS = "rgb(18 20 24 / 78%)";
 const UP = new Vector3(0, 1, 0);
-const NOTICE_PLACE = new Vector3(0, 0.1, -1.5);
+// From the head: metres right, up and back.
+const PLACES = {
+  notice: [0, 0.1, -1.5],
+  menu: [0, -1, -0.9],
+  about: [-0.5, 0, -1.4],
+  plan: [0.6, 0.05, -1.35],
+  measure: [0.6, -0.47, -1.35],
+};
+// The menu stays put until the head has turned or moved away from it by this many metres.
+const MENU_SLACK = 0.8;
+// How near to a stop on the plan a select must be, as a share of the picture.
+const PLAN_REACH = 0.15;
 // Progress changes with every packet, and each change is a new texture.
 const REDRAW_SECONDS = 0.25;
+// Later layers are drawn over earlier ones, and are picked first.
+const [PINS, OPENED, NOTICE] = [1, 2, 3];
 
 export class Signs extends Group {
-  #links = [];
+  #stage;
+  // Each pin's sign, which is painted when a headset first needs it.
+  #pins = new Map();
+  #opened = [];
+  #menu = null;
   #notice = null;
   #sinceRedraw = 0;
 
-  /** Each link is {id, name, node}. The `spares` have no node, and stand low down ahead of the `stop`'s eye. */
-  setLinks(links, spares = [], stop = null) {
-    for (const { sign } of this.#links) sign?.dispose();
+  constructor(stage) {
+    super();
+    this.#stage = stage;
+  }
+
+  /** Each pin is {kind, name, node}. The `spares` have no node, and stand low down ahead of the eye. */
+  set(pins, spares) {
+    const { stop } = this.#stage;
+    for (const sign of [...this.#pins.values(), this.#menu]) sign?.dispose();
     const placed = spares.map((link, index) => {
       const place = new Vector3(1.2 * (index - (spares.length - 1) / 2), -0.7, -2);
-      return { ...link, place: place.applyAxisAngle(UP, stop.heading).add(stop.eye) };
+      return { ...link, kind: "link", place: place.applyAxisAngle(UP, stop.view.heading).add(stop.eye) };
     });
-    this.#links = [...links.map((link) => ({ ...link })), ...placed];
+    this.#pins = new Map([...pins, ...placed].map((pin) => [pin, null]));
+    this.#menu = null;
   }
 
-  /** The link that `ray` meets, as {id, distance}, if any. */
+  /** Closes the card or the menu. Returns whether one was open. */
+  close() {
+    return this.#opened.splice(0).map((sign) => sign.dispose()).length > 0;
+  }
+
+  /** Where `ray` meets a sign that can be chosen: three.js's hit, whose `object` has an `act`. */
   pick(ray) {
-    const signs = this.#links.flatMap(({ sign }) => sign ?? []);
-    const [hit] = new Raycaster(ray.origin, ray.direction).intersectObjects(signs);
-    return hit && { id: this.#links.find(({ sign }) => sign === hit.object).id, distance: hit.distance };
+    const hits = new Raycaster(ray.origin, ray.direction).intersectObjects(this.children.filter(({ act }) => act));
+    return hits.sort((a, b) => b.object.renderOrder - a.object.renderOrder)[0];
   }
 
-  /** `aimed` holds the ids of the links that are pointed at, and `text` is the notice. */
-  update(seconds, visitor, aimed, text) {
-    const { head, heading } = visitor;
-    for (const link of this.#links) {
-      if (!link.sign) this.add((link.sign = new Sign(link.name, true)));
-      link.sign.pose(link.place ?? link.node.getWorldPosition(new Vector3()), head, aimed.has(link.id) ? 1.2 : 1);
+  /** `aimed` holds the signs that are pointed at, and `text` is the notice. */
+  update(seconds, aimed, text) {
+    const { head } = this.#stage.visitor;
+    for (const pin of this.#pins.keys()) {
+      const sign = this.#pins.get(pin) ?? this.#signFor(pin);
+      this.#pins.set(pin, sign);
+      sign.position.copy(pin.place ?? pin.node.getWorldPosition(new Vector3()));
     }
+    this.#updateMenu();
+    this.#updateNotice(seconds, text);
+    for (const sign of this.children) sign.face(head, aimed.has(sign) && sign.renderOrder === PINS ? 1.2 : 1);
+  }
+
+  #signFor(pin) {
+    const acts = { link: () => this.#stage.onLink(pin.id, pin), note: () => this.#openNote(pin) };
+    const sign = this.#add(paintLabel(pin.name, pin.kind), PINS, new Vector3(), acts[pin.kind]);
+    // Its origin is the centre of its ring.
+    if (sign.act) sign.geometry.translate(0, (RING - sign.geometry.parameters.height) / 2, 0);
+    return sign;
+  }
+
+  #openNote(note) {
+    this.close();
+    this.#openCard(note, note.node.getWorldPosition(new Vector3()));
+  }
+
+  /** Choosing a card turns its page, and closes it after the last. */
+  async #openCard(card, place) {
+    const pages = await paintCard(card);
+    const open = (page) => {
+      const sign = this.#open(pages[page](), place, () => {
+        if (page + 1 === pages.length) return this.close();
+        this.#opened.splice(this.#opened.indexOf(sign), 1)[0].dispose();
+        open(page + 1);
+      });
+      sign.text = card.title;
+    };
+    open(0);
+  }
+
+  #updateMenu() {
+    const { plan, measure, isTravelling } = this.#stage;
+    const { text, logo, contact } = aboutCard();
+    if (isTravelling || !(text || logo || contact || plan.shown || measure.isOffered)) return;
+    const place = this.#ahead("menu");
+    const [words, act] = measure.isOn ? ["Stop measuring", () => measure.turn(false)] : ["Menu", () => this.#openMenu()];
+    this.#menu ??= Object.assign(this.#add(paintLabel(words), PINS, place, act), { text: words });
+    if (this.#menu.position.distanceTo(place) > MENU_SLACK) this.#menu.position.copy(place);
+  }
+
+  #openMenu() {
+    if (this.close()) return;
+    const { plan, measure, visitor } = this.#stage;
+    this.#openCard(aboutCard(), this.#ahead("about"));
+    if (plan.shown) {
+      this.#open(paintPlan(plan, visitor), this.#ahead("plan"), ({ uv }) => {
+        const gap = ({ at }) => Math.hypot(...plan.shares(...at).map((share, axis) => share - [uv.x, 1 - uv.y][axis]));
+        const [nearest] = [...plan.shown.stops].sort((a, b) => gap(a) - gap(b));
+        if (gap(nearest) < PLAN_REACH) this.#stage.onLink(nearest.id);
+      }).text = "Floor plan";
+    }
+    if (measure.isOffered) {
+      this.#open(paintLabel("Measure"), this.#ahead("measure"), () => this.close() && measure.turn(true)).text = "Measure";
+    }
+  }
+
+  #updateNotice(seconds, text) {
     this.#sinceRedraw += seconds;
     if (text !== (this.#notice?.text ?? "") && (!text || this.#sinceRedraw > REDRAW_SECONDS)) {
-      const place = this.#notice?.position;
+      const place = this.#notice?.position ?? this.#ahead("notice");
       this.#notice?.dispose();
-      this.#notice = text ? new Sign(text, false) : null;
+      this.#notice = text ? Object.assign(this.#add(paintLabel(text), NOTICE, place), { text }) : null;
       this.#sinceRedraw = 0;
-      if (text) this.add(this.#notice);
-      this.#notice?.position.copy(place ?? ahead(head, heading));
     }
     // It drifts after the head, as one that is fixed to it is hard to read.
-    this.#notice?.pose(this.#notice.position.lerp(ahead(head, heading), seconds * 2), head, 1);
+    this.#notice?.position.lerp(this.#ahead("notice"), seconds * 2);
+  }
+
+  #ahead(what) {
+    const { head, heading } = this.#stage.visitor;
+    return new Vector3(...PLACES[what]).applyAxisAngle(UP, heading).add(head);
+  }
+
+  #open(canvas, place, act) {
+    this.#opened.push(this.#add(canvas, OPENED, place, act));
+    return this.#opened.at(-1);
+  }
+
+  #add(canvas, renderOrder, place, act) {
+    const sign = Object.assign(new Sign(canvas), { renderOrder, act });
+    sign.position.copy(place);
+    this.add(sign);
+    return sign;
   }
 }
 
-function ahead(head, heading) {
-  return NOTICE_PLACE.clone().applyAxisAngle(UP, heading).add(head);
-}
-
-/** Words on dark glass, over everything else. With a ring above them, its origin is the ring's centre. */
+/** A canvas that faces the head, over everything else. */
 class Sign extends Mesh {
-  constructor(text, hasRing) {
-    const canvas = paint(text, hasRing ? RING : 0);
+  constructor(canvas) {
     const map = Object.assign(new CanvasTexture(canvas), { colorSpace: SRGBColorSpace, anisotropy: 4 });
-    const geometry = new PlaneGeometry(canvas.width, canvas.height);
-    if (hasRing) geometry.translate(0, (RING - canvas.height) / 2, 0);
-    super(geometry, new MeshBasicMaterial({ map, transparent: true, depthTest: false, depthWrite: false }));
-    this.text = text;
-    this.renderOrder = hasRing ? 1 : 2;
+    const material = new MeshBasicMaterial({ map, transparent: true, depthTest: false, depthWrite: false });
+    super(new PlaneGeometry(canvas.width, canvas.height), material);
   }
 
-  pose(place, head, size) {
-    this.position.copy(place);
-    this.scale.setScalar((size * place.distanceTo(head)) / PIXELS_PER_RADIAN);
+  face(head, size) {
+    this.scale.setScalar((size * this.position.distanceTo(head)) / PIXELS_PER_RADIAN);
     this.lookAt(head);
   }
 
@@ -90,35 +183,4 @@ class Sign extends Mesh {
     for (const part of [this.material.map, this.material, this.geometry]) part.dispose();
     this.removeFromParent();
   }
-}
-
-function paint(text, ring) {
-  const canvas = document.createElement("canvas");
-  const context = Object.assign(canvas.getContext("2d"), { font: FONT });
-  const widthOf = (line) => context.measureText(line).width;
-  const lines = [];
-  for (const word of text.split(" ")) {
-    if (lines.length && widthOf(`${lines.at(-1)} ${word}`) < WIDEST) lines.push(`${lines.pop()} ${word}`);
-    else lines.push(word);
-  }
-  const top = ring && ring + 12;
-  canvas.width = Math.max(ring, Math.min(WIDEST, Math.max(...lines.map(widthOf))) + 2 * PADDING);
-  canvas.height = top + lines.length * LINE + PADDING / 2;
-  const middle = canvas.width / 2;
-  const fill = (style, draw) => {
-    context.fillStyle = style;
-    context.beginPath();
-    draw();
-    context.fill();
-  };
-  Object.assign(context, { font: FONT, textAlign: "center", textBaseline: "middle" });
-  fill(GLASS, () => context.roundRect(0, top, canvas.width, canvas.height - top, 34));
-  if (ring) {
-    fill("rgb(18 20 24 / 35%)", () => context.arc(middle, ring / 2, ring / 2 - 5, 0, 2 * Math.PI));
-    Object.assign(context, { strokeStyle: "#fff", lineWidth: 6 }).stroke();
-    fill("#fff", () => context.arc(middle, ring / 2, ring / 6, 0, 2 * Math.PI));
-  }
-  context.fillStyle = "#fff";
-  lines.forEach((line, row) => context.fillText(line, middle, top + PADDING / 4 + (row + 0.5) * LINE, WIDEST));
-  return canvas;
 }

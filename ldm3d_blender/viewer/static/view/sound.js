@@ -2,9 +2,10 @@
 
 import { Audio, AudioListener, PositionalAudio } from "three";
 import { LIVE, Problem, notice } from "../notice.js";
-import { toggle } from "../overlay.js";
+import { toggle } from "../overlay/controls.js";
 
 const FADE_SECONDS = 0.1;
+const MUTED = "ldm3d-muted";
 const UNPLAYABLE = `A sound here cannot be played in this browser.${LIVE ? " MP3 and WAV play in all of them." : ""}`;
 
 const button = document.querySelector("#sound");
@@ -16,19 +17,20 @@ export class Sound {
   #listener = null;
   #playing = new Map();
   #touched = false;
-  #muted = false;
+  #muted = stored((storage) => storage.getItem(MUTED)) === "true";
 
   /** `onChange` asks for a frame, which is when sounds take their places. */
   constructor(camera, xr, onChange) {
     [this.#camera, this.#xr, this.#onChange] = [camera, xr, onChange];
     toggle(button, (pressed) => {
-      this.#muted = !pressed;
+      [this.#muted, this.#touched] = [!pressed, true];
+      stored((storage) => storage.setItem(MUTED, this.#muted));
       this.#sync();
     });
     // Browsers differ in which of these lets sound start.
     for (const type of ["click", "pointerup", "touchend", "keydown"]) {
-      addEventListener(type, ({ target }) => {
-        if (type !== "click" && button.contains(target)) return;
+      addEventListener(type, (event) => {
+        if (event.composedPath().includes(button)) return;
         this.#touched = true;
         this.#sync();
       });
@@ -77,6 +79,7 @@ export class Sound {
   #listen() {
     if (!this.#listener) {
       this.#camera.add((this.#listener = new AudioListener()));
+      this.#listener.context.addEventListener("statechange", () => this.#showState());
       this.#sync();
     }
     return this.#listener;
@@ -85,6 +88,22 @@ export class Sound {
   #sync() {
     const isAudible = this.#touched && !this.#muted && (!document.hidden || this.#xr.isPresenting);
     this.#listener?.context[isAudible ? "resume" : "suspend"]();
+    // Otherwise an iPhone's silent switch mutes it. Only while audible, as this also stops the visitor's music.
+    if (this.#listener && navigator.audioSession) navigator.audioSession.type = isAudible ? "playback" : "auto";
+    this.#showState();
     this.#onChange();
+  }
+
+  #showState() {
+    button.setAttribute("aria-pressed", this.#touched && !this.#muted && this.#listener?.context.state === "running");
+  }
+}
+
+/** A browser may deny storage, above all to an iframe. */
+function stored(use) {
+  try {
+    return use(localStorage);
+  } catch {
+    return null;
   }
 }

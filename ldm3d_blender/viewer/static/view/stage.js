@@ -5,9 +5,13 @@ import { Pointers } from "../input/pointers.js";
 import { ScreenControls } from "../input/screen.js";
 import { Session } from "../input/session.js";
 import { Problem, notice } from "../notice.js";
-import { offerFullScreen } from "../overlay.js";
+import { closeCard } from "../overlay/card.js";
+import { offerFullScreen } from "../overlay/controls.js";
+import { Plan } from "../overlay/plan.js";
+import { headingOf } from "../tour/stop.js";
 import { captureLight } from "./lighting.js";
 import { Markers } from "./markers.js";
+import { Measure } from "./measure.js";
 import { Signs } from "./signs.js";
 import { Sound } from "./sound.js";
 import { Veil } from "./veil.js";
@@ -22,18 +26,23 @@ const CONTEXT_LOST = "The picture was lost, perhaps for lack of memory. Close ot
 
 export class Stage {
   visitor = new Visitor();
-  signs = new Signs();
+  signs = new Signs(this);
+  measure = new Measure(this);
+  plan = new Plan();
   sound;
   /** What describeStop gave for the stop on show. */
   stop = null;
   /** While this is so, the controls leave the visitor's place alone. */
   isTravelling = false;
-  /** Called with the id of the stop that a chosen link leads to. */
+  /** Called with the id of a chosen stop, and the link that was chosen, if any. */
   onLink = null;
 
   #scene = new Scene();
   #veil = new Veil();
-  #markers = new Markers();
+  #markers = new Markers(this);
+  // The stop's links and notes, and the links that only a headset shows.
+  #pins = [];
+  #spares = [];
   #renderer;
   #session;
   #screen;
@@ -60,8 +69,11 @@ export class Stage {
     this.#pointers = new Pointers(xr, this);
     this.sound = new Sound(this.visitor.camera, xr, () => this.redraw());
     this.#scene.background = new Color(0x16181c);
-    this.#scene.add(this.visitor.rig, this.signs, this.#pointers, this.#veil);
+    this.#scene.add(this.visitor.rig, this.signs, this.measure, this.#pointers, this.#veil);
     offerFullScreen();
+    addEventListener("keydown", ({ key }) => {
+      if (key === "Escape") notice.isClosable ? notice.dismiss() : closeCard() || this.measure.turn(false);
+    });
     addEventListener("resize", () => this.#fit());
     xr.addEventListener("sessionend", () => {
       this.visitor.moveTo(this.stop.area.clamp(this.visitor.head.setY(this.stop.eye.y)));
@@ -85,32 +97,46 @@ export class Stage {
 
   /**
    * Replaces the stop, and the `shared` model if that is another. Resolves on arrival. `how` is "fade",
-   * "glide" between stops in their true places, or "update" for a new export of the same stop.
+   * "glide" between stops in their true places, or "update" for a new export of the same stop. With no `view`,
+   * the visitor keeps their own.
    */
-  show(stop, shared, how) {
+  show(stop, shared, how, view) {
     return this.#travel(async () => {
-      this.showLinks([], []);
+      [this.#pins, this.#spares] = [[], []];
+      this.measure.turn(this.measure.isOn);
+      this.signs.close();
+      closeCard();
       // In a headset, motion that the body does not feel makes people sick.
       const inVr = this.#renderer.xr.isPresenting;
       const update = () => this.#update(stop, shared);
       if (how === "update") return inVr ? this.#fade(BLINK_SECONDS, update) : this.#animate(0, update);
       const mayMove = !inVr && !matchMedia("(prefers-reduced-motion: reduce)").matches;
-      if (how === "glide" && mayMove) return this.#glide(stop, shared);
+      if (how === "glide" && mayMove) return this.#glide(stop, shared, view);
       return this.#fade(FADE_SECONDS, () => {
         this.#replace(stop, shared);
         this.visitor.moveTo(stop.eye, stop.floor);
-        if (how === "glide") return;
-        if (!this.#renderer.xr.isPresenting) this.#screen.resetView();
-        this.visitor.face(stop.heading);
+        if (view) this.#renderer.xr.isPresenting ? this.visitor.face(view.heading) : this.#screen.resetView(view);
       });
     });
   }
 
   /** Each link is {id, name, node}. A headset has no list of stops, so it also gets markers for the `spares`. */
-  showLinks(links, spares) {
-    this.#markers.set(links, this.onLink);
-    this.signs.setLinks(links, spares, this.stop);
+  showPins(links, spares) {
+    const notes = this.stop.notes.map((note) => ({ ...note, kind: "note", name: note.title || "Note" }));
+    [this.#pins, this.#spares] = [[...links.map((link) => ({ ...link, kind: "link" })), ...notes], spares];
+    this.updatePins();
+  }
+
+  updatePins() {
+    const pins = [...this.#pins, ...this.measure.pins];
+    this.#markers.set(pins);
+    this.signs.set(pins, this.#spares);
     this.redraw();
+  }
+
+  lookAt(point) {
+    const direction = point.sub(this.visitor.head).normalize();
+    this.#screen.resetView({ heading: headingOf(direction), pitch: Math.asin(direction.y) });
   }
 
   teleport(point) {
@@ -155,14 +181,16 @@ export class Stage {
     await this.#animate(seconds, (fraction) => (this.#veil.opacity = 1 - fraction));
   }
 
-  async #glide(stop, shared) {
+  async #glide(stop, shared, view) {
     const [from, start] = [this.stop, this.visitor.head];
+    const turn = view && this.#screen.turnToward(view);
     await this.#animate(0, () => {
       this.#leaving = { stop: from, opacity: 1 };
       this.#add(stop, shared);
     });
     await this.#animate(GLIDE_SECONDS, (fraction) => {
       this.visitor.moveTo(start.clone().lerp(stop.eye, fraction), stop.floor);
+      turn?.(fraction);
       this.#leaving.opacity = 1 - MathUtils.smoothstep(fraction, 0.15, 0.85);
     });
     this.#leaving = null;
@@ -239,7 +267,7 @@ export class Stage {
     if (inVr || mixers.length || this.#tasks.size) this.redraw();
     for (const task of [...this.#tasks]) task(seconds);
     this.signs.visible = this.#pointers.visible = inVr;
-    if (inVr) this.signs.update(seconds, this.visitor, this.#pointers.update(xrFrame), notice.text);
+    if (inVr) this.signs.update(seconds, this.#pointers.update(xrFrame), notice.text);
     else if (this.stop) this.#screen.update(seconds);
     // A still page draws nothing, and leaves the graphics card to Blender and the model.
     if (this.#stale) this.#draw(inVr);
@@ -260,7 +288,9 @@ export class Stage {
       }
     }
     this.#render(this.stop, this.#leaving?.stop);
-    if (!inVr) this.#markers.update(camera);
+    if (inVr) return;
+    this.#markers.update(camera);
+    this.plan.update(this.visitor);
   }
 
   #render(stop, hidden) {
