@@ -1,10 +1,12 @@
-"""Following what no driver can see: Apply, Set Origin, and unhiding."""
+"""Following what no driver can see: Apply, Set Origin, renaming and unhiding."""
 
+from contextlib import suppress
 from typing import Any
 
 import bpy
 from bpy.types import Object, Scene
 
+from ..errors import UserError
 from . import lazy
 
 
@@ -13,6 +15,8 @@ def keep_worlds_aligned(scene: Scene, depsgraph: Any) -> None:
         from ..scene.blender import hiding
 
         hiding.render_what_is_unhidden(scene)
+    if any("ldm3d_stop" in each for each in bpy.data.collections):
+        lazy.links.follow_names(scene)
     for update in depsgraph.updates:
         obj = update.id.original
         # The key is spelled out, so that files with no world never load numpy.
@@ -26,10 +30,17 @@ def keep_worlds_aligned(scene: Scene, depsgraph: Any) -> None:
 
 
 def adopt_hidden_worlds(*_: object) -> None:
-    """Format 1 hid a world from renders too, with no mark, so unhiding it would not bring it back."""
+    """Make the notes that older releases did not, before the artist changes anything.
+
+    Format 1 hid a world from renders too, with no mark, so unhiding it would not bring it back.
+    """
     from ..scene.blender import hiding
 
     for scene in bpy.data.scenes:
         for obj in scene.objects:
             if hasattr(group := obj.get("ldm3d"), "keys") and group.get("format") == 1:
                 hiding.let_render_follow_eye(scene, obj)
+            if hasattr(group, "keys") and "record" in group and "children_frame" not in group:
+                # A world from a newer version stays as it came.
+                with suppress(UserError):
+                    lazy.lifecycle.realign(obj)

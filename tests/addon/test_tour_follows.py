@@ -8,7 +8,7 @@ import pytest
 from mathutils import Vector
 
 from ldm3d_blender.scene.tour import links, sounds, stops
-from ldm3d_blender.scene.world import children, modifier
+from ldm3d_blender.scene.world import modifier
 from tests.scene import stage
 
 ldm3d = bpy.ops.ldm3d
@@ -75,11 +75,10 @@ def test_a_tour_that_has_no_notes_of_frames_or_names_follows_once_opened(scene, 
     bpy.context.view_layer.update()
     del room["ldm3d"]["children_frame"], scene.objects["To Park"]["ldm3d_given_name"]
     stage.reopen(tmp_path / "tour.blend")
-    children.carry(bpy.data.objects["Café"])
     modifier.set_control(bpy.data.objects["Café"], modifier.ROTATION, 2.5)
     assert_on_the_wall(names)
     bpy.data.objects["Park"].name = "Garden"
-    links.follow_names(bpy.context.scene)
+    bpy.context.view_layer.update()
     assert "To Garden" in bpy.data.objects and "Garden" in bpy.data.collections
 
 
@@ -88,6 +87,6 @@ def test_renaming_a_stop_renames_its_collection_and_links_but_not_the_artists(sc
     theirs.name, stop = "To the back door", stops.stop_of(scene, park)
     for holder, name in ((park, "Garden"), (park, "Yard"), (stop, "Lawn")):
         holder.name = name
-        links.follow_names(scene)
+        bpy.context.view_layer.update()
         assert (stop.name, stops.name_of(stop), theirs.name) == (name, name, "To the back door")
         assert {ours.name, copy.name} == {f"To {name}", f"To {name}.001"}
