@@ -20,8 +20,10 @@ if TYPE_CHECKING:
     from ..scene.lighting import staging as staging
     from ..scene.textures import pairs as pairs
     from ..scene.tour import links as links
+    from ..scene.tour import notes as notes
     from ..scene.tour import sounds as sounds
     from ..scene.tour import stops as stops
+    from ..scene.tour import views as views
     from ..scene.viewport import first_look as first_look
     from ..scene.viewport import gaze as gaze
     from ..scene.viewport import masks as masks
@@ -45,7 +47,7 @@ else:
         "..scene.guides.": "corrections objects",
         "..scene.lighting.": "staging",
         "..scene.textures.": "pairs",
-        "..scene.tour.": "links sounds stops",
+        "..scene.tour.": "links notes sounds stops views",
         "..scene.viewport.": "first_look gaze masks",
         "..scene.world.": "arrival embedded lifecycle modifier placement state",
         ".": "gallery headset icons session",

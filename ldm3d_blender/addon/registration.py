@@ -7,19 +7,20 @@ from typing import Any
 import bpy
 from bpy.types import Context
 
-from . import aim, derived, following, lazy, preferences, properties
+from . import aim, derived, following, lazy, preferences, properties, shadows, tour_fields
 
 COMMAND = "ldm3d"
 
 _OPERATORS = (
     "capturing correcting editing exporting generating history importing "
-    "messages repairing running shaping staging tour upscaling viewpoints"
+    "messages notes repairing running shaping staging tour upscaling viewpoints"
 )
 # In the order in which the sidebar shows them.
 _PANELS = "preferences main generate world edit scene tour deliver"
 _CLASSES: list[Any] = [
     *properties.CLASSES,
     derived.Derived,
+    tour_fields.TourFields,
     *(cls for name in _OPERATORS.split() for cls in import_module(f".operators.{name}", __package__).CLASSES),
     *(cls for name in _PANELS.split() for cls in import_module(f".panels.{name}", __package__).CLASSES),
 ]
@@ -60,6 +61,7 @@ def register() -> None:
     properties.attach()
     aim.register()
     following.register()
+    shadows.register()
     for menu, entry in _MENU_ENTRIES.items():
         getattr(bpy.types, menu).append(entry)
     _commands.append(bpy.utils.register_cli_command(COMMAND, _run_command))
@@ -71,6 +73,7 @@ def unregister() -> None:
     bpy.utils.unregister_cli_command(_commands.pop())
     for menu, entry in _MENU_ENTRIES.items():
         getattr(bpy.types, menu).remove(entry)
+    shadows.unregister()
     following.unregister()
     aim.unregister()
     properties.detach()

@@ -64,7 +64,7 @@ class RestoreWorld(SceneAction):
 
 
 class AddShadowCatcher(NeedsWorld, SceneAction):
-    """Let your objects cast shadows on the floor. Also lights the scene from the panorama"""
+    """Let your objects cast shadows on the world, from its main light. Also lights the scene from it"""
 
     bl_idname = "ldm3d.add_shadow_catcher"
     bl_label = "Add Shadow Catcher"

@@ -1,10 +1,11 @@
-"""Making a tour: stops, links and sounds."""
+"""Making a tour: stops, arrival views, links and sounds."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty, IntProperty, StringProperty
 from bpy.types import Context, Event, Object
 from mathutils import Vector
 
@@ -17,6 +18,8 @@ from .staging import SceneAction
 
 # Blender keeps no copy of a dynamic enum's strings.
 _target_items: list[tuple[str, str, str]] = []
+_way_items: list[tuple[str, str, str]] = []
+_EVERY_WAY = "EVERY"
 
 
 def _viewport(context: Context) -> Any:
@@ -24,7 +27,7 @@ def _viewport(context: Context) -> Any:
     return space if getattr(space, "type", "") == "VIEW_3D" else None
 
 
-def _gaze(context: Context) -> tuple[Object, Vector, Vector]:
+def standpoint(context: Context) -> tuple[Object, Vector, Vector]:
     """The world that the artist stands in, and their line of sight; for a script, ahead from the eye."""
     assert context.scene
     shown = lazy.arrival.shown_worlds(context.scene)
@@ -41,9 +44,27 @@ def _gaze(context: Context) -> tuple[Object, Vector, Vector]:
 
 def _targets(operator: Any, context: Context) -> list[tuple[str, str, str]]:
     assert context.scene
-    names = sorted((world.name for world in lazy.state.worlds(context.scene)), key=str.lower)
-    _target_items[:] = [(name, name, "") for name in names]
+    _target_items[:] = [
+        (world.name, _name(context, world), "") for world in lazy.stops.in_order(context.scene)
+    ]
     return _target_items
+
+
+def _ways_in(operator: Any, context: Context) -> list[tuple[str, str, str]]:
+    assert context.scene
+    _way_items[:] = [(_EVERY_WAY, "Every Arrival", "Unless a link has a view of its own")]
+    with suppress(UserError):
+        for link in lazy.links.leading_to(context.scene, standpoint(context)[0]):
+            home = lazy.stops.stop_of(context.scene, link)
+            _way_items.append(
+                (link.name, f"Coming from {lazy.stops.name_of(home) if home else link.name}", "")
+            )
+    return _way_items
+
+
+def _name(context: Context, world: Object) -> str:
+    assert context.scene
+    return lazy.stops.name_holder(lazy.stops.stop_of(context.scene, world), world).name
 
 
 class OnStop(SceneAction):
@@ -66,10 +87,20 @@ class MakeStop(OnStop):
     """Make the world a stop of the tour, and move the selected objects into it"""
 
     bl_idname = "ldm3d.make_stop"
-    bl_label = "Move Selected to Stop"
+    bl_label = "Make Stop"
+
+    if TYPE_CHECKING:
+        with_selected: bool
+    else:
+        with_selected: BoolProperty(name="With Selected Objects", default=True, options={"SKIP_SAVE"})
+
+    @classmethod
+    def description(cls, context: Context, properties: Any) -> str:
+        return "" if properties.with_selected else "Make this world a stop of the tour"
 
     def act(self, context: Context) -> None:
-        lazy.stops.make_stop(self.scene(context), self.chosen(context), context.selected_objects or ())
+        props = context.selected_objects if self.with_selected else None
+        lazy.stops.make_stop(self.scene(context), self.chosen(context), props or ())
 
 
 class SetStart(OnStop):
@@ -80,6 +111,55 @@ class SetStart(OnStop):
 
     def act(self, context: Context) -> None:
         lazy.stops.set_start(self.scene(context), self.chosen(context))
+
+
+class MoveStop(OnStop):
+    """Move the stop in the order that the page lists them in"""
+
+    bl_idname = "ldm3d.move_stop"
+    bl_label = "Move Stop"
+
+    if TYPE_CHECKING:
+        steps: int
+    else:
+        steps: IntProperty(name="Steps", description="Later if positive", default=1, options={"SKIP_SAVE"})
+
+    def act(self, context: Context) -> None:
+        lazy.stops.move(self.scene(context), self.chosen(context), self.steps)
+
+
+class SetArrivalView(SceneAction):
+    """Have visitors arrive at this stop facing as the viewport does"""
+
+    bl_idname = "ldm3d.set_arrival_view"
+    bl_label = "Set Arrival View"
+
+    if TYPE_CHECKING:
+        link: str
+        direction: Any
+        clear: bool
+    else:
+        link: EnumProperty(name="For", items=_ways_in, options={"SKIP_SAVE"})
+        direction: FloatVectorProperty(description="In world space", options={"HIDDEN", "SKIP_SAVE"})
+        clear: BoolProperty(options={"HIDDEN", "SKIP_SAVE"})
+
+    @classmethod
+    def description(cls, context: Context, properties: Any) -> str:
+        return "Let the page choose the view again" if properties.clear else ""
+
+    def invoke(self, context: Context, event: Event) -> Outcome:
+        if len(_ways_in(self, context)) == 1:
+            return self.execute(context)
+        manager: Any = context.window_manager
+        outcome: Outcome = manager.invoke_props_dialog(self, confirm_text="Clear" if self.clear else "Set")
+        return outcome
+
+    def act(self, context: Context) -> None:
+        world, _, ahead = standpoint(context)
+        holder = world if self.link == _EVERY_WAY else self.scene(context).objects[self.link]
+        direction = Vector(self.direction) if any(self.direction) else ahead
+        lazy.views.set_view(holder, world, None if self.clear else direction)
+        self.report({"INFO"}, f"{'Cleared' if self.clear else 'Set'} the arrival view of {holder.name}")
 
 
 class ShowStop(OnStop):
@@ -93,7 +173,7 @@ class ShowStop(OnStop):
         lazy.stops.show_alone(self.scene(context), world)
         lazy.arrival.select_only(self.scene(context), world)
         if space := _viewport(context):
-            lazy.first_look.look_from_eye(space, world)
+            lazy.first_look.look_from_eye(space, world, lazy.views.view_of(world))
 
 
 class ShowAllStops(SceneAction):
@@ -145,17 +225,17 @@ class AddLink(SceneAction):
 
     def invoke(self, context: Context, event: Event) -> Outcome:
         try:
-            scene, here = self.scene(context), _gaze(context)[0]
+            scene, here = self.scene(context), standpoint(context)[0]
         except UserError as error:
             return self.refuse(error)
-        others = [world for world in lazy.state.worlds(scene) if world != here]
-        self.to = min(others, key=lambda each: (lazy.links.are_linked(scene, here, each), each.name)).name
+        others = [world for world in lazy.stops.in_order(scene) if world != here]
+        self.to = min(others, key=lambda each: lazy.links.are_linked(scene, here, each)).name
         manager: Any = context.window_manager
         outcome: Outcome = manager.invoke_props_dialog(self, width=DIALOG_WIDTH, confirm_text="Add")
         return outcome
 
     def act(self, context: Context) -> None:
-        scene, (here, origin, direction) = self.scene(context), _gaze(context)
+        scene, (here, origin, direction) = self.scene(context), standpoint(context)
         there = scene.objects[self.to]
         lazy.links.add_link(
             scene, here, there, lazy.links.place_along(scene, here, origin, direction), self.glide
@@ -187,7 +267,7 @@ class AddSound(SceneAction):
         return {"RUNNING_MODAL"}
 
     def act(self, context: Context) -> None:
-        scene, (world, origin, direction) = self.scene(context), _gaze(context)
+        scene, (world, origin, direction) = self.scene(context), standpoint(context)
         if self.ambient:
             place = lazy.placement.floor_frame(world).translation
         else:
@@ -195,4 +275,14 @@ class AddSound(SceneAction):
         lazy.sounds.add_sound(scene, world, Path(bpy.path.abspath(self.filepath)), place, self.ambient)
 
 
-CLASSES = (MakeStop, SetStart, ShowStop, ShowAllStops, PlaceAtCursor, AddLink, AddSound)
+CLASSES = (
+    MakeStop,
+    SetStart,
+    MoveStop,
+    SetArrivalView,
+    ShowStop,
+    ShowAllStops,
+    PlaceAtCursor,
+    AddLink,
+    AddSound,
+)

@@ -1,7 +1,8 @@
-"""The soft shadows that props cast on a world's picture: ambient occlusion by shadow maps.
+"""The soft shadows that props cast on a world's picture, by shadow maps.
 
-Light comes evenly from above. For each of its directions a prop's surface is splatted into a small map of
-heights, against which the nearby pixels of the world are tested. Points are in metres with +Y up, as in glTF.
+Light comes from the main light, and evenly from above. For each of its directions a prop's surface is
+splatted into a small map of heights, against which the nearby pixels of the world are tested. Points are in
+metres with +Y up, as in glTF.
 """
 
 from collections.abc import Sequence
@@ -10,13 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...imaging.arrays import Floats
+from ...imaging.arrays import Floats, Mask
 from ...imaging.triangles import covered_pixels
 from ...progress import Reporter
 
 _DIRECTIONS, _CELLS, _MOST_POINTS = 64, 64, 30_000
+# How many of the directions are the main light's, and its radius in radians: about that of a window.
+_MAIN_DIRECTIONS, _MAIN_RADIUS = 22, 0.2
 # How far a prop's shadow reaches, in its radii, and the range of that in metres.
-_REACH, _REACH_RANGE = 1.5, (0.2, 1.5)
+_REACH, _REACH_RANGE = 2.5, (0.3, 2.0)
 # The share of light that is left in a full shadow: what bounces in.
 _BOUNCE = 0.12
 # Even light gives fainter shadows than any real place has, so they are deepened, as game engines do.
@@ -26,16 +29,20 @@ _LEAST_RISE = 0.01
 
 
 def light_left(
-    corners: Floats, uv: Floats, size: tuple[int, int], props: Sequence[Floats], reporter: Reporter
+    corners: Floats,
+    uv: Floats,
+    size: tuple[int, int],
+    props: Sequence[Floats],
+    reporter: Reporter,
+    toward: Sequence[float] = (0, 1, 0),
 ) -> Floats:
     """The share of linear light that each pixel of a (width, height) picture keeps, as (height, width).
 
     The picture lies on the triangles `corners` (n, 3, 3) by `uv` (n, 3, 2), whose v is 0 at its top.
-    Each prop is (m, 3, 3) triangles.
+    Each prop is (m, 3, 3) triangles. `toward` is the unit direction of the main light.
     """
     boxes = [_reached_box(prop) for prop in props]
-    low, high = np.min([box[0] for box in boxes], axis=0), np.max([box[1] for box in boxes], axis=0)
-    near = ((corners.max(axis=1) > low) & (corners.min(axis=1) < high)).all(axis=1)
+    near, frames = reached(corners, props), _light_frames(toward)
     pixels, points, normals = _surface(corners[near], uv[near], size)
     # Sorted along x, so that each of many props looks at only a slab of the pixels.
     order = np.argsort(points[:, 0])
@@ -47,8 +54,16 @@ def light_left(
         slab = np.arange(*np.searchsorted(along, (low[0], high[0])))
         inside = slab[((points[slab] > low) & (points[slab] < high)).all(axis=1)]
         if len(inside):
-            light[pixels[inside]] *= 1 - _occlusion(prop, points[inside], normals[inside])
+            light[pixels[inside]] *= 1 - _occlusion(prop, points[inside], normals[inside], frames)
     return np.asarray(_BOUNCE + (1 - _BOUNCE) * light.reshape(size[::-1]) ** _POWER, np.float32)
+
+
+def reached(corners: Floats, props: Sequence[Floats]) -> Mask:
+    """Which of the triangles `corners` a shadow may fall on."""
+    boxes = np.array([_reached_box(prop) for prop in props])
+    a, b, c = corners.swapaxes(0, 1)
+    highs, lows = np.maximum(np.maximum(a, b), c), np.minimum(np.minimum(a, b), c)
+    return np.asarray(((highs > boxes[:, 0].min(axis=0)) & (lows < boxes[:, 1].max(axis=0))).all(axis=1))
 
 
 def _bounds(prop: Floats) -> tuple[Floats, Floats, float, float]:
@@ -76,8 +91,8 @@ def _area_vectors(triangles: Floats) -> Floats:
     return np.asarray(np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]) / 2)
 
 
-def _occlusion(prop: Floats, points: Floats, normals: Floats) -> NDArray[Any]:
-    """The cosine-weighted share of the sky that `prop` hides from each point, faded out with distance."""
+def _occlusion(prop: Floats, points: Floats, normals: Floats, frames: Floats) -> NDArray[Any]:
+    """The cosine-weighted share of the light that `prop` hides from each point, faded out with distance."""
     low, high, radius, reach = _bounds(prop)
     centre, cell = (low + high) / 2, 2 * radius / _CELLS
     splats, places = (_samples(prop, cell) - centre) / cell, (points - centre) / cell
@@ -86,7 +101,7 @@ def _occlusion(prop: Floats, points: Floats, normals: Floats) -> NDArray[Any]:
     _, first, same = np.unique(spots, return_index=True, return_inverse=True)
     places, facing = places[first], normals[first]
     hidden, whole = np.zeros((2, len(first)), np.float32)
-    for frame in _light_frames():
+    for frame in frames:
         top = np.full((_CELLS + 3) ** 2, -np.inf, np.float32)
         np.maximum.at(top, _cell_index(splats @ frame), splats[:, 1])
         weight = (facing @ frame[:, 2]).clip(0)
@@ -113,11 +128,23 @@ def _samples(prop: Floats, cell: float) -> Floats:
     return np.asarray(np.einsum("nk,nkj->nj", weights, prop[faces]))
 
 
-def _light_frames() -> Floats:
-    """(directions, 3, 3): columns across, across and toward the light, on a Fibonacci hemisphere."""
-    steps = np.arange(_DIRECTIONS) + 0.5
-    up, turn = steps / _DIRECTIONS, steps * np.pi * (3 - np.sqrt(5))
-    level = np.sqrt(1 - up**2)
-    toward = np.column_stack([level * np.cos(turn), up, level * np.sin(turn)])
-    across = np.column_stack([-np.sin(turn), 0 * up, np.cos(turn)])
-    return np.stack([across, np.cross(toward, across), toward], axis=2).astype(np.float32)
+def _light_frames(toward: Sequence[float]) -> Floats:
+    """(directions, 3, 3): columns across, across and toward the light."""
+    sky = _cap(_DIRECTIONS - _MAIN_DIRECTIONS, np.pi / 2)[:, [0, 2, 1]]
+    main = _cap(_MAIN_DIRECTIONS, _MAIN_RADIUS) @ _frames(np.array([toward], float))[0].T
+    return _frames(np.concatenate([sky, main])).astype(np.float32)
+
+
+def _cap(count: int, radius: float) -> NDArray[Any]:
+    """Directions spread evenly within `radius` radians of +Z, on a Fibonacci spiral."""
+    steps = np.arange(count) + 0.5
+    along, turn = 1 - (1 - np.cos(radius)) * steps / count, steps * np.pi * (3 - np.sqrt(5))
+    return np.column_stack(
+        [np.sqrt(1 - along**2) * np.cos(turn), np.sqrt(1 - along**2) * np.sin(turn), along]
+    )
+
+
+def _frames(toward: NDArray[Any]) -> NDArray[Any]:
+    turn = np.arctan2(toward[:, 2], toward[:, 0])
+    across = np.column_stack([-np.sin(turn), 0 * turn, np.cos(turn)])
+    return np.stack([across, np.cross(toward, across), toward], axis=2)

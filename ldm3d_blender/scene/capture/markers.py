@@ -5,7 +5,7 @@ from typing import Any
 from bpy.types import Object, Scene
 
 from ..blender.context import view_layer
-from ..tour import links
+from ..tour import links, notes
 
 
 def selected_markers(scene: Scene) -> list[Object]:
@@ -18,7 +18,7 @@ def selected_markers(scene: Scene) -> list[Object]:
 def _is_plain_empty(obj: Object) -> bool:
     """One that has children, or shows a collection or a picture, is a prop and not a place."""
     is_prop = obj.children or obj.instance_collection or obj.empty_display_type == "IMAGE"
-    return obj.type == "EMPTY" and not (is_prop or links.is_link(obj))
+    return obj.type == "EMPTY" and not (is_prop or links.is_link(obj) or notes.is_note(obj))
 
 
 def selected_props(scene: Scene) -> list[Object]:

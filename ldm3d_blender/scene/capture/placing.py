@@ -12,7 +12,7 @@ from ...errors import UserError
 from ...panorama.rgbd import Pose
 from ..blender.context import metres_per_unit, view_layer, windows
 from ..lighting import staging
-from ..tour import links, stops
+from ..tour import links, notes, stops
 from ..viewport import first_look
 from ..world import mesh_object, placement
 from ..world.arrival import SAME_PLACE
@@ -78,7 +78,7 @@ def put_in_place(scene: Scene, world: Object, pose: Pose) -> None:
 def take_over(scene: Scene, world: Object, earlier: list[Object]) -> Object | None:
     """Put `world` in the stead of the `earlier` one that stands in its place, if any, and return that.
 
-    The old one is hidden, and its stop, props and links pass to the new one.
+    The old one is hidden, and its stop, props, links and notes pass to the new one.
     """
     layer, eye = view_layer(scene), placement.eye(world)
     apart = {old: (placement.eye(old) - eye).length for old in earlier if not old.hide_get(view_layer=layer)}
@@ -91,7 +91,7 @@ def take_over(scene: Scene, world: Object, earlier: list[Object]) -> Object | No
             for home in obj.users_collection:
                 home.objects.unlink(obj)
             target.objects.link(obj)
-    for child in (each for each in old.children if links.is_link(each)):
+    for child in (each for each in old.children if links.is_link(each) or notes.is_note(each)):
         to_new = world.matrix_basis.inverted_safe() @ old.matrix_basis @ child.matrix_parent_inverse
         child.parent, child.matrix_parent_inverse = world, to_new
     layer.update()

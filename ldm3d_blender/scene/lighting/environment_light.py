@@ -1,19 +1,21 @@
 """The World and the shadow catcher's material: the panorama as light, aligned with its mesh by drivers."""
 
+from functools import lru_cache
 from typing import Any, cast
 
 import bpy
 import numpy as np
 import PIL.Image
 from bpy.types import Material, Object, World
-from mathutils import Matrix
+from mathutils import Matrix, Vector
 
 from ...imaging.arrays import Floats
 from ...imaging.color import to_linear
-from ...panorama.sphere import latitudes
-from ..blender.context import metres_per_unit, scene_of
+from ...panorama.sphere import latitudes, pixel_directions
+from ..blender import pixels
+from ..blender.context import metres_per_unit, scene_of, scratch_data
 from ..blender.nodes import Graph, tree_of
-from ..world import embedded, mesh_object
+from ..world import embedded, mesh_object, placement
 from ..world.material import never_sample_as_lamp
 from . import driven_frame
 from .driven_frame import DrivenFrame
@@ -25,6 +27,10 @@ _LUMINANCE = (0.2126, 0.7152, 0.0722)
 # The most light that highlights add, as a share of the picture's own: white walls are not lamps.
 _MOST_ADDED = 0.6
 _MOST_ALBEDO, _CONTACT_DISTANCE = 0.5, 1.0
+# How tightly one source's light is gathered, as a von Mises-Fisher concentration: about 15°.
+_SHARPNESS = 15.0
+# The main light is raised to this slope, 30°, so that shadows end near their objects.
+_LEAST_SLOPE = 0.58
 _PICTURE, _GAIN, _TILT, _FLOOR_LIGHT = "Panorama", "Highlight Gain", "Tilt", "Floor Light"
 
 
@@ -49,13 +55,13 @@ def catcher_material(world: Object) -> Material:
     """For a shadow catcher on the floor.
 
     Cycles bounces light off a catcher and reflects it, so it has the floor's own colours. EEVEE has no
-    shadow catchers, so there it is clear, and darkens where objects are near.
+    shadow catchers, so there it is clear, and `shadow_preview` draws the shadows.
     """
     material: Any = bpy.data.materials.new("Shadow Catcher")
     material[SOURCE] = {"object": world}
     graph = Graph(tree_of(material))
-    shade = graph.add("ShaderNodeBsdfTransparent", {"Color": _openness(graph, world, samples=16)})
-    graph.add("ShaderNodeOutputMaterial", {"Surface": shade.outputs[0]}, target="EEVEE")
+    clear = graph.add("ShaderNodeBsdfTransparent")
+    graph.add("ShaderNodeOutputMaterial", {"Surface": clear.outputs[0]}, target="EEVEE")
     frame = DrivenFrame(graph, world)
     spot = frame.point(graph.add("ShaderNodeNewGeometry").outputs["Position"])
     color = _look_up(graph, graph.vector("SUBTRACT", spot, frame.eye))
@@ -65,7 +71,7 @@ def catcher_material(world: Object) -> Material:
     # under objects.
     rest = graph.vector("SUBTRACT", color, graph.vector("MULTIPLY", albedo, light))
     is_indirect = graph.math("SUBTRACT", 1, graph.add("ShaderNodeLightPath").outputs["Is Camera Ray"])
-    strength = graph.math("MULTIPLY", is_indirect, graph.math("POWER", _openness(graph, world, samples=2), 2))
+    strength = graph.math("MULTIPLY", is_indirect, graph.math("POWER", _openness(graph, world), 2))
     glow = graph.add("ShaderNodeEmission", {"Color": rest, "Strength": strength}).outputs[0]
     matte = graph.add("ShaderNodeBsdfDiffuse", {"Color": albedo}).outputs[0]
     floor = graph.add("ShaderNodeAddShader", {0: matte, 1: glow}).outputs[0]
@@ -77,6 +83,13 @@ def catcher_material(world: Object) -> Material:
     never_sample_as_lamp(material)
     _update(material, world)
     return cast(Material, material)
+
+
+def clear_in_eevee(catcher: Any) -> None:
+    """A catcher from 0.2.0 darkened by ambient occlusion there, which saw the world's own bumps too."""
+    for link in list(catcher.node_tree.links) if source(catcher) else ():
+        if (link.from_node.type, link.to_node.type) == ("AMBIENT_OCCLUSION", "BSDF_TRANSPARENT"):
+            catcher.node_tree.links.remove(link)
 
 
 def source(lighting: World | Material | None) -> Object | None:
@@ -116,6 +129,44 @@ def gain_for(color: Floats) -> float:
 def expand(color: Floats, gain: float) -> Floats:
     """Estimated HDR from linear (..., 3) colour; the World's nodes do the same."""
     return np.asarray(color * (1 + gain * _highlight_share(color))[..., None], np.float32)
+
+
+def main_light(world: Object) -> Vector:
+    """The unit direction toward the panorama's main light, in world space."""
+    exr = embedded.exr_image(world)
+    color = (
+        _small_exr(exr.name_full, embedded.panorama_name(world))
+        if exr
+        else expand(_small_color(world), _MOST_GAIN)
+    )
+    toward = mesh_object.tilt(mesh_object.mesh_of(world)) @ Vector(main_direction(color).tolist())
+    toward.z = max(toward.z, _LEAST_SLOPE * toward.xy.length)
+    placed: Vector = placement.floor_frame(world).to_3x3() @ toward
+    return placed.normalized()
+
+
+def main_direction(color: Floats) -> Floats:
+    """Of the strongest source above the horizon of an HDR panorama: the mode of its light, by mean shift."""
+    light = color.clip(0) @ np.array(_LUMINANCE, np.float32)
+    rays = pixel_directions(*light.shape)
+    # The weight is that of a pixel's solid angle, and of its light on a floor, softened to let windows count.
+    weights = (light * np.hypot(rays[..., 0], rays[..., 1]) * np.sqrt((rays[..., 2] + 0.1).clip(0))).ravel()
+    guesses, rays = rays[: len(rays) // 2 : 8, ::8].reshape(-1, 3), rays.reshape(-1, 3)
+    some = np.searchsorted(np.cumsum(weights + 1e-9), np.linspace(0, weights.sum(), 2000, endpoint=False))
+    for _ in range(3):
+        pull = np.exp(_SHARPNESS * (guesses @ rays[some].T - 1))
+        guesses = pull @ rays[some]
+        guesses /= np.linalg.norm(guesses, axis=1, keepdims=True).clip(1e-20)
+    return np.asarray(guesses[pull.sum(axis=1).argmax()], np.float32)
+
+
+@lru_cache(maxsize=8)
+def _small_exr(image_name: str, panorama_name: str) -> Floats:
+    """An image's name is used again in other files, so the panorama's is part of the key."""
+    with scratch_data():
+        small: Any = next(each for each in bpy.data.images if each.name_full == image_name).copy()
+        small.scale(256, 128)
+        return pixels.raw(small)[..., :3]
 
 
 def _floor_light(world: Object) -> Any:
@@ -176,9 +227,9 @@ def _via_floor(graph: Graph, frame: DrivenFrame, direction: Any, is_camera: Any)
     return graph.vector("ADD", direction, graph.scale(from_eye, graph.math("MULTIPLY", disparity, is_camera)))
 
 
-def _openness(graph: Graph, world: Object, samples: int) -> Any:
+def _openness(graph: Graph, world: Object) -> Any:
     distance = _CONTACT_DISTANCE / metres_per_unit(scene_of(world))
-    occlusion = graph.add("ShaderNodeAmbientOcclusion", {"Distance": distance}, samples=samples)
+    occlusion = graph.add("ShaderNodeAmbientOcclusion", {"Distance": distance}, samples=2)
     return occlusion.outputs["AO"]
 
 

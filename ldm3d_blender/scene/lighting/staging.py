@@ -16,7 +16,7 @@ from ..blender.context import link, metres_per_unit
 from ..viewport import first_look
 from ..world import children, embedded, placement
 from ..world.linked import refuse_linked
-from . import environment_light
+from . import environment_light, shadow_preview
 
 _PREVIOUS, _CATCHER = "ldm3d_previous_world", "ldm3d_catcher"
 # The rays that must pass through the mesh to reach the World.
@@ -68,7 +68,9 @@ def add_shadow_catcher(scene: Scene, world: Object) -> Object:
     because Cycles shows the World through a shadow catcher.
     """
     light_from_world(scene, world)
+    shadow_preview.add(scene, world)
     if existing := next((obj for obj in scene.objects if obj.parent == world and obj.get(_CATCHER)), None):
+        environment_light.clear_in_eevee(existing.active_material)
         return existing
     angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
     mesh = bpy.data.meshes.new("Shadow Catcher")

@@ -8,9 +8,9 @@ from mathutils import Matrix, Vector
 
 from ...errors import UserError
 from ..blender.context import is_linked, metres_per_unit, view_layer
-from ..world import children, placement
+from ..world import placement
 from ..world.naming import base_name
-from . import stops
+from . import stops, way_out
 
 TARGET, GLIDE = "ldm3d_link", "ldm3d_glide"
 # The name that the extension last gave a link. Any other is the artist's.
@@ -27,7 +27,7 @@ def add_link(
     """Link the stops of two worlds, which are made if need be.
 
     `place` is in world space; without it the marker stands toward the target's eye if `glide`, and else
-    behind the visitor. `glide` says that both worlds stand in their true relative positions.
+    in a doorway or on open floor. `glide` says that both worlds stand in their true relative positions.
     """
     if source == target:
         raise UserError("A link must lead to another stop.", "Choose another world, or make one first.")
@@ -37,9 +37,7 @@ def add_link(
     link[TARGET], link[GLIDE], link[_GIVEN_NAME] = there, glide, link.name
     link.empty_display_type, link.empty_display_size = "SPHERE", _RADIUS / metres_per_unit(scene)
     link.show_name = link.show_in_front = True
-    link.location = _unaimed_place(scene, source, target, glide) if place is None else place
-    home.objects.link(link)
-    children.attach(link, source)
+    stops.pin(scene, link, source, _unaimed_place(scene, source, target, glide) if place is None else place)
     return link
 
 
@@ -51,6 +49,11 @@ def target_of(link: Object) -> Collection | None:
     """None once that stop is deleted."""
     stop: Collection | None = link.get(TARGET)
     return stop
+
+
+def leading_to(scene: Scene, world: Object) -> list[Object]:
+    stop = stops.stop_of(scene, world)
+    return [obj for obj in scene.objects if stop and is_link(obj) and target_of(obj) == stop]
 
 
 def follow_names(scene: Scene) -> None:
@@ -98,4 +101,7 @@ def _unaimed_place(scene: Scene, source: Object, target: Object, glide: bool) ->
         toward.z -= _DIP * toward.length
         place = place_along(scene, source, eye, toward)
         return place if (place - eye).length < toward.length else eye + toward
-    return place_along(scene, source, eye, frame @ Vector((0, -1, -_DIP)))
+    taken = [each.matrix_world.translation for each in source.children if is_link(each)]
+    return way_out.find(scene, source, taken) or place_along(
+        scene, source, eye, frame @ Vector((0, -1, -_DIP))
+    )

@@ -8,8 +8,7 @@ from bpy.types import Object, Scene
 from mathutils import Vector
 
 from ...errors import UserError
-from ..blender.context import link, metres_per_unit
-from ..world import children
+from ..blender.context import metres_per_unit
 from . import stops
 
 # What browsers decode.
@@ -31,20 +30,15 @@ def add_sound(scene: Scene, world: Object, path: Path, place: Vector, ambient: b
         raise UserError(
             f"{path.name} is not a sound file that browsers play.", f"Choose one of: {', '.join(MIME_TYPES)}."
         )
-    if stop := stops.stop_of(scene, world):
-        stops.refuse_linked(stop)
+    stops.refuse_linked(stops.stop_of(scene, world))
     speaker: Any = bpy.data.speakers.new(path.stem)
     speaker.sound = bpy.data.sounds.load(str(path))
     speaker.sound.pack()
     speaker.attenuation, speaker.distance_reference = float(not ambient), 1 / metres_per_unit(scene)
     obj = bpy.data.objects.new(path.stem, speaker)
     # Blender draws a speaker a whole unit wide.
-    obj.location, obj.scale = place, Vector.Fill(3, 0.2 / metres_per_unit(scene))
-    if stop:
-        stop.objects.link(obj)
-    else:
-        link(scene, obj)
-    children.attach(obj, world)
+    obj.scale = Vector.Fill(3, 0.2 / metres_per_unit(scene))
+    stops.pin(scene, obj, world, place)
     return obj
 
 

@@ -1,19 +1,22 @@
 """Stops: a marked collection that holds a world and its props. Functions take a stop by its world."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import bpy
 from bpy.types import Collection, Object, Scene
+from mathutils import Vector
 
 from ...errors import UserError
 from ..blender import hiding
 from ..blender.context import is_linked, view_layer
 from ..lighting import environment_light, staging
+from ..world import children
 from ..world.naming import base_name
 from ..world.state import is_world, worlds
 
-STOP, _START, _LIGHT = "ldm3d_stop", "ldm3d_start", "ldm3d_light"
+STOP, _START, _LIGHT, _ORDER = "ldm3d_stop", "ldm3d_start", "ldm3d_light", "ldm3d_order"
 
 
 def collections(scene: Scene) -> list[Collection]:
@@ -69,6 +72,41 @@ def make_stop(scene: Scene, world: Object, props: Iterable[Object] = ()) -> Coll
     return stop
 
 
+def pin(scene: Scene, obj: Object, world: Object, place: Vector) -> None:
+    """Put a new object at `place` in world space, to stay with the world and in its stop."""
+    home = stop_of(scene, world) or scene.collection
+    assert home
+    obj.location = place
+    home.objects.link(obj)
+    children.attach(obj, world)
+
+
+def in_order(scene: Scene) -> list[Object]:
+    """The scene's worlds as the panel and the page list them: by the artist's order, then the Outliner's."""
+    found = collections(scene)
+
+    def place(world: Object) -> tuple[float, int, str]:
+        stop = stop_of(scene, world)
+        return (
+            (stop.get(_ORDER, math.inf), found.index(stop), "")
+            if stop
+            else (math.inf, len(found), world.name)
+        )
+
+    return sorted(worlds(scene), key=place)
+
+
+def move(scene: Scene, world: Object, steps: int) -> None:
+    """Later in the order by `steps`, or earlier."""
+    stop = make_stop(scene, world)
+    ordered = list(dict.fromkeys(filter(None, (stop_of(scene, each) for each in in_order(scene)))))
+    place = ordered.index(stop)
+    ordered.insert(max(place + steps, 0), ordered.pop(place))
+    for number, each in enumerate(ordered):
+        refuse_linked(each)
+        each[_ORDER] = number
+
+
 def set_start(scene: Scene, world: Object) -> None:
     scene[_START] = make_stop(scene, world)
 
@@ -76,7 +114,8 @@ def set_start(scene: Scene, world: Object) -> None:
 def start(scene: Scene) -> Collection | None:
     """The stop that the artist chose, else the first."""
     found = collections(scene)
-    return scene[_START] if scene.get(_START) in found else next(iter(found), None)
+    first = min(found, key=lambda each: each.get(_ORDER, math.inf), default=None)
+    return scene[_START] if scene.get(_START) in found else first
 
 
 def show_alone(scene: Scene, world: Object) -> None:
@@ -110,8 +149,8 @@ def set_world_hidden(scene: Scene, world: Object, hidden: bool) -> None:
         hiding.set_hidden(scene, obj, hidden)
 
 
-def refuse_linked(stop: Collection) -> None:
-    if is_linked(stop):
+def refuse_linked(stop: Collection | None) -> None:
+    if stop and is_linked(stop):
         raise UserError(
             f"The stop {stop.name} is linked from another file, so changes to it would not be saved.",
             "Change it in that file, or append it instead.",
@@ -119,10 +158,10 @@ def refuse_linked(stop: Collection) -> None:
 
 
 def _move(scene: Scene, objects: list[Object], stop: Collection) -> None:
-    children = [child for obj in objects for child in obj.children_recursive if not is_world(child)]
+    below = [child for obj in objects for child in obj.children_recursive if not is_world(child)]
     elsewhere, layer = _used_elsewhere(scene), view_layer(scene)
     homes = _editable(scene) - {stop} - (set() if stop in elsewhere else elsewhere)
-    for obj in dict.fromkeys([*objects, *children]):
+    for obj in dict.fromkeys([*objects, *below]):
         refuse_linked(stop)
         if obj not in stop.objects[:]:
             stop.objects.link(obj)

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 import numpy as np
 from bpy.types import Object, Scene, SpaceView3D
-from mathutils import Vector
+from mathutils import Matrix, Vector
 
 from ..blender.context import SURFACES, metres_per_unit, scene_of, view_layer, viewports
 from ..lighting import environment_light
@@ -81,10 +81,12 @@ def use_true_colors(scene: Scene) -> None:
     view.use_curve_mapping = False
 
 
-def look_from_eye(space: SpaceView3D, world: Object) -> None:
-    """Look ahead from the eye, in the panorama's own colours. Orbiting then looks around."""
+def look_from_eye(space: SpaceView3D, world: Object, direction: Vector | None = None) -> None:
+    """Look from the eye, ahead or along `direction`, in true colours. Orbiting then looks around."""
     pose, view = placement.looking_ahead(world), space.region_3d
     assert view is not None
+    if direction:
+        pose = Matrix.LocRotScale(pose.translation, direction.to_track_quat("-Z", "Y"), None)
     scene = scene_of(world)
     unit = metres_per_unit(scene)
     view.view_perspective = "PERSP"

@@ -45,11 +45,28 @@ def aimed_distance(world: Object, view: Any) -> float | None:
 
 def clicked(world: Object, area: Any, x: int, y: int) -> Vector | None:
     """The point of the world, in world space, under a pixel of the window that shows the 3D view `area`."""
+    return _first_hit(world, *ray) if (ray := _pixel_ray(area, x, y)) else None
+
+
+def clicked_surface(context: Any, x: int, y: int) -> Vector | None:
+    """As `clicked`, on whatever is drawn there: a world or a prop, but not a guide's wires."""
+    if not (ray := _pixel_ray(context.area, x, y)):
+        return None
+    start, along = ray
+    while (found := context.scene.ray_cast(context.evaluated_depsgraph_get(), start, along))[0]:
+        _, place, _, _, obj, _ = found
+        if not (obj.hide_render or obj.is_shadow_catcher):
+            return Vector(place)
+        start = place + along * 1e-4 * (1 + place.length)
+    return None
+
+
+def _pixel_ray(area: Any, x: int, y: int) -> tuple[Vector, Vector] | None:
     for region in area.regions:
         place = x - region.x, y - region.y
         if region.type == "WINDOW" and 0 <= place[0] < region.width and 0 <= place[1] < region.height:
             origin = view3d_utils.region_2d_to_origin_3d(region, region.data, place)
-            return _first_hit(world, origin, view3d_utils.region_2d_to_vector_3d(region, region.data, place))
+            return origin, view3d_utils.region_2d_to_vector_3d(region, region.data, place)
     return None
 
 

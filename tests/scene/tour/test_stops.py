@@ -46,7 +46,9 @@ def test_a_new_world_hides_a_whole_stop_that_stands_in_its_place(scene, world, p
 
 def test_a_link_stands_before_the_wall_and_moves_with_its_world(scene, world, park):
     world.location = (3, 0, 0)
-    link = links.add_link(scene, world, park)
+    link = links.add_link(
+        scene, world, park, links.place_along(scene, world, placement.eye(world), Vector((0, -1, 0)))
+    )
     bpy.context.view_layer.update()
     offset = link.matrix_world.translation - placement.eye(world)
     wall = world.ray_cast(Vector((0, 0, 1.6)), offset.normalized())[1] - Vector((0, 0, 1.6))

@@ -1,0 +1,140 @@
+"""What a tour tells its visitors: notes, the logo, and the snippet that embeds it in a site."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import bpy
+from bpy.props import BoolProperty, FloatVectorProperty, StringProperty
+from bpy.types import Context, Event
+from mathutils import Vector
+
+from ...errors import UserError
+from .. import lazy, tour_fields
+from ..properties import PATH_ARGUMENT
+from .base import DIALOG_WIDTH, Action, Outcome
+from .staging import SceneAction
+from .tour import standpoint
+
+
+class AddNote(SceneAction):
+    """Click a spot to pin a title and text there"""
+
+    bl_idname = "ldm3d.add_note"
+    bl_label = "Add Note"
+
+    if TYPE_CHECKING:
+        title: str
+        text: str
+        address: str
+        location: Any
+    else:
+        title: StringProperty(name="Title", options={"SKIP_SAVE"})
+        text: StringProperty(name="Text", options={"SKIP_SAVE"})
+        address: StringProperty(
+            name="Address", description="A web page, email or telephone number", options={"SKIP_SAVE"}
+        )
+        location: FloatVectorProperty(description="In world space; by default ahead", options={"SKIP_SAVE"})
+
+    def invoke(self, context: Context, event: Event) -> Outcome:
+        ui: Any = context
+        if self.properties.is_property_set("location") or not ui.area or ui.area.type != "VIEW_3D":
+            outcome: Outcome = ui.window_manager.invoke_props_dialog(
+                self, width=DIALOG_WIDTH, confirm_text="Add"
+            )
+            return outcome
+        ui.window_manager.modal_handler_add(self)
+        ui.window.cursor_modal_set("CROSSHAIR")
+        ui.area.header_text_set("Click where the note goes. Esc cancels")
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Context, event: Event) -> Outcome:
+        if event.type in ("ESC", "RIGHTMOUSE"):
+            self.cancel(context)
+            return {"CANCELLED"}
+        if (event.type, event.value) != ("LEFTMOUSE", "PRESS") or event.alt:
+            return {"PASS_THROUGH"}
+        self.cancel(context)
+        if point := lazy.gaze.clicked_surface(context, event.mouse_x, event.mouse_y):
+            # A running operator cannot open its own dialog.
+            operators: Any = bpy.ops
+            operators.ldm3d.add_note("INVOKE_DEFAULT", True, location=point)
+        return {"CANCELLED"}
+
+    def cancel(self, context: Context) -> None:
+        if context.window and context.area:
+            context.window.cursor_modal_restore()
+            context.area.header_text_set(None)
+
+    def draw(self, context: Context) -> None:
+        layout: Any = self.layout
+        layout.use_property_split = True
+        for name in ("title", "text", "address"):
+            row = layout.row()
+            row.activate_init = name == "title"
+            row.prop(self, name)
+
+    def act(self, context: Context) -> None:
+        scene, (world, origin, direction) = self.scene(context), standpoint(context)
+        is_given = self.properties.is_property_set("location")
+        place = Vector(self.location) if is_given else lazy.links.place_along(scene, world, origin, direction)
+        note = lazy.notes.add_note(
+            scene, world, place, title=self.title, text=self.text, address=self.address
+        )
+        lazy.arrival.select_only(scene, note)
+
+
+class ChoosePicture(SceneAction):
+    """Choose a picture, which is packed into this file"""
+
+    bl_idname = "ldm3d.choose_tour_picture"
+    bl_label = "Choose Picture"
+
+    if TYPE_CHECKING:
+        filepath: str
+        logo: bool
+        remove: bool
+    else:
+        filepath: StringProperty(name="File", subtype="FILE_PATH", options=PATH_ARGUMENT)
+        filter_image: BoolProperty(default=True, options={"HIDDEN"})
+        filter_folder: BoolProperty(default=True, options={"HIDDEN"})
+        logo: BoolProperty(description="The tour's, not the active note's", options={"HIDDEN", "SKIP_SAVE"})
+        remove: BoolProperty(options={"HIDDEN", "SKIP_SAVE"})
+
+    @classmethod
+    def description(cls, context: Context, properties: Any) -> str:
+        return "Remove the picture" if properties.remove else ""
+
+    def invoke(self, context: Context, event: Event) -> Outcome:
+        if self.remove:
+            return self.execute(context)
+        assert context.window_manager
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def act(self, context: Context) -> None:
+        from ...scene.tour import pictures
+
+        if not (self.logo or lazy.notes.is_note(context.active_object)):
+            raise UserError("No note is selected.", "Select a note, or add one.")
+        picture = None if self.remove else pictures.load(Path(bpy.path.abspath(self.filepath)))
+        key, name = (tour_fields.BRANDING, "logo") if self.logo else (tour_fields.NOTE, "picture")
+        tour_fields.store(self.scene(context), key, name, picture)
+
+
+class CopyEmbedCode(Action):
+    """Copy the HTML that shows the published web folder inside a page of another site"""
+
+    bl_idname = "ldm3d.copy_embed_code"
+    bl_label = "Copy Embed Code"
+
+    def act(self, context: Context) -> None:
+        from ...viewer.sharing import embed_snippet
+
+        assert context.window_manager
+        context.window_manager.clipboard = embed_snippet(
+            dict(tour_fields.stored(context.scene, tour_fields.BRANDING))
+        )
+        self.report({"INFO"}, "Copied. Paste it into your site's HTML")
+
+
+CLASSES = (AddNote, ChoosePicture, CopyEmbedCode)
