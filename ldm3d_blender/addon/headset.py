@@ -13,7 +13,6 @@ from ..jobs.runner import Steps, Task
 from ..settings import ExportSettings, MachineSettings, MeshSettings, PreviewSettings
 from ..settings.exporting import RenderSettings
 from ..viewer.adb import find_adb
-from ..viewer.page import write_web_folder
 from . import session
 
 _server: tuple[Task[None], PreviewSettings] | None = None
@@ -50,7 +49,7 @@ def _announce(path: Path, name: str, lines: list[str]) -> Steps[None]:
 def export_web_folder(folder: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[None]:
     with scratch_folder() as scratch:
         report = yield from worlds.export(scratch / "world.glb", settings, mesh)
-        write_web_folder(scratch / "world.glb", folder)
+        yield from preview.write_web_folder(scratch / "world.glb", folder)
         yield from _announce(scratch / "world.glb", folder.name, report.lines())
     yield Notice(f"Put {folder} on any static host that has HTTPS.")
 

@@ -14,6 +14,10 @@ def serve(machine: MachineSettings, export: Path, settings: PreviewSettings) -> 
     yield from call(work.preview.serve, export, settings, machine.data_path / "certificate")
 
 
+def write_web_folder(export: Path, folder: Path) -> Steps[None]:
+    yield from call(work.preview.write_web_folder, export.absolute(), folder.absolute())
+
+
 def forward_over_usb(port: int, usb_url: str) -> Steps[None]:
     yield from call(work.preview.forward_over_usb, port)
     yield Notice(f"In the headset's browser, open {usb_url}")

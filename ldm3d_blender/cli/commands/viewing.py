@@ -12,7 +12,6 @@ from ...settings import (
     MachineSettings,
     PreviewSettings,
 )
-from ...viewer.page import write_web_folder
 from ..flags import Command, add_flags, read
 
 
@@ -25,7 +24,7 @@ def _view_flags(parser: ArgumentParser) -> None:
 
 def view(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
     if arguments.web_folder:
-        write_web_folder(arguments.world, arguments.web_folder)
+        yield from preview.write_web_folder(arguments.world, arguments.web_folder)
         yield Notice(f"Wrote {arguments.web_folder}")
     else:
         yield from preview.serve(machine, arguments.world, read(PreviewSettings, arguments))
