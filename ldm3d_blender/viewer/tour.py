@@ -81,14 +81,12 @@ def _split(content: bytes, for_web: bool) -> Tour:
     order = sorted(stops, key=lambda root: stops[root].get("order", 0))
     parts = {str(stops[root]["id"]): (stops[root], subset(glb, [root])) for root in order} or {"": ({}, glb)}
     start = about.get("start") if about.get("start") in parts else next(iter(parts))
-    tour = Tour({"start": start, "stops": [], "shared": None}, {}, {})
+    tour = Tour({"start": start, "stops": [], "shared": None}, {} if stops else {WORLD: content}, {})
     prepared = packed if for_web else bytes
     sections, glides = {}, set()
     for id, (stop, part) in parts.items():
-        if stops:
-            file = _store(tour.glbs, "stop.glb", prepared(part.to_bytes()))
-        else:
-            tour.glbs[WORLD], file = prepared(content), f"{WORLD}?{_digest(content)}"
+        data = prepared(part.to_bytes() if stops else content)
+        file = f"{WORLD}?{_digest(content)}" if data == content else _store(tour.glbs, "stop.glb", data)
         entry: Json = {"id": id, "name": str(stop.get("name") or id), "file": file}
         tour.index["stops"].append(entry)
         if not (found := survey(part)):
