@@ -30,13 +30,8 @@ def _on_change(scene: Scene, depsgraph: Any) -> None:
     for update in depsgraph.updates:
         changed = update.id.original
         is_world = isinstance(changed, Object) and changed.get("ldm3d")
-        if (
-            is_world
-            and update.is_updated_geometry
-            and changed.mode == "OBJECT"
-            and changed in _guided_worlds(scene)
-        ):
-            lazy.objects.carry_guides(changed)
+        if is_world and changed in _guided_worlds(scene) and changed.mode == "OBJECT":
+            lazy.objects.own_guides(changed)
         # Deleting a guide shows only as a change to its collection, which may be the scene's own.
         if not bpy.app.background and (
             is_world or isinstance(changed, Collection | Scene) or "ldm3d_guide" in changed

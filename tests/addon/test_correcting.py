@@ -8,9 +8,10 @@ from mathutils import Vector
 from ldm3d_blender.addon import following, session
 from ldm3d_blender.api import worlds
 from ldm3d_blender.panorama.rgbd import Origin
+from ldm3d_blender.scene.blender.context import viewports
 from ldm3d_blender.scene.guides import corrections, objects
-from ldm3d_blender.scene.viewport import masks
-from ldm3d_blender.scene.world import embedded, modifier, state
+from ldm3d_blender.scene.viewport import first_look, masks
+from ldm3d_blender.scene.world import embedded, modifier, placement, state
 from ldm3d_blender.scene.world.lifecycle import add_world
 from ldm3d_blender.settings import MeshSettings
 from tests.gltf import read_gltf
@@ -160,6 +161,39 @@ def test_a_copy_and_an_appended_world_keep_their_guides(room, scene, tmp_path):
     bpy.ops.wm.append(directory=str(tmp_path / "room.blend" / "Object"), filename="Café")
     assert len(objects.guides_of(world())) == 1
     assert not corrections.is_behind(world())
+
+
+@pytest.mark.parametrize("is_noticed", [True, False])
+def test_a_copy_keeps_a_moved_wall_when_the_original_is_deleted(room, scene, tmp_path, is_noticed):
+    ldm3d.fit_room()
+    (guide,) = objects.guides_of(room)
+    for vertex in guide.data.vertices:
+        vertex.co.y += 0.6 * (vertex.co.y > NORTH - 0.3)
+    ldm3d.follow_guides()
+    scene.collection.objects.link(copy := room.copy())
+    if is_noticed:
+        bpy.context.view_layer.update()
+        assert objects.guides_of(copy) != [guide] == objects.guides_of(room)
+        bpy.data.objects.remove(guide)
+    bpy.data.objects.remove(room)
+    assert not corrections.is_behind(copy)
+    ldm3d.export(filepath=str(tmp_path / "copy.glb"), target="quest2", mesh="sphere")
+    assert [each.parent for each in objects.guides_of(copy)] == [copy]
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "copy.glb"))
+    exported = next(each for each in bpy.context.selected_objects if each.type == "MESH")
+    assert north(exported) == pytest.approx(north(copy), abs=0.02) == pytest.approx(NORTH + 0.6, abs=0.06)
+
+
+def test_the_eye_camera_and_the_view_stay_at_the_eye(room, scene):
+    ldm3d.add_eye_camera()
+    space = next(iter(viewports().values()))
+    first_look.look_from_eye(space, room)
+    modifier.set_control(room, modifier.ROTATION, 1.0)
+    ldm3d.scale_from_length(start=(0, 0, 0), end=(0, 0, 1), length=2)
+    bpy.context.view_layer.update()
+    assert np.allclose(scene.camera.matrix_world, placement.looking_ahead(room), atol=1e-4)
+    assert (space.region_3d.view_location - Vector((0, 0, 3.2))).length < 0.02
+    assert bpy.data.objects["Camera"].location.x == pytest.approx(7.36, abs=0.01)
 
 
 def test_a_painted_region_is_set_to_a_distance_in_the_scenes_units(room):

@@ -75,7 +75,7 @@ class RemoveCorrection(NeedsWorld, TaskAction):
             return lazy.correcting.release_guide(world, guides[self.guide])
         if self.guide or not -len(regions) <= self.index < len(regions):
             raise UserError(
-                f"{world.name} has no such correction.", "Choose one that the Correct panel lists."
+                f"{world.name} has no such correction.", "Choose one that World > Shape lists."
             )
         return lazy.correcting.remove_region(world, regions[self.index])
 

@@ -50,6 +50,8 @@ def use_as_guides(obj: Object, meshes: list[Object]) -> Steps[None]:
 
 def release_guide(obj: Object, guide: Object) -> Steps[None]:
     """Stop the world following `guide`."""
+    if guide.parent != obj:
+        raise UserError(f"{guide.name} is not a guide of {obj.name}.", "Select its own world first.")
     others = objects.triangles(obj, [each for each in objects.guides_of(obj) if each != guide])
     chosen = {guide.session_uid}
 

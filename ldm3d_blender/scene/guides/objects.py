@@ -10,7 +10,7 @@ from mathutils import Matrix
 
 from ...errors import UserError
 from ...imaging.arrays import Doubles
-from ..blender.context import scene_of, scratch_data, view_layer
+from ..blender.context import is_linked, scene_of, scratch_data, view_layer
 from ..blender.triangles import triangle_corners
 from ..world import children, mesh_object, modifier, placement
 from ..world.arrival import select_only
@@ -31,17 +31,32 @@ def is_guide(obj: Object) -> bool:
 
 
 def guides_of(world: Object) -> list[Object]:
-    """Its own, and those that it was last built with: a copy of a world goes on following the original's."""
+    """Its own, and those that it was last built with, which a fresh copy shares until `own_guides`."""
     known = {*world.children, *state(world).get("guides", {}).values()}
     # A deleted guide lingers while the world points to it. A linked world's are in no collection here.
-    return sorted(
-        (
-            each
-            for each in known
-            if each and is_guide(each) and is_world(each.parent) and (each.users_collection or each.library)
-        ),
-        key=lambda each: each.name,
-    )
+    present = (each for each in known if each and (each.users_collection or each.library))
+    return sorted(filter(is_guide, present), key=lambda each: each.name)
+
+
+def own_guides(world: Object) -> None:
+    """Give a copy of a world guides of its own, so that it outlives the original, and parts from it."""
+    if is_linked(world) or not (borrowed := [each for each in guides_of(world) if each.parent != world]):
+        return
+    for guide in borrowed:
+        to_world = children.frame(world) @ children.frame(_owner(guide, world)).inverted_safe()
+        own: Any = guide
+        if is_world(guide.parent):
+            own = guide.copy()
+            own.data = own.data.copy()
+            world.users_collection[0].objects.link(own)
+        own.parent, own.matrix_parent_inverse = world, to_world @ guide.matrix_parent_inverse
+    state(world)["guides"] = {}
+    note_guides(world)
+
+
+def _owner(guide: Object, world: Object) -> Object:
+    """The world in whose space a guide of `world` stands. Its parent may have been deleted."""
+    return guide.parent if guide.parent and is_world(guide.parent) else world
 
 
 def note_guides(world: Object) -> None:
@@ -90,13 +105,9 @@ def with_ids(session_uids: set[int]) -> list[Object]:
 
 
 def forget(world: Object, session_uids: set[int]) -> None:
-    """Release these guides; but one that a copy of a world only borrows stays with the original."""
-    held = state(world).get("guides", {})
-    for guide in with_ids(session_uids):
-        for key in [key for key, each in held.items() if each == guide]:
-            del held[key]
-        if guide.parent == world and is_guide(guide):
-            release(guide)
+    """Release these guides."""
+    for guide in filter(is_guide, with_ids(session_uids)):
+        release(guide)
 
 
 def add_room(world: Object, corners: list[list[float]], ceiling: float) -> Object:
@@ -137,16 +148,16 @@ def triangles(world: Object, guides: list[Object]) -> tuple[Doubles, ...]:
     """Of guides or would-be guides, after their modifiers, as `Corrections` takes them."""
     if not guides:
         return ()
+    frame_of, own = cache(children.frame), guides_of(world)
     layer: Any = view_layer(scene_of(world))
     layer.update()
-    frame_of = cache(children.frame)
 
     def to_panorama(obj: Object) -> Any:
-        if not is_guide(obj) or not obj.parent:
+        if obj not in own:
             return placement.floor_frame(world).inverted_safe() @ obj.matrix_world
         # Not through world space, where moving the world would change the last digits.
         local = obj.matrix_local if obj.constraints else obj.matrix_parent_inverse @ obj.matrix_basis
-        return frame_of(obj.parent).inverted_safe() @ local
+        return frame_of(_owner(obj, world)).inverted_safe() @ local
 
     return tuple(_triangles(each.evaluated_get(layer.depsgraph), to_panorama(each)) for each in guides)
 
@@ -176,9 +187,6 @@ def scale_world(world: Object, factor: float) -> None:
     children.carry(world)
     modifier.set_control(world, modifier.SCALE, scale)
     children.carry(world)
-
-
-carry_guides = children.carry
 
 
 def _reparent(obj: Object, parent: Object | None) -> None:

@@ -10,6 +10,7 @@ from bpy.types import Object
 from mathutils import Matrix
 
 from ..blender.context import is_linked, scene_of, view_layer
+from ..viewport import stepping
 from . import mesh_object, modifier
 from .state import state
 
@@ -40,6 +41,7 @@ def carry(world: Object, applied: Matrix | None = None) -> None:
         if not np.allclose(change, np.eye(4), atol=1e-5):
             for child in world.children:
                 child.matrix_parent_inverse = change @ child.matrix_parent_inverse
+            stepping.follow(world, before, change)
     state(world)[_NOTED] = now
 
 

@@ -45,6 +45,7 @@ def add_world(
     display: Any = world.display
     display.show_shadows = False
     link(scene, world)
+    children.carry(world)
     return world
 
 
