@@ -1,4 +1,7 @@
+import importlib.util
+import subprocess
 import sys
+from pathlib import Path
 
 import bpy
 import pytest
@@ -38,3 +41,22 @@ def models(enabled, tiny_models, scene):
 def room(scene, tmp_path):
     activate(made := add_place(scene, tmp_path / "room"))
     return made
+
+
+@pytest.fixture(scope="module")
+def fast_file(tmp_path_factory):
+    """Made in another process, so that this one need not load torch."""
+    if not importlib.util.find_spec("torch"):
+        pytest.skip("this Python has no torch")
+    file = tmp_path_factory.mktemp("fast") / "tiny.pth"
+    code = "import sys; from scripts.random_upscaler import write_upscaler; write_upscaler(sys.argv[1], 1, 8)"
+    subprocess.run([sys.executable, "-c", code, file], check=True, cwd=Path(__file__).parents[2])
+    return str(file)
+
+
+@pytest.fixture
+def fast(enabled, fast_file, scene):
+    enabled.python, enabled.device, enabled.fast_file = sys.executable, "cpu", fast_file
+    scene.ldm3d.upscale.upscaler = "fast"
+    yield
+    enabled.python = enabled.fast_file = ""

@@ -16,7 +16,7 @@ from ldm3d_blender.scene.world.lifecycle import add_world
 from ldm3d_blender.settings import MeshSettings
 from tests.gltf import read_gltf
 from tests.panorama import rooms
-from tests.released.test_stored_files import FILES
+from tests.released.stored import FILES
 from tests.scene import stage
 from tests.waiting import wait_until
 

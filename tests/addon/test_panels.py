@@ -11,36 +11,9 @@ import pytest
 from ldm3d_blender.addon import registration, session
 from ldm3d_blender.addon.widgets import activity
 from ldm3d_blender.jobs.protocol import Notice
-from tests.addon.test_session import finish, start_import
+from tests.addon.layouts import Layout
+from tests.addon.tasks import finish, start_import
 from tests.scene import stage
-
-
-class Layout:
-    """A menu's layout is the only real one that a Blender with no window has. It cannot fold."""
-
-    def __init__(self, real, texts):
-        vars(self).update(real=real, texts=texts)
-
-    def __setattr__(self, name, value):
-        setattr(self.real, name, value)
-
-    def __getattr__(self, name):
-        def call(*arguments, **options):
-            if name == "label":
-                self.texts.append(options["text"])
-            if name == "operator":
-                self.texts.append(options.get("text", arguments[0]))
-            result = getattr(self.real, name)(*arguments, **options)
-            assert name != "operator" or result is not None, arguments
-            return Layout(result, self.texts) if isinstance(result, bpy.types.UILayout) else result
-
-        return call
-
-    def panel(self, name, default_closed=False):
-        return self.row(), self.column()
-
-    def __bool__(self):
-        return True
 
 
 @pytest.fixture

@@ -4,32 +4,11 @@ import bpy
 
 from ldm3d_blender.addon import session
 from ldm3d_blender.panorama import library
-from ldm3d_blender.scene.world import embedded, lifecycle, state
+from ldm3d_blender.scene.world import embedded, lifecycle
+from tests.addon.tasks import advance_until, finish, ldm3d, start_import, worlds
 from tests.gltf import read_gltf
 from tests.pictures import write_room
 from tests.scene.stage import activate, save_place
-from tests.waiting import wait_until
-
-ldm3d = bpy.ops.ldm3d
-
-
-def advance_until(condition):
-    return wait_until(lambda: session.advance() or condition())
-
-
-def finish():
-    advance_until(lambda: not session.runner.tasks)
-    assert not [message for message in session.messages if message.is_error]
-
-
-def start_import(folder):
-    color, depth = write_room(folder)
-    ldm3d.import_panorama(filepath=str(color), depth_filepath=str(depth), in_background=True)
-    return session.runner.tasks[-1]
-
-
-def worlds():
-    return state.worlds(bpy.context.scene)
 
 
 def test_a_world_arrives_as_one_undo_step(tmp_path):

@@ -6,7 +6,7 @@ from ldm3d_blender.scene.export.contents import gather
 from ldm3d_blender.scene.tour import links, stops
 from ldm3d_blender.scene.world import arrival, modifier, placement
 from ldm3d_blender.settings import ExportSettings
-from tests.released.test_stored_files import FILES
+from tests.released.stored import FILES
 from tests.scene import stage
 from tests.scene.stage import add_place, save_place
 from tests.waiting import wait_until

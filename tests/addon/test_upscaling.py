@@ -1,10 +1,6 @@
 """The Fast upscaler and whole texture sets, through the operators."""
 
-import importlib.util
 import json
-import subprocess
-import sys
-from pathlib import Path
 from unittest.mock import Mock
 
 import bpy
@@ -19,32 +15,13 @@ from ldm3d_blender.scene.textures.pairs import pairs_of_objects
 from ldm3d_blender.scene.textures.texture_images import read_pixels
 from ldm3d_blender.scene.world import embedded
 from ldm3d_blender.settings import UpscaleSettings
-from tests.addon.test_panels import Layout
-from tests.addon.test_session import advance_until, finish, worlds
+from tests.addon.layouts import Layout
+from tests.addon.tasks import advance_until, finish, worlds
 from tests.scene.stage import add_place
-from tests.scene.textures.test_pairs import blank, wearing, wire
+from tests.scene.textures.materials import blank, wearing, wire
 from tests.waiting import wait_until
 
 ldm3d = bpy.ops.ldm3d
-
-
-@pytest.fixture(scope="module")
-def fast_file(tmp_path_factory):
-    """Made in another process, so that this one need not load torch."""
-    if not importlib.util.find_spec("torch"):
-        pytest.skip("this Python has no torch")
-    file = tmp_path_factory.mktemp("fast") / "tiny.pth"
-    code = "import sys; from scripts.random_upscaler import write_upscaler; write_upscaler(sys.argv[1], 1, 8)"
-    subprocess.run([sys.executable, "-c", code, file], check=True, cwd=Path(__file__).parents[2])
-    return str(file)
-
-
-@pytest.fixture
-def fast(enabled, fast_file, scene):
-    enabled.python, enabled.device, enabled.fast_file = sys.executable, "cpu", fast_file
-    scene.ldm3d.upscale.upscaler = "fast"
-    yield
-    enabled.python = enabled.fast_file = ""
 
 
 def said():

@@ -1,4 +1,4 @@
-"""The examples in commit 72ed01e's scripting and command-line pages, word for word, with tiny models."""
+"""The examples in the manuals of 0.1.0 (72ed01e) and 0.2.0 (06e8450), word for word, with tiny models."""
 
 import shlex
 import sys
@@ -14,8 +14,8 @@ from ldm3d_blender.cli.main import main
 from ldm3d_blender.panorama import store
 from ldm3d_blender.settings import GenerateSettings, MachineSettings
 from tests.gltf import read_gltf
-
-FILES = Path(__file__).parent / "files"
+from tests.released.stored import FILES
+from tests.scene import stage
 
 OPERATORS_EXAMPLE = """
 import bpy
@@ -24,6 +24,16 @@ bpy.ops.ldm3d.generate(prompt="a sunlit library", seed=7, quality="draft")
 bpy.ops.ldm3d.upscale(scale=2)
 bpy.ops.ldm3d.light_from_world()
 bpy.ops.ldm3d.export(filepath="//library.glb", target="quest2")
+"""
+# As 0.2.0 has it.
+SIZED_EXAMPLE = OPERATORS_EXAMPLE.replace('quality="draft"', 'quality="draft", resolution="1k"')
+CORRECTING_EXAMPLE = """
+bpy.ops.ldm3d.fit_room()
+for vertex in bpy.context.object.data.vertices:
+    if vertex.co.y > 0:
+        vertex.co.y += 0.5
+bpy.ops.ldm3d.follow_guides()
+bpy.ops.ldm3d.flatten(look=(80, 8, 35))
 """
 PYTHON_EXAMPLE = r"""
 import sys
@@ -49,36 +59,60 @@ OPERATOR_ARGUMENTS = {
     "remove_runtime": "models_too",
     "generate": "prompt negative_prompt seed quality steps guidance model resolution",
     "vary": "prompt negative_prompt seed quality steps guidance model variations",
-    "import_panorama": "filepath depth_filepath",
+    "import_panorama": "filepath depth_filepath directory files",
     "rebuild": "mesh triangles head_travel",
     "upscale": "scale seed steps model",
     "upscale_textures": "scale seed steps model color depth",
-    "remix": "prompt strength",
+    "remix": "prompt strength keep_shape",
     "repaint": "prompt strength look use_mask",
     "estimate_depth": "model",
     "history_build history_swap history_reuse history_delete": "entry",
     "export export_usdz": "filepath target mesh collision selected_only",
     "export_web_folder save_hdri": "filepath",
     "preview": "network port",
+    "copy_report show_all_stops fit_room use_as_guide follow_guides": "",
+    "generate upscale upscale_textures": "upscaler",
+    "fix_seam fix_floor fix_sky": "prompt seed",
+    "solve_shape": "place",
+    "flatten make_sky set_distance": "look use_mask",
+    "scale_from_length": "start end length",
+    "remove_correction": "guide index",
+    "capture_scene generate_from_scene": "at width samples light",
+    "add_viewpoint": "at inpaint",
+    "make_stop show_stop set_start": "world",
+    "add_link": "to way_back glide",
+    "add_sound": "filepath ambient",
+    "place_at_cursor": "enable",
+    "export": "contact_shadows include_prompt",
+    "render_stereo render_cube_map": "filepath width stop",
 }
 TASKS = {
-    "panoramas": "generate vary upscale remix repaint estimate_depth import_pictures",
+    "panoramas": "generate vary upscale remix repaint estimate_depth solve import_pictures",
     "worlds": "add generate import_world swap edit rebuild export",
     "textures": "upscale",
     "setup": "set_up remove describe_device verify",
 }
-OUTPUT_FLAGS = "output overwrite target mesh triangles head-travel collision"
+OUTPUT_FLAGS = (
+    "output overwrite target mesh triangles head-travel collision place no-contact-shadows include-prompt"
+)
 FLAGS = {
-    "generate": f"{OUTPUT_FLAGS} quality seed steps guidance negative-prompt resolution model reference",
+    "generate": f"{OUTPUT_FLAGS} quality seed steps guidance negative-prompt "
+    "resolution upscaler model reference",
     "build": f"{OUTPUT_FLAGS} estimate",
-    "upscale": f"{OUTPUT_FLAGS} scale wrap max-size reference",
-    "remix": f"{OUTPUT_FLAGS} strength",
+    "upscale": f"{OUTPUT_FLAGS} upscaler scale wrap max-size reference",
+    "remix": f"{OUTPUT_FLAGS} strength keep-shape",
     "repaint": f"{OUTPUT_FLAGS} mask look",
+    "fix-seam": f"{OUTPUT_FLAGS} prompt no-inpaint",
+    "fix-floor": f"{OUTPUT_FLAGS} prompt across",
+    "fix-sky": f"{OUTPUT_FLAGS} prompt across",
+    "capture": f"{OUTPUT_FLAGS} at from prompt",
+    "viewpoint": f"{OUTPUT_FLAGS} at",
+    "render": "layout width stop",
     "example": OUTPUT_FLAGS,
     "view": "network web-folder",
     "history": "",
-    "setup": "download",
-    "doctor": "verify",
+    "setup": "download runtime",
+    "doctor": "verify report",
 }
 
 
@@ -99,16 +133,24 @@ def is_world(path):
     return "KHR_materials_unlit" in read_gltf(Path(path))["materials"][0]["extensions"]
 
 
-def test_the_operators_example(preferences, tiny_models, tmp_path):
+@pytest.mark.parametrize("example", [OPERATORS_EXAMPLE, SIZED_EXAMPLE], ids=["0.1.0", "0.2.0"])
+def test_the_operators_example(example, preferences, tiny_models, tmp_path):
     preferences.python, preferences.device = sys.executable, "cpu"
     preferences.pano_folder, preferences.sr_folder = tiny_models.pano, tiny_models.sr
     panel = bpy.context.scene.ldm3d
     panel.generate.steps = panel.upscale.steps = 1
     panel.mesh.mesh = "sphere"
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"))
-    exec(OPERATORS_EXAMPLE, {})
+    exec(example, {})
     assert is_world("library.glb")
     assert 2048 in [image.size[0] for image in bpy.data.images]
+
+
+def test_the_correcting_example(preferences, tmp_path):
+    stage.activate(world := stage.add_place(bpy.context.scene, tmp_path / "room"))
+    ahead = stage.evaluated(world)[:, 1].max()
+    exec(CORRECTING_EXAMPLE, {"bpy": bpy})
+    assert stage.evaluated(world)[:, 1].max() == pytest.approx(ahead + 0.5, abs=0.1)
 
 
 def test_the_python_example(tiny_models, monkeypatch, capfd):

@@ -1,40 +1,27 @@
-"""What commit 72ed01e stored opens whole. `write_files.py` made the files."""
+"""What commit 72ed01e stored opens whole. `write_0_1_0.py` made the files."""
 
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
-import bmesh
 import bpy
 import numpy as np
 import pytest
-from mathutils import Vector
-from mathutils.bvhtree import BVHTree
 from PIL import Image
 
 from ldm3d_blender.api import worlds
 from ldm3d_blender.jobs.runner import Runner
 from ldm3d_blender.panorama import store
-from ldm3d_blender.panorama.sphere import pixel_directions
 from ldm3d_blender.scene.world import embedded, lifecycle, material, mesh_object, modifier, state
 from ldm3d_blender.settings import ExportSettings, MeshSettings
 from ldm3d_blender.settings.building import ShapeSettings
+from tests.released.stored import FILES, distances
 from tests.scene import stage
 
-FILES = Path(__file__).parent / "files"
 FOLDER = FILES / "terrace"
-EYE = Vector((0, 0, 1.6))
 
 
 def run(steps):
     return Runner().run(steps)
-
-
-def distances(obj):
-    """From the eye to the nearest surface, in the object's own space; all beyond 30 m is alike."""
-    tree = BVHTree.FromObject(obj, bpy.context.evaluated_depsgraph_get())
-    rays = pixel_directions(29, 59).reshape(-1, 3)
-    return np.array([min(tree.ray_cast(EYE, Vector(ray))[3] or np.nan, 30) for ray in rays])
 
 
 def moved(before, after):
@@ -113,6 +100,9 @@ def test_a_world_keeps_its_shape_in_an_export_until_it_is_solved_again(saved, tm
 
 
 def test_what_the_artist_cut_away_is_solved_and_the_rest_is_kept(saved):
+    # It exists only once bpy has been imported.
+    import bmesh
+
     world = bpy.data.objects["Sphere"]
     mesh = bmesh.new()
     mesh.from_mesh(world.data)

@@ -74,9 +74,7 @@ class RemoveCorrection(NeedsWorld, TaskAction):
         if self.guide in guides:
             return lazy.correcting.release_guide(world, guides[self.guide])
         if self.guide or not -len(regions) <= self.index < len(regions):
-            raise UserError(
-                f"{world.name} has no such correction.", "Choose one that World > Shape lists."
-            )
+            raise UserError(f"{world.name} has no such correction.", "Choose one that World > Shape lists.")
         return lazy.correcting.remove_region(world, regions[self.index])
 
 

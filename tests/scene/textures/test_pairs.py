@@ -19,27 +19,10 @@ from ldm3d_blender.scene.textures.pairs import (
 from ldm3d_blender.scene.textures.texture_images import read_pixels
 from ldm3d_blender.scene.world.embedded import color_image
 from tests.scene import stage
+from tests.scene.textures.materials import blank, wearing, wire
 
 pytestmark = pytest.mark.usefixtures("scene")
 NOISE = np.random.default_rng(0).uniform(0.1, 0.9, (4, 6, 4)).astype(np.float32)
-
-
-def blank(name, is_data=False):
-    return bpy.data.images.new(name, 6, 4, is_data=is_data)
-
-
-def wearing(color):
-    bpy.ops.mesh.primitive_plane_add()
-    bpy.context.object.data.materials.append(stage.textured(color.name, color))
-    return bpy.context.object
-
-
-def wire(obj, image, through, source, node, target):
-    graph = Graph(obj.active_material.node_tree)
-    texture = graph.add("ShaderNodeTexImage", image=image)
-    middle = graph.add(through, {source: texture.outputs["Color"]})
-    graph.tree.links.new(middle.outputs[0], graph.tree.nodes[node].inputs[target])
-    return texture
 
 
 def displacement(obj, image):

@@ -1,6 +1,6 @@
-"""Writes the files in `files/`. Run it with commit 72ed01e first on the path, never with today's code:
+"""Writes `files/terrace` and `files/worlds.blend`. Run it with commit 72ed01e, never with today's code:
 
-HOME=/ PYTHONPATH=<a checkout of 72ed01e> python -P tests/released/write_files.py
+HOME=/ PYTHONPATH=<a checkout of 72ed01e> python -P tests/released/write_0_1_0.py
 """
 
 import os
@@ -21,7 +21,7 @@ from ldm3d_blender.settings import GenerateSettings, MeshSettings
 
 FILES = Path(__file__).parent / "files"
 assert store.FORMAT_VERSION == 1
-shutil.rmtree(FILES, ignore_errors=True)
+shutil.rmtree(FILES / "terrace", ignore_errors=True)
 
 # The example's own picture, with depth in the form that the model gives it.
 example = store.load(panoramas.EXAMPLE)

@@ -1,0 +1,60 @@
+"""What each kind of edit hands on, whatever its pipeline returns."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ldm3d_blender import edits
+from ldm3d_blender.jobs.protocol import find
+from ldm3d_blender.panorama import store
+from ldm3d_blender.panorama.inheritance import inherited, with_shape
+from ldm3d_blender.panorama.rgbd import Facts, Origin, Pose, Rgbd
+from ldm3d_blender.panorama.shape.stored import StoredShape
+from ldm3d_blender.panorama.source import Source
+from tests.panorama import rooms
+
+EDITS = [each for each in vars(edits).values() if isinstance(each, edits.Edit)]
+FACTS = Facts("a hall", False, (0, 0.25, 1, 0.5), "fast", Pose((1, 2, 3), 40, "Door"), (0.5, 0, 0))
+
+
+@pytest.fixture
+def source(tmp_path):
+    color, distance = rooms.room().render(128)
+    rgbd = replace(rooms.metric_rgbd(color, distance), origin=Origin("generate", "Hall"), facts=FACTS)
+    rgbd = replace(rgbd, second_depth=rooms.disparity(distance), objects=(distance < 2).astype(np.uint16))
+    store.save(rgbd, tmp_path / "hall", StoredShape.of(rooms.distance_map(distance), rgbd.depth))
+    return Source(tmp_path / "hall")
+
+
+@pytest.mark.parametrize("edit", [*EDITS, replace(edits.REMIX, changes="color")], ids=lambda edit: edit.name)
+def test_a_pipeline_that_remembers_nothing_loses_no_fact(source, edit, tmp_path):
+    bare = Rgbd(source.rgbd.color, source.rgbd.depth, origin=Origin(title="Cave", prompt="a cave"))
+    store.save(inherited(source, bare, edit), tmp_path / "made")
+    made = store.load(tmp_path / "made")
+    changed = {
+        "size": {"upscaler": ""},
+        "color": {"upscaler": "", "prompt": "a cave"},
+        "depth": {"has_depth": True},
+        "all": {"upscaler": "", "prompt": "a cave", "has_depth": True},
+    }.get(edit.changes, {})
+    assert made.facts == replace(FACTS, **changed)
+    assert (made.origin.operation, made.origin.parent) == (edit.name, "hall")
+    assert made.origin.title == ("Cave" if "prompt" in changed else "Hall")
+    assert (tmp_path / "made" / store.MASK).is_file()
+    assert (made.second_depth is None) == (edit.changes in ("depth", "all"))
+
+
+def test_a_second_depth_follows_a_repainted_region_and_is_otherwise_kept(source):
+    depth = source.rgbd.depth.copy()
+    depth[24:34, 40:60] *= 0.5
+    made = inherited(source, replace(source.rgbd, depth=depth), edits.REPAINT)
+    before, after = source.rgbd.second_depth, with_shape(source, made, edits.REPAINT)[0].second_depth
+    assert np.array_equal(after[:, 64:], before[:, 64:])
+    assert np.median(after[26:32, 44:56] / before[26:32, 44:56]) == pytest.approx(2, rel=0.2)
+
+
+@pytest.mark.parametrize("edit", EDITS, ids=lambda edit: edit.name)
+def test_every_pipeline_exists(edit):
+    pytest.importorskip("torch")
+    assert all(callable(find(name)) for name in (edit.pipeline, edit.fallback) if name)
