@@ -14,6 +14,8 @@ import pytest
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
+from ldm3d_blender.addon import session
+from ldm3d_blender.api import worlds
 from ldm3d_blender.gltf import geometry
 from ldm3d_blender.gltf.glb import Glb
 from ldm3d_blender.panorama.rgbd import Facts, Pose
@@ -21,11 +23,11 @@ from ldm3d_blender.panorama.sphere import pixel_directions
 from ldm3d_blender.scene.guides import corrections, objects
 from ldm3d_blender.scene.world import children, embedded, modifier, placement, state
 from ldm3d_blender.scene.world.lifecycle import add_world
-from ldm3d_blender.settings import MeshSettings
+from ldm3d_blender.settings import ExportSettings, MeshSettings
 from tests.scene import stage
 
 ldm3d = bpy.ops.ldm3d
-SPHERE = MeshSettings("sphere", 5000)
+SPHERE = MeshSettings("sphere", 20_000)
 RAYS = pixel_directions(13, 27).reshape(-1, 3)
 PIN = Vector((1, 2, 1.2))
 
@@ -139,10 +141,12 @@ class Artist:
             assert (pin.matrix_world.translation - placement.floor_frame(world) @ PIN).length < 1e-3
         shown = BVHTree.FromObject(world, bpy.context.evaluated_depsgraph_get())
         eye = placement.eye(world)
-        assert distances(self.exported(), eye) == pytest.approx(distances(shown, eye), rel=0.01)
+        error = abs(distances(self.exported(), eye) / distances(shown, eye) - 1)
+        # The export has more triangles, and so sharper outlines. A wall is an eighth of the rays.
+        assert np.median(error) < 0.002 and np.mean(error > 0.03) < 0.04
 
     def exported(self):
-        ldm3d.export(filepath=str(path := self.folder / "world.glb"), mesh="sphere")
+        session.run(worlds.export(path := self.folder / "world.glb", ExportSettings(), SPHERE))
         x, y, z = geometry.textured_triangles(Glb.read(path), "LDM3D Panorama")[0].reshape(-1, 3).T
         return BVHTree.FromPolygons(np.c_[x, -z, y].tolist(), np.arange(len(x)).reshape(-1, 3).tolist())
 
@@ -159,7 +163,7 @@ def distances(tree, eye):
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("LDM3D_SEQUENCES", 2))))
 def test_any_sequence_of_steps(seed, scene, models, fast, tmp_path):
-    scene.ldm3d.generate.guidance = 1
+    scene.ldm3d.generate.guidance, scene.ldm3d.mesh.triangles = 1, SPHERE.triangles
     bpy.data.batch_remove(list(scene.objects))
     artist = Artist(seed, tmp_path)
     for step in artist.random.sample([*STEPS, Artist.undo, Artist.turn_and_scale], len(STEPS) + 2):

@@ -22,7 +22,7 @@ FACTS = Facts("a hall", False, (0, 0.25, 1, 0.5), "fast", Pose((1, 2, 3), 40, "D
 def source(tmp_path):
     color, distance = rooms.room().render(128)
     rgbd = replace(rooms.metric_rgbd(color, distance), origin=Origin("generate", "Hall"), facts=FACTS)
-    rgbd = replace(rgbd, second_depth=rooms.disparity(distance), objects=(distance < 2).astype(np.uint16))
+    rgbd = replace(rgbd, second_depth=0.5 / distance, objects=(distance < 2).astype(np.uint16))
     store.save(rgbd, tmp_path / "hall", StoredShape.of(rooms.distance_map(distance), rgbd.depth))
     return Source(tmp_path / "hall")
 
