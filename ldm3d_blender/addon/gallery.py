@@ -59,7 +59,7 @@ def entry(name: str) -> Path:
     """The entry called `name`, or with no name the chosen one."""
     if folder := next((each for each in folders() if each.name == name), None) if name else chosen():
         return folder
-    raise UserError("That panorama is not in the history.", "Pick one in the History panel.")
+    raise UserError("That panorama is not in the history.", "Pick one under Generate > History.")
 
 
 def record(folder: Path) -> Record | None:

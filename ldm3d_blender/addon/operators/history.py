@@ -17,6 +17,7 @@ from .base import Action, NeedsWorld, Outcome, TaskAction
 
 if TYPE_CHECKING:
     from ...jobs.runner import Steps
+    from ...panorama.rgbd import Origin
 
 # For each operation, its settings and the panel's groups that hold them; the first to have one takes it.
 _REUSABLE: dict[str, tuple[type[Settings], tuple[str, ...]]] = {
@@ -26,6 +27,13 @@ _REUSABLE: dict[str, tuple[type[Settings], tuple[str, ...]]] = {
     "upscale": (UpscaleSettings, ("upscale",)),
     **{edit.name: (edit.settings, ("generate",)) for edit in ONE_CLICK},
 }
+
+
+def reusable_operation(origin: "Origin") -> str:
+    """The operation whose settings Reuse Settings would put back, if any."""
+    # The Fast upscaler passes on the settings of the panorama that it enlarged.
+    operation: str = origin.settings.get("enlarges", origin.operation)
+    return operation if operation in _REUSABLE and "seed" in origin.settings else ""
 
 
 class OnEntry(Action):
@@ -101,9 +109,7 @@ class Reuse(OnEntry):
 
     def act(self, context: Context) -> None:
         origin = lazy.store.read_record(self.folder).origin
-        # The Fast upscaler passes on the settings of the panorama that it enlarged.
-        operation = origin.settings.get("enlarges", origin.operation)
-        if operation not in _REUSABLE:
+        if not (operation := reusable_operation(origin)):
             raise UserError("This panorama was not made from a prompt.", "Pick a generated one.")
         kind, names = _REUSABLE[operation]
         groups = [getattr(panel(context), name) for name in names]

@@ -7,6 +7,7 @@ from bpy.types import Context
 
 from ...errors import UserError
 from .. import lazy
+from ..operators.history import reusable_operation
 from ..preferences import machine
 from ..properties import panel
 from ..widgets.basics import draw_picture, draw_properties, draw_text, section, width_of
@@ -84,7 +85,7 @@ def _draw_entry(layout: Any, folder: Path, width: float) -> None:
         draw_text(layout, f"{folder.name} is damaged.", width, "ERROR")
     row = layout.row(align=True)
     reuse = row.row(align=True)
-    reuse.enabled = bool(record and "seed" in record.origin.settings)
+    reuse.enabled = bool(record and reusable_operation(record.origin))
     reuse.operator("ldm3d.history_reuse").entry = folder.name
     row.operator("ldm3d.history_open", text="", icon="FILE_FOLDER").entry = folder.name
     row.operator("ldm3d.history_delete", text="", icon="TRASH").entry = folder.name

@@ -22,7 +22,7 @@ from ...panorama import library, store
 from ...settings import GenerateSettings, MachineSettings, ResolutionSettings
 from ...settings.machine import expanded
 from ..output import Output
-from . import receipts
+from . import recipes
 from .claims import share
 
 
@@ -72,7 +72,7 @@ def generate_all(
         orders = [
             Order(
                 folder.with_name(f"{folder.name}-{size.resolution}"),
-                receipts.digest(model.digest, receipts.panorama_digest(folder)),
+                recipes.digest(model.digest, recipes.panorama_digest(folder)),
                 partial(panoramas.enlarge, machine, folder, size),
             )
             for folder in folders
@@ -90,10 +90,10 @@ def _make_panoramas(machine: MachineSettings, orders: list[Order], model: Model)
         count = f"{index + 1}/{len(orders)}"
         # A panorama is never replaced, so one from another recipe keeps the plain name.
         other = folder.with_name(f"{folder.name}-{recipe[:6]}")
-        is_done = receipts.is_whole(folder)
-        if other.exists() or (is_done and not receipts.is_made_by(folder, recipe, model.name)):
+        is_done = recipes.is_whole(folder)
+        if other.exists() or (is_done and not recipes.is_made_by(folder, recipe, model.name)):
             folders[index] = folder = other
-            is_done = receipts.is_whole(folder)
+            is_done = recipes.is_whole(folder)
         if is_done:
             yield Notice(f"{count} already made {folder}")
             return
@@ -102,10 +102,10 @@ def _make_panoramas(machine: MachineSettings, orders: list[Order], model: Model)
         try:
             with staged(folder, rescue=partial(library.keep, machine.data_path)) as unfinished:
                 yield from task(unfinished)
-                receipts.stamp_panorama(unfinished, recipe)
+                recipes.stamp_panorama(unfinished, recipe)
         except Occupied as error:
             # This machine slept or lost the drive for longer than its lease, and another took over.
-            if not receipts.is_whole(folder):
+            if not recipes.is_whole(folder):
                 raise
             yield Notice(f"Another run finished {folder} first. {error.remedy}")
 
@@ -130,14 +130,14 @@ def _make_worlds(folders: list[Path], output: Output) -> Steps[None]:
 
     def make(index: int) -> Steps[None]:
         folder, world = folders[index], worlds[index]
-        recipe = receipts.digest(receipts.panorama_digest(folder), settings)
-        state = receipts.world_state(world, recipe)
+        recipe = recipes.digest(recipes.panorama_digest(folder), settings)
+        state = recipes.world_state(world, recipe)
         if state == "done":
             return
         if state in ("missing", "damaged", "outdated") or output.overwrite:
             with staged(world, overwrite=state != "missing") as unfinished:
                 yield from output.write_world(folder, unfinished)
-                receipts.stamp_world(unfinished, recipe)
+                recipes.stamp_world(unfinished, recipe)
             yield Notice(f"Wrote {world}" + ("" if state == "missing" else ", in place of the one before"))
         elif state == "in the way":
             in_the_way.append(str(world))
@@ -156,9 +156,9 @@ def _make_worlds(folders: list[Path], output: Output) -> Steps[None]:
 def _model(machine: MachineSettings, kind: str, chosen: str = "") -> Model:
     chosen = chosen.strip() or machine.model_folder(kind)
     if chosen and os.path.isdir(folder := expanded(chosen)):  # noqa: PTH112 (Path's own raises on a long name)
-        return Model(folder.resolve().name, receipts.model_digest(folder))
+        return Model(folder.resolve().name, recipes.model_digest(folder))
     name = chosen or HUB_MODELS[kind].repo
-    return Model(name, receipts.digest(name))
+    return Model(name, recipes.digest(name))
 
 
 def _fast_model(machine: MachineSettings) -> Model:

@@ -1,6 +1,6 @@
 """Telling whether a batch's result is whole, and was made the way that is now asked for.
 
-A recipe is a hash of all that decides a result but is not in its name. The result carries it as a receipt.
+A recipe hash covers all that decides a result but is not in its name. The result carries it.
 """
 
 import hashlib
@@ -15,7 +15,7 @@ from ...errors import UserError
 from ...gltf.glb import Glb
 from ...panorama import store
 
-RECEIPT = ".ldm3d-recipe"
+RECIPE_FILE = ".ldm3d-recipe"
 # Training changes every weight, so a few pieces of each file tell models apart without reading gigabytes.
 PIECES, PIECE_BYTES = 16, 4096
 _MODEL_SUFFIXES = (".safetensors", ".bin", ".pth", ".json", ".txt")
@@ -69,14 +69,14 @@ def is_whole(folder: Path) -> bool:
 
 
 def is_made_by(folder: Path, recipe: str, model: str) -> bool:
-    """Of a whole panorama folder. One without a receipt is judged by the name of its `model`."""
-    if (folder / RECEIPT).is_file():
-        return (folder / RECEIPT).read_bytes() == recipe.encode()
+    """Of a whole panorama folder. One without a recipe hash is judged by the name of its `model`."""
+    if (folder / RECIPE_FILE).is_file():
+        return (folder / RECIPE_FILE).read_bytes() == recipe.encode()
     return store.read_record(folder).origin.model == model
 
 
 def stamp_panorama(folder: Path, recipe: str) -> None:
-    (folder / RECEIPT).write_bytes(recipe.encode())
+    (folder / RECIPE_FILE).write_bytes(recipe.encode())
 
 
 def stamp_world(path: Path, recipe: str) -> None:
