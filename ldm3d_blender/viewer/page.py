@@ -15,7 +15,7 @@ from .tour import TOUR_INDEX, read_tour
 STATIC = Path(__file__).parent / "static"
 INDEX = "index.html"
 # Lists what was written, with hashes, so that the next export can tell its own files from the artist's.
-RECIPE_FILE = ".ldm3d-web.json"
+RECEIPT = ".ldm3d-web.json"
 IMPORT_MAP = json.dumps(
     {"imports": {"three": "./three/build/three.module.js", "three/addons/": "./three/examples/jsm/"}}
 )
@@ -43,7 +43,7 @@ def write_web_folder(glb: Path, folder: Path, vendor: Path = VENDOR) -> None:
     files |= tour.glbs | tour.pictures
     files |= page_files(vendor, False, sharing.head(about, sharing.SHARE_FILE in tour.pictures))
     receipt = {name: _digest(content) for name, content in files.items()}
-    files = {RECIPE_FILE: json.dumps(receipt, indent=2).encode()} | files
+    files = {RECEIPT: json.dumps(receipt, indent=2).encode()} | files
     try:
         if folder.exists():
             written = _read_receipt(folder)
@@ -88,7 +88,7 @@ def _refuse_artists_files(folder: Path, written: dict[str, str], wanted: dict[st
 
 def _read_receipt(folder: Path) -> dict[str, str]:
     try:
-        return dict(json.loads((folder / RECIPE_FILE).read_bytes()))
+        return dict(json.loads((folder / RECEIPT).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
         return {}
 

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from ldm3d_blender.cli.batch.receipts import RECIPE_FILE
 
 from ldm3d_blender.api import panoramas
 from ldm3d_blender.cli.batch import claims
 from ldm3d_blender.cli.batch.prompts import read_prompts
+from ldm3d_blender.cli.batch.recipes import RECIPE_FILE
 from ldm3d_blender.cli.main import main
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.files import locks
@@ -140,7 +140,7 @@ def test_many_takers_of_an_abandoned_claim_never_work_at_once(tmp_path, monkeypa
     assert made == [0]
 
 
-def test_a_folder_without_a_receipt_is_judged_by_its_models_name(cli, tmp_path):
+def test_a_folder_without_a_recipe_hash_is_judged_by_its_models_name(cli, tmp_path):
     cli(*ONE)
     (HALL / RECIPE_FILE).unlink()
     assert "already made" in cli(*ONE).err

@@ -43,7 +43,7 @@ def _draw_capture(layout: Any, context: Context) -> None:
     from ...scene.capture.placing import source_of
 
     assert context.scene
-    draw_properties(layout, panel(context).capture, "width", "samples", "light")
+    draw_properties(layout, panel(context).capture, "width", "samples", "light", "keep_selected")
     layout.operator("ldm3d.capture_scene", icon="RENDER_STILL")
     source = source_of(context.scene)
     names = [obj.name for obj in selected_markers(source)]
