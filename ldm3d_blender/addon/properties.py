@@ -85,7 +85,7 @@ _SCENE_GROUPS = {
     "upscale": _group(settings.UpscaleSettings, {"size"}),
     "mesh": _group(settings.MeshSettings),
     "aim": _group(AimSettings),
-    "capture": _group(CaptureSettings),
+    "capture": _group(CaptureSettings, {"head_travel"}),
     "export": _group(settings.ExportSettings),
 }
 _Preview = _group(settings.PreviewSettings)

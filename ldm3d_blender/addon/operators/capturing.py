@@ -42,7 +42,10 @@ class Captures(AtSpot):
         from ...scene.capture.placing import source_of
 
         assert context.scene
-        settings, point = self.settings(CaptureSettings, panel(context).capture), self.given_point()
+        settings, point = (
+            self.settings(CaptureSettings, panel(context).mesh, panel(context).capture),
+            self.given_point(),
+        )
         source = source_of(context.scene)
         points, markers = ([point], []) if point else ([], selected_markers(source))
         return capture(
