@@ -20,4 +20,5 @@ def to_linear(srgb: Floats) -> Floats:
 
 def quantise(values: NDArray[Any], kind: type[np.uint8 | np.uint16] = np.uint8) -> NDArray[Any]:
     """Values in [0, 1] as 8 or 16 bits."""
-    return np.asarray(np.rint(values.clip(0, 1) * np.iinfo(kind).max), kind)
+    levels = np.asarray(values.clip(0, 1) * np.iinfo(kind).max)
+    return np.rint(levels, out=levels).astype(kind)

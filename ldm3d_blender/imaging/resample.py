@@ -30,8 +30,12 @@ def resize(plane: Floats, size: Size, wrap: Wrap, kernel: Image.Resampling = LAN
 
 def low_pass(plane: Floats, cell: float, wrap: Wrap) -> Floats:
     """What a picture with one pixel for every `cell` would keep of the plane, at the plane's own size."""
-    small = tuple(math.ceil(side / cell) for side in plane.shape)
-    return resize(resize(plane, small, wrap), plane.shape, wrap)
+    places = np.arange(1 - (reach := math.ceil(LANCZOS_REACH * cell)), reach) / cell
+    kernel = np.sinc(places) * np.sinc(places / LANCZOS_REACH)
+    kernel /= kernel.sum()
+    return cast(
+        Floats, cv2.sepFilter2D(padded(plane, wrap, reach), -1, kernel, kernel)[reach:-reach, reach:-reach]
+    )
 
 
 def local_range(plane: Floats, size: Size, wrap: Wrap) -> tuple[Floats, Floats]:

@@ -1,5 +1,6 @@
 """A stored panorama, as the job that works on it sees it."""
 
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -55,3 +56,19 @@ class Source:
     def shape(self) -> Shape:
         """What the artist sees: the solved shape with their corrections."""
         return corrected(self.solved.shape, self.corrections, self.reporter)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Unsaved(Source):
+    """A panorama that is still being solved and written to its `folder`."""
+
+    made: Rgbd
+    solving: Future[StoredShape]
+
+    @cached_property
+    def rgbd(self) -> Rgbd:
+        return self.made
+
+    @cached_property
+    def stored(self) -> StoredShape:
+        return self.solving.result()

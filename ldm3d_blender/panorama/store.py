@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,7 +13,7 @@ from PIL import Image
 
 from ..errors import UserError
 from ..files import staged
-from ..imaging.arrays import Floats
+from ..imaging.arrays import Bytes, Floats
 from ..imaging.color import quantise
 from .coverage import filled_mask
 from .hidden.layers import HiddenLayers
@@ -31,33 +32,46 @@ WHITE = 65535
 
 
 def save(
-    rgbd: Rgbd, folder: Path, shape: StoredShape | None = None, rescue: Callable[[Path], Path] | None = None
+    rgbd: Rgbd,
+    folder: Path,
+    shape: StoredShape | Future[StoredShape] | None = None,
+    rescue: Callable[[Path], Path] | None = None,
 ) -> None:
-    """Write a new folder; one that holds anything is never replaced. `rescue` is as for `staged`."""
+    """Write a new folder; one that holds anything is never replaced. `rescue` is as for `staged`.
+
+    The pictures are written side by side, and while a `shape` that is still being solved is awaited.
+    """
+    # Imported here: Blender reads folders too, and must not load OpenCV.
+    from ..imaging.png import write_png
+
+    def write_depth(depth: Floats, file: Path) -> None:
+        write_png(quantise(depth, np.uint16), file)
+
     height, width = rgbd.color.shape[:2]
     created = datetime.now(UTC).isoformat(timespec="seconds")
     record = Record(rgbd.projection, width, height, rgbd.meaning, rgbd.origin, created, rgbd.facts)
-    with staged(folder, rescue=rescue) as partial:
+    with staged(folder, rescue=rescue) as partial, ThreadPoolExecutor() as pool:
         partial.mkdir()
-        color = Image.fromarray(rgbd.color)
-        # Higher levels take three times as long on an 8K picture, for a tenth of its size.
-        color.save(partial / COLOR, compress_level=1)
+        writing = [pool.submit(write_png, rgbd.color, partial / COLOR)]
         for name, depth in ((DEPTH, rgbd.depth), (SECOND_DEPTH, rgbd.second_depth)):
             if depth is not None:
-                Image.fromarray(quantise(depth, np.uint16)).save(partial / name, compress_level=1)
+                writing.append(pool.submit(write_depth, depth, partial / name))
         if rgbd.objects is not None:
             Image.fromarray(rgbd.objects).save(partial / OBJECTS)
         if (filled := filled_mask(rgbd.facts)) is not None:
             Image.fromarray(filled > 0.5).save(partial / MASK)
         if rgbd.hidden:
             (partial / HIDDEN).write_bytes(rgbd.hidden.to_png())
-        if shape:
-            (partial / SHAPE).write_bytes(shape.to_png())
-        color.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
-        color.convert("RGB").save(partial / THUMBNAIL, quality=85)
+        thumbnail = Image.fromarray(rgbd.color)
+        thumbnail.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+        thumbnail.convert("RGB").save(partial / THUMBNAIL, quality=85)
         if rgbd.exr:
             shutil.copyfile(rgbd.exr, partial / EXR)
         (partial / RECORD).write_bytes(record_file(record))
+        if shape:
+            (partial / SHAPE).write_bytes((shape.result() if isinstance(shape, Future) else shape).to_png())
+        for each in writing:
+            each.result()
 
 
 def read_record(folder: Path) -> Record:
@@ -79,16 +93,12 @@ def read_panorama_record(folder: Path) -> Record:
 
 def load(folder: Path) -> Rgbd:
     record = read_record(folder)
-    with _opened(folder, COLOR) as picture:
-        if picture.mode.startswith("I"):
-            raise damaged(folder, COLOR)
-        # Image editors add alpha or a palette as they save.
-        mode = "RGBA" if record.projection == "flat" and picture.has_transparency_data else "RGB"
-        color = np.asarray(picture if picture.mode == mode else picture.convert(mode))
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(_read_color, folder, keeps_alpha=record.projection == "flat")
+        depth, color = _read_depth(folder, DEPTH), reading.result()
     exr = folder / EXR if (folder / EXR).is_file() else None
     second = _read_depth(folder, SECOND_DEPTH) if (folder / SECOND_DEPTH).is_file() else None
     objects = _read_levels(folder, OBJECTS) if (folder / OBJECTS).is_file() else None
-    depth = _read_depth(folder, DEPTH)
     return Rgbd(
         color,
         depth,
@@ -132,6 +142,15 @@ def _read_hidden(folder: Path) -> HiddenLayers | None:
         return None
     with _opened(folder, HIDDEN) as picture:
         return HiddenLayers.from_png(picture)
+
+
+def _read_color(folder: Path, keeps_alpha: bool) -> Bytes:
+    with _opened(folder, COLOR) as picture:
+        if picture.mode.startswith("I"):
+            raise damaged(folder, COLOR)
+        # Image editors add alpha or a palette as they save.
+        mode = "RGBA" if keeps_alpha and picture.has_transparency_data else "RGB"
+        return np.asarray(picture if picture.mode == mode else picture.convert(mode))
 
 
 def _read_depth(folder: Path, name: str) -> Floats:

@@ -85,8 +85,8 @@ class ResolutionSettings(Settings):
         "Width of the panorama. Above 1K it is upscaled afterwards",
         choices={
             "1k": ("1K", "1024 pixels, straight from the model"),
-            "2k": ("2K", "2048 pixels: the 1K world comes first, then the sharper one"),
-            "4k": ("4K", "4096 pixels: the 1K world comes first, then the sharper one"),
+            "2k": ("2K", "2048 pixels"),
+            "4k": ("4K", "4096 pixels"),
             "8k": ("8K", "8192 pixels, by the Fast upscaler only"),
         },
     )

@@ -1,5 +1,6 @@
 """Saving the panorama that a job has made."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 from ..jobs.requests import ResultFolder
@@ -13,12 +14,17 @@ SOLVING = "Solving the shape"
 
 
 def save_result(
-    made: Rgbd, output: ResultFolder, reporter: Reporter, shape: StoredShape | None = None
+    made: Rgbd,
+    output: ResultFolder,
+    reporter: Reporter,
+    shape: StoredShape | Future[StoredShape] | None = None,
 ) -> None:
-    """A panorama is solved here, once, unless its `shape` is given."""
-    if shape is None and made.projection == "equirectangular":
-        reporter.progress(SOLVING)
-        shape = solved(made)
-    reporter.progress("Saving")
-    # A job may take minutes, in which its place may be taken.
-    store.save(made, output.path, shape, rescue=partial(library.keep, output.data_folder))
+    """A panorama is solved here, once, while its pictures are written, unless its `shape` is given."""
+    with ThreadPoolExecutor(1) as pool:
+        if shape is None and made.projection == "equirectangular":
+            reporter.progress(SOLVING)
+            shape = pool.submit(solved, made)
+        else:
+            reporter.progress("Saving")
+        # A job may take minutes, in which its place may be taken.
+        store.save(made, output.path, shape, rescue=partial(library.keep, output.data_folder))

@@ -1,10 +1,10 @@
 """Installing the runtime, downloading models, and checking the device."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ..catalog import HUB_MODELS, MODELS, PANO
-from ..engine.models.warm import warm_models
 from ..errors import UserError
 from ..files import delete_folder
 from ..runtime import venv
@@ -45,13 +45,19 @@ def describe_device(reporter: JobReporter, machine: MachineSettings, afresh: boo
 
 def preload(reporter: JobReporter, machine: MachineSettings) -> None:
     """Load the model that generates, from what is on this computer."""
-    # The pipeline's imports are part of the wait.
-    from ..engine.pipelines import text_to_panorama  # noqa: F401
+    from ..engine.models.warm import warm_models
+    from ..engine.pipelines.text_to_panorama import warm_up
 
-    warm_models(replace(machine, offline=True)).run(PANO, SamplingSettings(), reporter, lambda model: None)
+    # Its imports are part of the wait.
+    from . import generating  # noqa: F401
+
+    warm_models(replace(machine, offline=True)).run(
+        PANO, SamplingSettings(), reporter, partial(warm_up, reporter=reporter)
+    )
 
 
 def verify(reporter: JobReporter, machine: MachineSettings, model: str) -> dict[str, str]:
+    from ..engine.models.warm import warm_models
     from ..engine.pipelines.verify import verify
 
     verdict = verify(warm_models(machine), reporter, model)

@@ -2,18 +2,18 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image
 
 from ..catalog import SR
+from ..engine.models.cache import ModelCache
 from ..engine.models.warm import warm_models
 from ..engine.pipelines.upscale import pictures
 from ..engine.pipelines.upscale.fast import FastUpscaler
 from ..files import staged
 from ..imaging.arrays import Floats
 from ..imaging.color import quantise
+from ..imaging.png import write_png
 from ..jobs import upscale_times
 from ..jobs.requests import ResultFolder
 from ..panorama.rgbd import Rgbd
@@ -21,9 +21,6 @@ from ..panorama.source import Source
 from ..progress import Reporter
 from ..settings import MachineSettings, UpscaleSettings
 from .reporter import JobReporter
-
-if TYPE_CHECKING:
-    from ..engine.models.cache import ModelCache
 
 
 def upscale_panorama(
@@ -63,7 +60,7 @@ def upscale_texture(
         if name in floats:
             np.save(folder / f"{name}.npy", values)
         levels = quantise(values, np.uint16 if name == "depth" else np.uint8)
-        Image.fromarray(levels).save(folder / f"{name}.png", compress_level=1)
+        write_png(levels, folder / f"{name}.png")
 
     upscaler = _upscaler(settings, machine, reporter)
     with np.load(source) as arrays, staged(output.path) as folder:
@@ -87,7 +84,7 @@ def upscale_texture(
 
 def _upscaler(
     settings: UpscaleSettings, machine: MachineSettings, reporter: Reporter
-) -> "FastUpscaler | ModelCache":
+) -> FastUpscaler | ModelCache:
     if settings.upscaler == "fast":
         # Past the cache, so that the model that generates stays warm.
         return FastUpscaler.load(settings.model, machine, reporter)

@@ -12,7 +12,7 @@ from ...settings import (
     MachineSettings,
     ResolutionSettings,
 )
-from .. import panoramas
+from ..panoramas.generating import generate_toward
 from ..panoramas.upscaling import enlarged_if_possible, intended_size
 from .building import add, edit
 
@@ -26,13 +26,13 @@ def generate(
     scale: int = 1,
     upscaler: str | None = None,
 ) -> Steps[Object]:
-    """A new world from a prompt. With a `scale` of 2, 4 or 8, it appears first at 1K, and is then upscaled.
+    """A new world from a prompt. With a `scale` of 2, 4 or 8, it is upscaled.
 
-    If the Fast upscaler fails, the 1K world stands, with a notice.
+    Where that is slow, it appears first at 1K. If the Fast upscaler fails, it stays so, with a notice.
     """
     named = {"resolution": f"{scale}k"} | ({"upscaler": upscaler} if upscaler else {})
     size = intended_size(machine, ResolutionSettings(**named), named, settings.reference)
-    folder = yield from panoramas.generate(machine, settings)
+    folder, has_size = yield from generate_toward(machine, settings, size)
     obj = yield from add(folder, undo_step="Generate 360 Environment")
 
     def sharpen(source: Path) -> Steps[Path]:
@@ -41,7 +41,7 @@ def generate(
         return large
 
     with suppress(_StaysSmall):
-        return (yield from edit(obj, sharpen, "Upscale")) if size.scale > 1 else obj
+        return obj if has_size else (yield from edit(obj, sharpen, "Upscale"))
     return obj
 
 

@@ -4,6 +4,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
 from ...api import panoramas
+from ...api.panoramas.generating import generate_toward
 from ...api.panoramas.upscaling import can_enlarge, enlarged_if_possible, intended_size
 from ...edits import REMIX, REPAINT
 from ...errors import UserError
@@ -54,10 +55,12 @@ def generate(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
         raise UserError("--glb goes with --prompts or --variations.", "For one world, give -o NAME.glb")
     else:
         settings, output = read(GenerateSettings, arguments), checked_output(arguments)
-        is_enlarged = yield from can_enlarge(machine, size)
-        folder = yield from panoramas.generate(machine, settings, None if is_enlarged else output.folder)
-        if is_enlarged:
-            folder = yield from enlarged_if_possible(machine, folder, size, output.folder)
+        if (yield from can_enlarge(machine, size)):
+            folder, has_size = yield from generate_toward(machine, settings, size, output.folder)
+            if not has_size:
+                folder = yield from enlarged_if_possible(machine, folder, size, output.folder)
+        else:
+            folder = yield from panoramas.generate(machine, settings, output.folder)
         yield from write_made(output, folder)
 
 

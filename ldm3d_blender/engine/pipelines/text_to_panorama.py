@@ -31,6 +31,15 @@ def generate(settings: GenerateSettings, models: ModelCache, reporter: Reporter)
     return models.run(PANO, settings, reporter, lambda model: _generate(model, settings, reporter))
 
 
+def warm_up(model: Model, reporter: Reporter) -> None:
+    """A GPU's first step and decode also load their kernels and capture a graph, which takes seconds."""
+    if model.device.kind != "cpu":
+        usual = GenerateSettings(prompt=PROMPT_PREFIX, steps=1)
+        noise, wrap = _noise(model, 0), panorama_wrap(usual)
+        denoiser = model.denoiser(usual.prompt, "", usual.guidance, wrap=wrap, reporter=reporter)
+        model.decode(sample(denoiser, noise, model.schedule(usual)), wrap=wrap, reporter=reporter)
+
+
 def panorama_prompt(settings: GenerateSettings) -> str:
     """The prompt that the model is given."""
     if settings.reference or _HAS_PREFIX.search(settings.prompt):
@@ -45,6 +54,11 @@ def panorama_wrap(settings: GenerateSettings) -> Wrap:
 def color_and_depth(picture: Tensor) -> tuple[Bytes, Floats]:
     """A decoded (1, 4, height, width) picture as 8-bit (height, width, 3) and float (height, width)."""
     return quantise(picture[0, :3].permute(1, 2, 0).contiguous().numpy()), picture[0, 3].numpy().copy()
+
+
+def _noise(model: Model, seed: int) -> Tensor:
+    """Drawn on the CPU, so that a seed means the same on every device."""
+    return torch.randn(LATENT_SHAPE, generator=torch.Generator().manual_seed(seed)).to(model.device.kind)
 
 
 def _generate(model: Model, settings: GenerateSettings, reporter: Reporter) -> Rgbd:
@@ -63,8 +77,7 @@ def _generate(model: Model, settings: GenerateSettings, reporter: Reporter) -> R
         reporter.progress("Generating", step.index + 1, step.count)
         preview.show(model, clean, reporter)
 
-    noise = torch.randn(LATENT_SHAPE, generator=torch.Generator().manual_seed(settings.seed))
-    latents = sample(denoiser, noise.to(model.device.kind), model.schedule(settings), on_step=on_step)
+    latents = sample(denoiser, _noise(model, settings.seed), model.schedule(settings), on_step=on_step)
     reporter.progress("Decoding")
     # Decoding is the peak, and cannot reuse what the UNet has freed.
     give_back(model.device.kind)

@@ -1,8 +1,10 @@
 """The Fast upscaler: one pass of Real-ESRGAN's compact network."""
 
+import functools
 import math
 import pickle
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from torch import Tensor
 from ....catalog import FAST
 from ....errors import UserError
 from ....imaging.arrays import Floats, Size, Wrap
+from ....imaging.parallel import parallel_map
 from ....progress import Reporter
 from ....settings import MachineSettings
 from ...models import fast_upscaler
@@ -42,7 +45,7 @@ class FastUpscaler:
     def load(cls, chosen: str, machine: MachineSettings, reporter: Reporter) -> "FastUpscaler":
         """From the .pth file `chosen`, or else the machine's, which is fetched if need be."""
         file, device = fast_upscaler.locate(chosen, machine, reporter), choose(machine, reporter)
-        return cls(file, device, _network(file, device))
+        return cls(file, device, _warm_network(file, file.stat().st_mtime_ns, device))
 
     @property
     def name(self) -> str:
@@ -50,11 +53,13 @@ class FastUpscaler:
 
     def upscaled(self, pair: Pair, shape: Size, reporter: Reporter) -> Iterator[Floats]:
         """Each channel at `shape`, and last the depth."""
-        color = self.color(pair, shape, reporter)
+        with ThreadPoolExecutor(1) as pool:
+            preparing = pool.submit(sharp_depth, pair, shape, reporter)
+            color = self.color(pair, shape, reporter)
         yield from color
         yield from pair.alpha(shape)
         reporter.progress("Enlarging the depth")
-        yield sharp_depth(pair, color, reporter)
+        yield preparing.result()(color)
 
     def color(self, pair: Pair, shape: Size, reporter: Reporter) -> list[Floats]:
         """Red, green and blue at `shape`, which may be any number of times larger."""
@@ -66,11 +71,12 @@ class FastUpscaler:
         picture = torch.from_numpy(np.stack([shown(channel) for channel in channels]))[None]
         drawn = self._checked(picture, scale, pair, reporter)[0].numpy()
         reporter.progress("Matching the colour")
-        planes = (
-            finished_color(old, new, FAINT_TEXTURE, pair.wrap, reporter)
-            for old, new in zip(channels, drawn, strict=True)
-        )
-        return [each if each.shape == shape[:2] else enlarged(each, shape, pair.wrap) for each in planes]
+
+        def finished(channel: int) -> Floats:
+            plane = finished_color(channels[channel], drawn[channel], FAINT_TEXTURE, pair.wrap, reporter)
+            return plane if plane.shape == shape[:2] else enlarged(plane, shape, pair.wrap)
+
+        return parallel_map(finished, range(3))
 
     def _checked(self, picture: Tensor, scale: int, pair: Pair, reporter: Reporter) -> Tensor:
         """Again in float32 if half precision overflows. Lack of memory becomes a UserError."""
@@ -96,7 +102,7 @@ class FastUpscaler:
         wraps: tuple[Wrap, ...] = ("none", pair.wrap, "none") if in_parts else (pair.wrap,)
         done, total, results = 0, sum(sheet.numel() for sheet in sheets) * SCALE**2, []
         for sheet, wrap in zip(sheets, wraps, strict=True):
-            result, top = sheet.new_empty(1, 3, sheet.shape[2] * scale, sheet.shape[3] * scale), 0
+            result, top = polar_discs.new_picture(3, sheet.shape[2] * scale, sheet.shape[3] * scale), 0
             for band in self.network.bands(sheet[0], wrap):
                 done += band.numel()
                 reporter.progress("Upscaling", 100 * done // total, 100)
@@ -107,6 +113,11 @@ class FastUpscaler:
         if not in_parts:
             return results[0]
         return polar_discs.join(results[0], results[1], results[2], shared * scale, is_detail=False)
+
+
+@functools.lru_cache(1)
+def _warm_network(file: Path, modified: int, device: Device) -> Compact:
+    return _network(file, device)
 
 
 def _network(file: Path, device: Device) -> Compact:

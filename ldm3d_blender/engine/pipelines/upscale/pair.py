@@ -1,7 +1,8 @@
 """A colour picture and its depth, as either upscaler takes them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from ....imaging.arrays import Floats, Size, Wrap
 from ..normalised_depth import Depth
@@ -13,10 +14,15 @@ class Pair:
     """`channels` are red, green, blue and perhaps alpha. A height map, unlike depth, has no depth edges."""
 
     channels: list[Floats]
-    depth: Depth
+    read_depth: Callable[[], Depth]
     wrap: Wrap
     is_panorama: bool = False
     is_height_map: bool = False
+
+    @cached_property
+    def depth(self) -> Depth:
+        """Read at its first use, which the Fast upscaler makes while its network runs."""
+        return self.read_depth()
 
     def alpha(self, shape: Size) -> Iterator[Floats]:
         """If there is any. No model knows alpha."""

@@ -152,8 +152,12 @@ def _pair(source: Rgbd, settings: UpscaleSettings) -> Pair:
     channels = [channel / np.float32(255) for channel in source.color.transpose(2, 0, 1)]
     is_panorama = source.projection == "equirectangular"
     wrap = _wrap(settings, [*channels, source.depth], is_panorama)
-    values = _unterraced(source) if is_panorama and not settings.reference else source.depth
-    return Pair(channels, Depth.read(values, source.meaning, wrap), wrap, is_panorama, wrap == "xy")
+
+    def depth() -> Depth:
+        values = _unterraced(source) if is_panorama and not settings.reference else source.depth
+        return Depth.read(values, source.meaning, wrap)
+
+    return Pair(channels, depth, wrap, is_panorama, wrap == "xy")
 
 
 def _texture_pair(
@@ -169,7 +173,9 @@ def _texture_pair(
     heights = Heights.read(np.zeros((8, 8), np.float32) if depth is None else depth)
     wrap = _wrap(settings, [*channels, heights.values], is_panorama=False)
     meaning = DepthMeaning(near_is=near_is, zero="missing")
-    return Pair(channels, Depth.read(heights.values, meaning, wrap), wrap, is_height_map=True), heights
+    return Pair(
+        channels, lambda: Depth.read(heights.values, meaning, wrap), wrap, is_height_map=True
+    ), heights
 
 
 def _assembled(source: Rgbd, planes: Iterator[Floats]) -> Rgbd:

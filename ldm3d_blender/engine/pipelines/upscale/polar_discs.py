@@ -10,6 +10,7 @@ Pictures are (1, channels, height, width).
 import math
 
 import cv2
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -35,16 +36,27 @@ def join(
     top: Tensor, band: Tensor, bottom: Tensor, shared: int = SHARED_ROWS, is_detail: bool = True
 ) -> Tensor:
     """One panorama from parts shaped as `split` gives them. Detail averages zero, and keeps its strength."""
-    width = band.shape[3]
-    above, below = _unrolled(top, width), _turned(_unrolled(bottom, width))
-    rows = [
-        above[:, :, :-shared],
-        _cross_fade(above[:, :, -shared:], band[:, :, :shared], is_detail),
-        band[:, :, shared:-shared],
-        _cross_fade(band[:, :, -shared:], below[:, :, :shared], is_detail),
-        below[:, :, shared:],
-    ]
-    return torch.cat(rows, dim=2)
+    width, radius = band.shape[3], top.shape[2] // 2
+    result = new_picture(band.shape[1], band.shape[2] + 2 * (radius - shared), width)
+    above, below = result[:, :, :radius], result[:, :, -radius:]
+    outward = torch.arange(radius)[:, None] + 0.5
+    longitude = ((torch.arange(width) + 0.5) / width - 0.5) * math.tau
+    for disc, rows, far, around in (
+        (top, above, outward, longitude),
+        (bottom, below, outward.flip(0), -longitude),
+    ):
+        _sample(
+            disc, (far * around.sin()).add_(radius), (far * around.cos()).add_(radius), cv2.INTER_CUBIC, rows
+        )
+    above[:, :, -shared:] = _cross_fade(above[:, :, -shared:], band[:, :, :shared], is_detail)
+    below[:, :, :shared] = _cross_fade(band[:, :, -shared:], below[:, :, :shared], is_detail)
+    result[:, :, radius:-radius] = band[:, :, shared:-shared]
+    return result
+
+
+def new_picture(channels: int, height: int, width: int) -> Tensor:
+    """Uninitialised. numpy asks the system for large pages, which are far quicker to fill than torch's."""
+    return torch.from_numpy(np.empty((1, channels, height, width), np.float32))
 
 
 def _turned(rows: Tensor) -> Tensor:
@@ -52,12 +64,11 @@ def _turned(rows: Tensor) -> Tensor:
     return rows.flip(2, 3)
 
 
-def _sample(picture: Tensor, x: Tensor, y: Tensor, kernel: int) -> Tensor:
-    """At places in pixels from the top left corner."""
-    across, down = (x - 0.5).numpy(), (y - 0.5).numpy()
-    result = picture.new_empty(*picture.shape[:2], *x.shape)
+def _sample(picture: Tensor, x: Tensor, y: Tensor, kernel: int, result: Tensor) -> Tensor:
+    """Fills `result` from places in pixels from the top left corner."""
+    places, fractions = cv2.convertMaps((x - 0.5).numpy(), (y - 0.5).numpy(), cv2.CV_16SC2)
     for plane, target in zip(picture[0].numpy(), result[0].numpy(), strict=True):
-        cv2.remap(plane, across, down, kernel, target, cv2.BORDER_REPLICATE)
+        cv2.remap(plane, places, fractions, kernel, target, cv2.BORDER_REPLICATE)
     return result
 
 
@@ -67,15 +78,8 @@ def _disc(rows: Tensor, radius: int) -> Tensor:
     x = torch.arange(-radius, radius) + 0.5
     y = x[:, None]
     column = (torch.atan2(x, y) / math.tau + 0.5) * width + LANCZOS_REACH
-    return _sample(rows, column, torch.hypot(x, y), cv2.INTER_LANCZOS4).clamp_(0, 1)
-
-
-def _unrolled(disc: Tensor, width: int) -> Tensor:
-    radius = disc.shape[2] // 2
-    outward = torch.arange(radius)[:, None] + 0.5
-    longitude = ((torch.arange(width) + 0.5) / width - 0.5) * math.tau
-    x, y = radius + outward * longitude.sin(), radius + outward * longitude.cos()
-    return _sample(disc, x, y, cv2.INTER_CUBIC)
+    disc = new_picture(rows.shape[1], 2 * radius, 2 * radius)
+    return _sample(rows, column, torch.hypot(x, y), cv2.INTER_LANCZOS4, disc).clamp_(0, 1)
 
 
 def _cross_fade(upper: Tensor, lower: Tensor, is_detail: bool) -> Tensor:

@@ -1,9 +1,12 @@
 """Enlarging depth along the edges of the enlarged colour, so that no pixel floats between two surfaces."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from ....imaging.arrays import Floats, Ints, Mask, Wrap
+from ....imaging.arrays import Floats, Ints, Mask, Size, Wrap
 from ....imaging.filters import dilate, erode, padded
+from ....imaging.parallel import parallel_map
 from ....imaging.resample import BICUBIC, BILINEAR, BOX, resize, spaced_indices
 from ....progress import Reporter
 from ..normalised_depth import Depth, magnitude
@@ -21,24 +24,33 @@ HOLE = np.float32(-1)
 _DOWN, _RIGHT = np.indices((3, 3)).reshape(2, 9)
 
 
-def sharp_depth(pair: Pair, color: list[Floats], reporter: Reporter) -> Floats:
-    """The pair's depth in its own scale, at the size of its enlarged `color`. Holes stay 0."""
-    depth, shape = pair.depth, color[0].shape
-    if depth.values.size >= color[0].size:
-        return depth.values * depth.known
+def sharp_depth(pair: Pair, shape: Size, reporter: Reporter) -> Callable[[list[Floats]], Floats]:
+    """Does the work that needs no colour. Given the colour at `shape`, the function that it returns gives
+    the pair's depth at that size, in its own scale. Holes stay 0."""
+    depth = pair.depth
+    if depth.values.size >= shape[0] * shape[1]:
+        return lambda _: depth.values * depth.known
     wrap = depth_wrap(depth, pair.wrap)
     if pair.is_height_map:
-        # One continuous surface, whose slopes must not become steps.
-        smooth = resize(depth.values, shape, wrap, BICUBIC).clip(depth.values.min(), depth.values.max())
-        known = resize(depth.known.astype(np.float32), shape, wrap, BILINEAR) >= 0.5
-        return np.asarray(depth.in_range(smooth) * known)
+        return lambda _: _smooth(depth, shape, wrap)
     values, least_step = _surfaces(depth, wrap)
-    scale = shape[0] // len(values)
-    is_whole = shape == (scale * values.shape[0], scale * values.shape[1])
-    result = resize_times(values, scale, wrap) if is_whole else resize(values, shape, wrap, BILINEAR)
     guide = [shown(resize(channel, values.shape, pair.wrap, BOX)) for channel in pair.channels[:3]]
-    _choose_sides(result, color, values, guide, least_step, wrap, reporter)
-    return result.clip(0, 1)
+
+    def finish(color: list[Floats]) -> Floats:
+        scale = shape[0] // len(values)
+        is_whole = shape == (scale * values.shape[0], scale * values.shape[1])
+        result = resize_times(values, scale, wrap) if is_whole else resize(values, shape, wrap, BILINEAR)
+        _choose_sides(result, color, values, guide, least_step, wrap, reporter)
+        return result
+
+    return finish
+
+
+def _smooth(depth: Depth, shape: Size, wrap: Wrap) -> Floats:
+    """A height map is one continuous surface, whose slopes must not become steps."""
+    smooth = resize(depth.values, shape, wrap, BICUBIC).clip(depth.values.min(), depth.values.max())
+    known = resize(depth.known.astype(np.float32), shape, wrap, BILINEAR) >= 0.5
+    return np.asarray(depth.in_range(smooth) * known)
 
 
 def _surfaces(depth: Depth, wrap: Wrap) -> tuple[Floats, Floats]:
@@ -99,7 +111,9 @@ def _choose_sides(
     (rows, off_y), (columns, off_x) = map(_places, values.shape, result.shape)
     bells = [np.exp(-0.5 * (off / SPACE_SIGMA) ** 2) for off in (off_y, off_x)]
     tents = [(1 - abs(off)).clip(1e-3) for off in (off_y, off_x)]
-    for strip in strips(len(result), reporter):
+
+    def choose(strip: slice) -> None:
+        reporter.check_cancelled()
         y, x = np.nonzero(is_near[rows[strip]][:, columns])
         y += strip.start
         # From here on, arrays are (9, pixels).
@@ -113,6 +127,9 @@ def _choose_sides(
         surface = _weighted_median(choices, votes)
         weights = _outer(tents, y, x) * (abs(choices - surface) <= same_surface[rows[y], columns[x]])
         result[y, x] = (weights * choices).sum(axis=0) / weights.sum(axis=0)
+        result[strip].clip(0, 1, out=result[strip])
+
+    parallel_map(choose, strips(len(result), reporter))
 
 
 def _places(old: int, new: int) -> tuple[Ints, Floats]:

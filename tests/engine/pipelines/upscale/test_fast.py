@@ -114,7 +114,10 @@ def test_a_depth_edge_follows_the_new_colour():
     sharp = [np.where(inside, a, b).astype(np.float32) / 255 for a, b in ((200, 40), (40, 40), (40, 200))]
 
     def wrong(color):
-        return ((sharp_depth(_pair(source, replace(FAST, wrap="none")), color, SILENT) > 0.5) != inside).sum()
+        return (
+            (sharp_depth(_pair(source, replace(FAST, wrap="none")), color[0].shape, SILENT)(color) > 0.5)
+            != inside
+        ).sum()
 
     assert wrong(sharp) < 0.3 * wrong([np.zeros_like(sharp[0])] * 3)
 
