@@ -1,11 +1,13 @@
+import json
 import shutil
 
 import pytest
 
 from ldm3d_blender.viewer import three
+from ldm3d_blender.viewer.page import write_web_folder
 from ldm3d_blender.viewer.three import vendor_three
 from tests.viewer.browser import launch
-from tests.viewer.serving import small_glb, write_empty_vendor
+from tests.viewer.serving import hosting, small_glb, write_empty_vendor
 
 
 @pytest.fixture
@@ -40,3 +42,27 @@ def browser(node_modules):
         pytest.skip("needs node and Chromium on the PATH")
     with launch(node, chromium, node_modules) as launched:
         yield launched
+
+
+@pytest.fixture
+def closed_afterwards(browser):
+    yield
+    browser("close")
+
+
+@pytest.fixture
+def publish(vendor, tmp_path):
+    """Writes a tour's web folder, and returns the path of each stop's file."""
+
+    def write(tour):
+        write_web_folder(tour.write(tmp_path / "tour.glb"), tmp_path / "site", vendor)
+        stops = json.loads((tmp_path / "site" / "tour.json").read_bytes())["stops"]
+        return {stop["id"]: tmp_path / "site" / stop["file"] for stop in stops}
+
+    return write
+
+
+@pytest.fixture
+def host(tmp_path):
+    with hosting(tmp_path / "site") as static:
+        yield static

@@ -17,55 +17,10 @@ from tests.scene import stage
 from tests.scene.export.exporting import export
 from tests.viewer import tours
 from tests.viewer.serving import StaticFiles, hosting, serving
-from tests.viewer.tours import BLUE, EYE, GARDEN, GREEN, KITCHEN, RED
+from tests.viewer.tours import EYE, GREEN, KITCHEN, RED
+from tests.viewer.visiting import DESKTOP, EYES, HEADSET, PHONE, head, is_at, near, select
 
-DESKTOP = {"width": 400, "height": 300}
-PHONE = {"width": 300, "height": 520, "hasTouch": True, "isMobile": True}
-HEADSET = {"width": 240, "height": 120, "headset": True}
-COLORS = {"hall": RED, "kitchen": GREEN, "garden": BLUE}
-EYES = {"hall": (0, EYE, 0), "kitchen": np.add(KITCHEN, (0, EYE, 0)), "garden": np.add(GARDEN, (0, EYE, 0))}
-
-
-@pytest.fixture(autouse=True)
-def closed_afterwards(browser):
-    yield
-    browser("close")
-
-
-@pytest.fixture
-def publish(vendor, tmp_path):
-    """Writes a tour's web folder, and returns the path of each stop's file."""
-
-    def write(tour):
-        write_web_folder(tour.write(tmp_path / "tour.glb"), tmp_path / "site", vendor)
-        stops = json.loads((tmp_path / "site" / "tour.json").read_bytes())["stops"]
-        return {stop["id"]: tmp_path / "site" / stop["file"] for stop in stops}
-
-    return write
-
-
-@pytest.fixture
-def host(tmp_path):
-    with hosting(tmp_path / "site") as static:
-        yield static
-
-
-def head(browser):
-    browser("frames")
-    return browser.js("probe.head")
-
-
-def near(place, metres=0.01):
-    return pytest.approx(list(place), abs=metres)
-
-
-def is_at(browser, stop):
-    """By the address, the picture and the visitor's place."""
-    browser.arrive(stop)
-    assert browser.js("location.hash") == f"#{stop}"
-    picture = browser.screenshot()
-    assert tuple(np.median(picture.reshape(-1, 3), axis=0)) == COLORS[stop]
-    return head(browser) == near(EYES[stop])
+pytestmark = pytest.mark.usefixtures("closed_afterwards")
 
 
 def film(browser, action):
@@ -193,17 +148,6 @@ def test_a_phone_walks_the_tour(browser, publish, host):
     assert browser.js("probe.heading") == pytest.approx(30, abs=0.1)
     assert browser.js("probe.camera.matrixWorld.elements[5]") == pytest.approx(1)
     assert browser("log")["errors"] == []
-
-
-def select(browser, device, place):
-    browser.js(f"probe.point({device}, {list(place)})")
-    for value in (1, 0):
-        press = (
-            f"updatePinchValue({value})" if "hands" in device else f"updateButtonValue('trigger', {value})"
-        )
-        browser("frames")
-        browser.js(f"{device}.{press}")
-    browser("frames")
 
 
 def push(browser, x, y):

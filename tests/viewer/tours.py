@@ -85,8 +85,23 @@ class TourFile:
         )
         return root
 
-    def link(self, stop, to, at, glide=False):
-        self.node(stop, name="Link", translation=list(at), extras={"ldm3d_link": {"to": to, "glide": glide}})
+    def link(self, stop, to, at, glide=False, **more):
+        about = {"to": to, "glide": glide} | more
+        self.node(stop, name="Link", translation=list(at), extras={"ldm3d_link": about})
+
+    def note(self, stop, at, **about):
+        self.node(stop, name="Note", translation=list(at), extras={"ldm3d_note": about})
+
+    def brand(self, **about):
+        self.document["scenes"][0]["extras"]["ldm3d_tour"] |= about
+
+    def surveyed(self):
+        """Names the rooms' materials as the exporter does, which gives them posters and floor plans."""
+        for node in self.document["nodes"]:
+            if "ldm3d" in node.get("extras", {}):
+                (primitive,) = self.document["meshes"][node["mesh"]]["primitives"]
+                self.document["materials"][primitive["material"]]["name"] = "LDM3D Panorama"
+        return self
 
     def sound(self, parent, hertz, at=None):
         """Ambient unless it has a place. With no pitch, its bytes are no sound at all."""

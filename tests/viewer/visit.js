@@ -19,7 +19,7 @@ let page, devtools, requests, errors;
 
 const commands = {
   /** `before` is a script that runs ahead of the page's own. Other options are those of Playwright's context. */
-  async open({ url, width, height, headset, before = "", ...options }) {
+  async open({ url, width, height, headset, before = "", network, ...options }) {
     await page?.context().close();
     const context = await browser.newContext({ viewport: { width, height }, ignoreHTTPSErrors: true, ...options });
     context.setDefaultTimeout(TIMEOUT);
@@ -31,6 +31,7 @@ const commands = {
     const probe = await readFile(new URL("probe.js", import.meta.url));
     await page.addInitScript(`${probe};${headset ? await emulator() : ""};${before}`);
     devtools = await context.newCDPSession(page);
+    if (network) await devtools.send("Network.emulateNetworkConditions", network);
     await page.goto(url);
   },
   close: () => page.context().close(),
@@ -44,6 +45,11 @@ const commands = {
       await frames(1);
     }
   },
+  press: ({ key }) => page.keyboard.press(key),
+  reload: () => page.reload().then(() => null),
+  offline: ({ isOffline }) => page.context().setOffline(isOffline),
+  /** Runs in the page's first iframe. */
+  inFrame: ({ script }) => page.frames()[1].evaluate(script),
   frames: ({ count = 3 }) => frames(count),
   click: ({ selector }) => page.click(selector),
   clickAt: ({ place }) => page.mouse.click(...place),
