@@ -23,6 +23,8 @@ def store(scene: Any, key: str, name: str, value: Any) -> None:
     if key == BRANDING and key not in scene:
         scene[key] = {}
     stored(scene, key)[name] = value
+    if (key, name) == (NOTE, "title") and value:
+        holder(scene, key).name = value
 
 
 def _field(

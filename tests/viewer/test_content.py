@@ -28,7 +28,7 @@ def flat(**facts):
     tour = tours.TourFile(start="hall")
     hall = tour.stop("hall", "Hall", RED, arrival=[0, 0, -1], **facts)
     tour.stop("study", "Study", BLUE, (6.2, 0, 0), arrival=[1, -1, 0])
-    tour.note(hall, NOTE, title="Desk", text="Oak " * 200, picture=picture_uri(GREEN), address="example.com")
+    tour.note(hall, NOTE, title="Desk", text="Oak " * 130, picture=picture_uri(GREEN), address="example.com")
     tour.brand(title="Flat 3", measuring=True, logo=picture_uri(GREEN), accent="#003366")
     return tour.surveyed(), hall
 
@@ -80,8 +80,7 @@ def test_a_phone_reads_a_note_measures_and_goes_by_the_plan(browser, publish, ho
     publish(tour)
     browser.open(host.url, locale="en-GB", **PHONE)
     assert (
-        browser.js("getComputedStyle(document.querySelector('[aria-current]')).backgroundColor")
-        == "rgb(0, 51, 102)"
+        browser.js("getComputedStyle(document.querySelector('nav a')).backgroundColor") == "rgb(0, 51, 102)"
     )
     browser("tap", selector=".note")
     browser.until("document.querySelector('#card img').naturalWidth == 60")
@@ -137,8 +136,8 @@ def test_a_headset_reads_a_note_measures_and_goes_by_the_plan(browser, publish, 
     def choose(text, across=0):
         browser.until(sign(text))
         browser("frames")
-        point = f"(({{ position }} = {sign(text)}) => {sign(text)}.localToWorld(position.clone().set({across}, 0, 0)).toArray())()"
-        select(browser, hand, browser.js(point))
+        place = f"{sign(text)}.position.clone().set({across}, 0, 0)"
+        select(browser, hand, browser.js(f"{sign(text)}.localToWorld({place}).toArray()"))
 
     select(browser, hand, NOTE)
     browser.until(sign("Desk"))

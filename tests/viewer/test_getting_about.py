@@ -69,7 +69,8 @@ def test_back_never_leaves_the_site_or_spoils_the_history(browser, publish, tmp_
         # During a fade.
         browser.js("""new Promise((resolve) => {
           document.querySelector('nav a[href="#kitchen"]').click();
-          const look = () => (document.querySelector("#notice").hidden ? resolve(history.back()) : setTimeout(look));
+          const isFading = () => document.querySelector("#notice").hidden;
+          const look = () => (isFading() ? resolve(history.back()) : setTimeout(look));
           look();
         })""")
         browser.until("location.hash == '#garden'")
@@ -131,7 +132,8 @@ def test_with_its_first_stop_missing_the_rest_are_reached_and_names_are_addresse
 WATCH_MARKERS = """
 window.strays = 0;
 new MutationObserver(() => {
-  strays += [...document.querySelectorAll("#links > *")].some((each) => each.getBoundingClientRect().right > 0 && !each.style.translate);
+  const isStray = (each) => each.getBoundingClientRect().right > 0 && !each.style.translate;
+  strays += [...document.querySelectorAll("#links > *")].some(isStray);
 }).observe(document, { subtree: true, childList: true });
 navigator.audioSession = { type: "auto" };
 """
@@ -166,7 +168,7 @@ def test_nothing_covers_anything_else_on_a_phone(browser, publish, host, size):
     publish(tour.surveyed())
     browser.open(host.url, **PHONE | {"width": size[0], "height": size[1], "headset": True})
     browser("tap", selector="#map")
-    boxes = browser.js("""[...document.querySelectorAll("#caption, menu button, #plan, footer p, #enter, nav")]
+    boxes = browser.js("""[...document.querySelectorAll("h1, menu button, #plan, footer p, #enter, nav")]
       .filter((each) => each.checkVisibility()).map((each) => each.getBoundingClientRect().toJSON())""")
     assert len(boxes) >= 8 and boxes[0]["height"] < 70
     assert all(box["right"] <= size[0] and box["bottom"] <= size[1] for box in boxes)

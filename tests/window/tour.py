@@ -1,4 +1,4 @@
-"""Builds a three-stop tour by clicks in a real Blender window, and sets it beside the page. Run by hand:
+"""Builds a branded tour by clicks in a real Blender window, and sets it beside the page. Run by hand:
 
     python -m tests.window.tour --profile PROFILE --folder SCRATCH FIRST SECOND THIRD
 
@@ -17,7 +17,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from tests.gltf import VALIDATOR, read_gltf, validate
 from tests.viewer.browser import launch
@@ -26,8 +26,8 @@ from tests.waiting import wait_until
 from tests.window.driver import Window
 from tests.window.steps import HEIGHT, save_in_browser
 
-WIDTH = 1100
-NAMES = ("Terrace", "Bedroom", "Lounge")
+WIDTH = 900
+NAMES = ("Lounge", "Bedroom", "Cafe")
 IN_VIEW = """
 main = bpy.context.window_manager.windows[0]
 area = next(each for each in main.screen.areas if each.type == 'VIEW_3D')
@@ -68,11 +68,23 @@ def press(window, *keys):
         window.xdotool("key", key)
 
 
-def click_eye(window, name):
-    """The button to the left of a stop's name, which may be too dim to read."""
+def click_in_row(window, row, across):
+    """A button in the list of stops, whose names may be too dim to read."""
     left, top, right, bottom = box_of(window, "UI")
-    ((_, y),) = wait_until(lambda: window.find("Tour", (left, top, right - 22, bottom)), "the tour")
-    window.click_at(left + 26, y + 31 + 20 * sorted(NAMES).index(name))
+    (_, y), *_ = wait_until(lambda: window.find("Tour", (left, top, right - 22, bottom)), "the tour")
+    window.click_at(left + across, y + 31 + 20 * row)
+
+
+def click_eye(window, name):
+    click_in_row(window, NAMES.index(name), 26)
+
+
+def fill_in(window, label, words):
+    """The field to the right of its label."""
+    left, top, right, bottom = box_of(window, "UI")
+    (_, y), *_ = wait_until(lambda: window.find(label, (left, top, right - 150, bottom)), label)
+    window.click_at(right - 90, y)
+    window.type(words)
 
 
 def open_the_tab(window, given):
@@ -80,29 +92,44 @@ def open_the_tab(window, given):
         "own = bpy.context.preferences; own.system.viewport_aa, own.view.show_tooltips = 'OFF', False\n"
         "bpy.context.scene.eevee.taa_samples = 1; bpy.context.scene.ldm3d.export.target = 'quest2'"
     )
+    # Under any exposure the view stays Solid until there are props, which software draws ten times faster.
+    window.python(
+        "bpy.data.batch_remove(bpy.data.objects[:]); view = bpy.context.scene.view_settings\n"
+        "view.view_transform, view.exposure = 'Standard', 1e-3"
+    )
     press(window, "Escape", "ctrl+space", "n")
     window.python(IN_VIEW + "regions['UI'].active_panel_category = 'LDM3D'")
 
 
 def import_three(window, given):
     for name, folder in zip(NAMES, given.panoramas, strict=True):
-        click(window, "Import Panorama")
+        click(window, "Import")
         save_in_browser(window, folder.absolute() / "panorama.json")
         window.wait_for_task()
         window.python(f"bpy.context.view_layer.objects.active.name = {name!r}")
-    window.python("bpy.ops.ldm3d.clear_messages()")
     click(window, "Tour")
-    window.xdotool("click", "--repeat", 12, 5)
+
+
+def make_stops(window, given):
+    """They are listed by name at first, so the last is moved up twice."""
+    for _ in NAMES:
+        click(window, "Make Stop")
+    for row in (2, 1):
+        click_in_row(window, row, 220)
 
 
 def add_props(window, given):
-    click_eye(window, "Terrace")
+    click_eye(window, "Bedroom")
     for words, arrange in (("Cube", PROCEDURAL), ("Monkey", ANIMATED)):
         press(window, "shift+a")
         window.xdotool("type", "--delay", 100, words)
         window.xdotool("key", "Return")
         window.python(arrange)
-    window.screenshot("untextured")
+    click(window, "Scene")
+    click(window, "Add Shadow Catcher")
+    window.python("bpy.ops.ldm3d.use_true_colors()")
+    window.screenshot("shadows")
+    click(window, "Scene")
 
 
 def add_a_sound(window, given):
@@ -117,22 +144,58 @@ def add_a_sound(window, given):
 def link_the_stops(window, given):
     for here, there in pairwise(NAMES):
         click_eye(window, here)
-        press(window, "KP_6")
+        press(window, "KP_6", "KP_6")
         click(window, "Add Link")
         window.screenshot(f"link from {here}")
         window.xdotool("key", "Return")
         window.wait(lambda state, there=there: f"To {there}" in state["objects"], "the link")
+    click_eye(window, "Bedroom")
+    press(window, *["KP_4"] * 5, "KP_8")
+    click(window, "Set Arrival View")
+    window.screenshot("arrival")
+    window.xdotool("key", "Return")
+    assert window.python("result = 'ldm3d_arrival' in bpy.data.objects['Bedroom']")
+
+
+def add_notes(window, given):
+    for stop, title in ((NAMES[0], "Oak table"), ("Bedroom", "King-size bed")):
+        click_eye(window, stop)
+        click(window, "Add Note")
+        window.click_at(480, 640)
+        for label, words in (("Title", title), ("Text", "Included in the sale."), ("Address", "example.com")):
+            fill_in(window, label, words)
+        assert title in window.state()["objects"]
+        window.screenshot(f"note in {stop}")
+    click(window, "Choose Picture")
+    save_in_browser(window, given.panoramas[1].absolute() / "thumbnail.jpg")
+
+
+def brand(window, given):
+    logo = Image.new("RGBA", (96, 96))
+    ImageDraw.Draw(logo).polygon([(48, 4), (92, 44), (80, 92), (16, 92), (4, 44)], "#e8603c")
+    logo.save(window.folder / "logo.png")
+    click_eye(window, NAMES[0])
+    click(window, "Branding")
+    fill_in(window, "Title", "12 Harbour Street")
+    fill_in(window, "Description", "A bright flat above a cafe, two minutes from the water.")
+    fill_in(window, "Contact", "Viewings: 020 7946 0000 or sales@example.com")
+    window.python("bpy.context.scene.ldm3d_tour_fields.accent = 0.91, 0.38, 0.24")
+    click(window, "Choose Logo")
+    save_in_browser(window, window.folder / "logo.png")
+    click(window, "Measuring")
+    window.screenshot("branding")
+    click(window, "Branding")
 
 
 def export(window, given):
-    click_eye(window, "Terrace")
+    click_eye(window, NAMES[0])
     click(window, "Export for VR")
     save_in_browser(window, path := window.folder / "tour.glb")
     window.wait(lambda state: path.exists() and not state["tasks"], "the export", 600)
     validate(path)
     gltf = read_gltf(path)
     extras = [key for node in gltf["nodes"] for key in node.get("extras", {})]
-    assert [extras.count(f"ldm3d_{key}") for key in ("stop", "link", "sound")] == [3, 4, 1]
+    assert [extras.count(f"ldm3d_{key}") for key in ("stop", "link", "sound", "note")] == [3, 4, 1, 2]
     assert len(gltf["animations"]) == 1 and any("normalTexture" in each for each in gltf["materials"])
 
 
@@ -152,7 +215,8 @@ def compare_with_the_page(window, given):
             assert not browser("log")["errors"]
 
 
-ALL = (open_the_tab, import_three, add_props, add_a_sound, link_the_stops, export, compare_with_the_page)
+ALL = (open_the_tab, import_three, make_stops, link_the_stops, add_notes, brand, add_a_sound, add_props)
+ALL += (export, compare_with_the_page)
 
 
 def main():
@@ -177,8 +241,10 @@ def main():
             time.sleep(2)
         window = Window(folder)
         for step in ALL:
-            step(window, given)
-            window.screenshot(step.__name__)
+            try:
+                step(window, given)
+            finally:
+                window.screenshot(step.__name__)
     assert "Traceback" not in (folder / "blender.log").read_text()
 
 

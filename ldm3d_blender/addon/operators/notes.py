@@ -11,13 +11,13 @@ from mathutils import Vector
 from ...errors import UserError
 from .. import lazy, tour_fields
 from ..properties import PATH_ARGUMENT
-from .base import DIALOG_WIDTH, Action, Outcome
+from .base import Action, Outcome
 from .staging import SceneAction
 from .tour import standpoint
 
 
 class AddNote(SceneAction):
-    """Click a spot to pin a title and text there"""
+    """Click a spot to pin a note there, and then write it under Note"""
 
     bl_idname = "ldm3d.add_note"
     bl_label = "Add Note"
@@ -37,11 +37,8 @@ class AddNote(SceneAction):
 
     def invoke(self, context: Context, event: Event) -> Outcome:
         ui: Any = context
-        if self.properties.is_property_set("location") or not ui.area or ui.area.type != "VIEW_3D":
-            outcome: Outcome = ui.window_manager.invoke_props_dialog(
-                self, width=DIALOG_WIDTH, confirm_text="Add"
-            )
-            return outcome
+        if not ui.area or ui.area.type != "VIEW_3D":
+            return self.execute(context)
         ui.window_manager.modal_handler_add(self)
         ui.window.cursor_modal_set("CROSSHAIR")
         ui.area.header_text_set("Click where the note goes. Esc cancels")
@@ -55,23 +52,14 @@ class AddNote(SceneAction):
             return {"PASS_THROUGH"}
         self.cancel(context)
         if point := lazy.gaze.clicked_surface(context, event.mouse_x, event.mouse_y):
-            # A running operator cannot open its own dialog.
-            operators: Any = bpy.ops
-            operators.ldm3d.add_note("INVOKE_DEFAULT", True, location=point)
+            self.location = point
+            return self.execute(context)
         return {"CANCELLED"}
 
     def cancel(self, context: Context) -> None:
         if context.window and context.area:
             context.window.cursor_modal_restore()
             context.area.header_text_set(None)
-
-    def draw(self, context: Context) -> None:
-        layout: Any = self.layout
-        layout.use_property_split = True
-        for name in ("title", "text", "address"):
-            row = layout.row()
-            row.activate_init = name == "title"
-            row.prop(self, name)
 
     def act(self, context: Context) -> None:
         scene, (world, origin, direction) = self.scene(context), standpoint(context)

@@ -22,7 +22,7 @@ class Tour(SubPanel):
         column = layout.column(align=True)
         for world in worlds:
             _draw_stop(column.row(align=True), scene, world, can_move=world != worlds[0])
-        if not all(world.visible_get() for world in worlds):
+        if any(lazy.stops.stop_of(scene, world) and not world.visible_get() for world in worlds):
             column.operator("ldm3d.show_all_stops", icon="HIDE_OFF")
         if here := active_world(context):
             _draw_tools(layout.column(align=True), context, here, len(worlds))
