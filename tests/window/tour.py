@@ -35,7 +35,7 @@ regions, space = {each.type: each for each in area.regions}, area.spaces.active
 """
 PROCEDURAL = """
 cube = bpy.context.view_layer.objects.active; cube.name = 'Crate'
-cube.scale, cube.location, cube.rotation_euler.z = (0.25,) * 3, (-0.7, 3, 0.25), 0.5
+cube.scale, cube.location, cube.rotation_euler.z = (0.25,) * 3, (1.1, 1.5, 0.25), 0.5
 look = bpy.data.materials.new('Bricks'); look.use_nodes = True; cube.data.materials.append(look)
 nodes, join = look.node_tree.nodes, look.node_tree.links.new
 shader, cells, bump = nodes['Principled BSDF'], nodes.new('ShaderNodeTexVoronoi'), nodes.new('ShaderNodeBump')
@@ -127,8 +127,6 @@ def add_props(window, given):
         window.python(arrange)
     click(window, "Scene")
     click(window, "Add Shadow Catcher")
-    window.python("bpy.ops.ldm3d.use_true_colors()")
-    window.screenshot("shadows")
     click(window, "Scene")
 
 
@@ -188,7 +186,7 @@ def brand(window, given):
 
 
 def export(window, given):
-    click_eye(window, NAMES[0])
+    window.python(f"bpy.ops.wm.save_as_mainfile(filepath={str(window.folder / 'tour.blend')!r})")
     click(window, "Export for VR")
     save_in_browser(window, path := window.folder / "tour.glb")
     window.wait(lambda state: path.exists() and not state["tasks"], "the export", 600)
