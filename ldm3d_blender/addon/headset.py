@@ -8,14 +8,17 @@ from ..api import preview, worlds
 from ..api.worlds import rendering
 from ..files import scratch_folder, staged
 from ..files.scratch import lasting_folder
-from ..jobs.protocol import Listening, Notice
+from ..jobs.protocol import Listening, Notice, Progress
 from ..jobs.runner import Steps, Task
+from ..scene.export.report import Difference, Report
 from ..settings import ExportSettings, MachineSettings, MeshSettings, PreviewSettings
 from ..settings.exporting import RenderSettings
 from ..viewer.adb import find_adb
 from . import session
 
 _server: tuple[Task[None], PreviewSettings] | None = None
+# What the check of the latest export found.
+differences: list[Difference] = []
 
 
 def server() -> Task[None] | None:
@@ -33,24 +36,33 @@ def has_adb() -> bool:
     return find_adb() is not None
 
 
-def export(path: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[None]:
-    """Export, report, and show the result on the open page if there is one."""
-    report = yield from worlds.export(path, settings, mesh)
-    yield from _announce(path, path.name, report.lines())
+def export(
+    path: Path,
+    settings: ExportSettings,
+    mesh: MeshSettings,
+    name: str = "",
+    then: Steps[None] | None = None,
+) -> Steps[None]:
+    """Export, run `then`, report, and show the result on the open page if there is one. The check follows."""
 
+    def deliver(report: Report) -> Steps[None]:
+        if then:
+            yield from then
+        differences.clear()
+        yield Notice(f"Exported {name or path.name}. " + "\n".join(report.lines()))
+        if server() and path.suffix.lower() == ".glb" and path != _served_file():
+            with staged(_served_file()) as partial:
+                shutil.copyfile(path, partial)
 
-def _announce(path: Path, name: str, lines: list[str]) -> Steps[None]:
-    yield Notice(f"Exported {name}. " + "\n".join(lines))
-    if server() and path.suffix.lower() == ".glb" and path != _served_file():
-        with staged(_served_file()) as partial:
-            shutil.copyfile(path, partial)
+    if check := (yield from worlds.export(path, settings, mesh, deliver=deliver)).check:
+        differences[:] = check.differences
+        yield Notice("\n".join(check.lines()))
 
 
 def export_web_folder(folder: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[None]:
     with scratch_folder() as scratch:
-        report = yield from worlds.export(scratch / "world.glb", settings, mesh)
-        yield from preview.write_web_folder(scratch / "world.glb", folder)
-        yield from _announce(scratch / "world.glb", folder.name, report.lines())
+        glb = scratch / "world.glb"
+        yield from export(glb, settings, mesh, folder.name, preview.write_web_folder(glb, folder))
     yield Notice(f"Put {folder} on any static host that has HTTPS.")
 
 
@@ -65,8 +77,12 @@ def show(
     machine: MachineSettings, serving: PreviewSettings, settings: ExportSettings, mesh: MeshSettings
 ) -> Steps[None]:
     """Export for the preview, and start its server unless it already runs with these settings."""
+    return export(_served_file(), settings, mesh, then=_serve(machine, serving))
+
+
+def _serve(machine: MachineSettings, serving: PreviewSettings) -> Steps[None]:
     global _server
-    yield from export(_served_file(), settings, mesh)
+    yield Progress("Starting the preview")
     has_adb.cache_clear()
     if running := server():
         if _server == (running, serving):

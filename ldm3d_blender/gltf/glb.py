@@ -1,4 +1,4 @@
-"""Reading a GLB, and the few changes to one that Blender's exporter has no option for."""
+"""Reading and adding to a GLB, and the few changes to one that Blender's exporter has no option for."""
 
 import io
 import json
@@ -8,14 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import PIL.Image
+from numpy.typing import NDArray
 
 from .references import KINDS, references
 
 Json = dict[str, Any]
 
-_REPEAT, _CLAMP, _LINEAR, _TRILINEAR = 10497, 33071, 9729, 9987
-_FLOAT = 5126
+# What a buffer view is for.
+VERTICES, INDICES = 34962, 34963
+COMPONENTS = {5121: "uint8", 5123: "uint16", 5125: "uint32", 5126: "float32"}
+WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 _WEBP = "EXT_texture_webp"
 
 
@@ -66,21 +70,35 @@ class Glb:
         found: list[Json] = self.document.get(kind, [])
         return found
 
-    def named(self, kind: str, name: str) -> list[Json]:
-        return [each for each in self.all(kind) if each.get("name") == name]
+    def named(self, kind: str, start: str) -> list[int]:
+        """Those whose names begin so."""
+        return [index for index, each in enumerate(self.all(kind)) if each.get("name", "").startswith(start)]
 
     def roots(self) -> list[int]:
         return [index for scene in self.all("scenes")[:1] for index in scene.get("nodes", [])]
 
-    def add_view(self, data: bytes) -> int:
-        self.document.setdefault("bufferViews", []).append({"buffer": 0, "byteLength": len(data)})
-        self.views.append(data)
-        return len(self.views) - 1
+    def add(self, kind: str, member: Json) -> int:
+        self.document.setdefault(kind, []).append(member)
+        return len(self.all(kind)) - 1
 
-    def with_views(self, extras: Json) -> Json:
-        """A copy of `extras` in which the bytes under each `bufferView` have become a view of this file."""
-        copy = deepcopy(extras)
-        for holder, key, _ in references("nodes", {"extras": copy}):
+    def add_view(self, data: bytes, target: int | None = None) -> int:
+        self.views.append(data)
+        return self.add("bufferViews", {"buffer": 0} | ({"target": target} if target else {}))
+
+    def add_array(self, values: NDArray[Any], target: int | None = None) -> int:
+        """An accessor of (count, width) values."""
+        accessor: Json = {"bufferView": self.add_view(values.tobytes(), target), "count": len(values)}
+        accessor["componentType"] = next(code for code, name in COMPONENTS.items() if name == values.dtype)
+        accessor["type"] = next(name for name, width in WIDTHS.items() if width == values.shape[1])
+        if values.dtype == np.float32 and values.shape[1] in (1, 3):
+            # Positions and times must state their range.
+            accessor |= {"min": [float(each.min()) for each in values.T]}
+            accessor |= {"max": [float(each.max()) for each in values.T]}
+        return self.add("accessors", accessor)
+
+    def with_views(self, node: Json) -> Json:
+        """A copy of a new node, in whose extras the bytes under each `bufferView` have become a view."""
+        for holder, key, _ in references("nodes", copy := deepcopy(node)):
             holder[key] = self.add_view(holder[key])
         return copy
 
@@ -91,30 +109,17 @@ class Glb:
     def images_of(self, material: Json) -> set[int]:
         return {self.all("textures")[use["index"]]["source"] for use in _texture_uses(material)}
 
-    def wrap_sideways_only(self, material: Json) -> None:
-        sampler = {"magFilter": _LINEAR, "minFilter": _TRILINEAR, "wrapS": _REPEAT, "wrapT": _CLAMP}
-        texture = self.all("textures")[material["pbrMetallicRoughness"]["baseColorTexture"]["index"]]
-        samplers = self.document.setdefault("samplers", [])
-        if sampler not in samplers:
-            samplers.append(sampler)
-        texture["sampler"] = samplers.index(sampler)
-
     def drop_unused_tangents(self) -> None:
         """Blender writes them for every mesh or for none."""
         for primitive in self._all_primitives():
-            if (
-                "material" not in primitive
-                or "normalTexture" not in self.all("materials")[primitive["material"]]
-            ):
+            if "normalTexture" not in self.all("materials")[primitive["material"]]:
                 for attributes in (primitive["attributes"], *primitive.get("targets", [])):
                     attributes.pop("TANGENT", None)
 
     def add_missing_uvs(self) -> None:
         """Zeros, for a textured mesh with no UV map: it shows one texel, as it does in Blender."""
         for primitive in self._all_primitives():
-            uses = (
-                _texture_uses(self.all("materials")[primitive["material"]]) if "material" in primitive else []
-            )
+            uses = _texture_uses(self.all("materials")[primitive["material"]])
             # Blender 5 writes -1.
             for use in (each for each in uses if each.get("texCoord", 0) < 0):
                 del use["texCoord"]
@@ -122,23 +127,7 @@ class Glb:
             count = self.all("accessors")[attributes["POSITION"]]["count"]
             for number in range(1 + max((use.get("texCoord", 0) for use in uses), default=-1)):
                 if f"TEXCOORD_{number}" not in attributes:
-                    attributes[f"TEXCOORD_{number}"] = len(self.all("accessors"))
-                    zeros = {"bufferView": self.add_view(bytes(8 * count)), "count": count}
-                    self.all("accessors").append(zeros | {"componentType": _FLOAT, "type": "VEC2"})
-
-    def drop_idle_weights(self) -> None:
-        """Blender applies modifiers, which removes the shape keys, and still animates them."""
-        for animation in self.all("animations"):
-            animation["channels"] = [
-                each
-                for each in animation["channels"]
-                if each["target"]["path"] != "weights"
-                or any(
-                    "targets" in part for part in self.primitives(self.all("nodes")[each["target"]["node"]])
-                )
-            ]
-        if kept := [each for each in self.document.pop("animations", []) if each["channels"]]:
-            self.document["animations"] = kept
+                    attributes[f"TEXCOORD_{number}"] = self.add_array(np.zeros((count, 2), "f4"), VERTICES)
 
     def convert_webp(self) -> None:
         """To PNG, because Unity's importer has no WebP."""

@@ -7,7 +7,8 @@ from .references import KINDS, references
 
 
 def empty() -> Glb:
-    return Glb({"asset": {"version": "2.0"}, "scene": 0, "scenes": [{"name": "Scene", "nodes": []}]}, [])
+    asset = {"version": "2.0", "generator": "LDM3D for Blender"}
+    return Glb({"asset": asset, "scene": 0, "scenes": [{"name": "Scene", "nodes": []}]}, [])
 
 
 def append(whole: Glb, part: Glb) -> list[int]:
@@ -26,5 +27,4 @@ def append(whole: Glb, part: Glb) -> list[int]:
     for key in ("extensionsUsed", "extensionsRequired"):
         if names := {*whole.document.get(key, []), *part.document.get(key, [])}:
             whole.document[key] = sorted(names)
-    whole.document |= {key: part.document[key] for key in ("asset", "extensions") if key in part.document}
     return [index + offsets["nodes"] for index in part.roots()]

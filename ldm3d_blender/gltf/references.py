@@ -43,7 +43,7 @@ def references(kind: str, value: Any) -> Iterator[Reference]:
 
 def _walk(value: Any, keys: dict[str, str], target: str | None = None) -> Iterator[Reference]:
     for key, member in value.items() if isinstance(value, dict) else enumerate(value):
-        kind = target or ("bufferViews" if key == "bufferView" else keys.get(key))
+        kind = target or ("bufferViews" if key == "bufferView" else keys.get(str(key)))
         if not isinstance(member, dict | list):
             if kind:
                 yield value, key, kind

@@ -22,17 +22,21 @@ def descendants(glb: Glb, roots: Iterable[int]) -> set[int]:
 
 
 def subset(glb: Glb, roots: Iterable[int]) -> Glb:
-    """The nodes `roots` and those under them, with their animations. `glb` is not changed.
+    """The nodes `roots` and those under them. `glb` is not changed."""
+    return only_nodes(glb, descendants(glb, roots))
 
-    A bone elsewhere in the file that moves one of their skins comes too, with its ancestors, as bare
-    transforms. Channels that animate anything but a node (KHR_animation_pointer) are left out.
+
+def only_nodes(glb: Glb, shown: set[int]) -> Glb:
+    """The nodes `shown`, with their animations.
+
+    The bones of their skins and all ancestors come too, as bare transforms. Channels that animate anything
+    but a node (KHR_animation_pointer) are left out.
     """
     nodes = glb.all("nodes")
-    shown = descendants(glb, roots)
     parents = {child: index for index, node in enumerate(nodes) for child in node.get("children", [])}
     skins = [glb.all("skins")[nodes[index]["skin"]] for index in shown if "skin" in nodes[index]]
-    kept = set(shown)
-    for index in (joint for skin in skins for joint in skin["joints"]):
+    kept: set[int] = set()
+    for index in (*shown, *(joint for skin in skins for joint in skin["joints"])):
         while index not in kept:
             kept.add(index)
             index = parents.get(index, index)

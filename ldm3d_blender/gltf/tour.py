@@ -21,7 +21,7 @@ def assemble(stops: list[StopParts], shared: list[Glb], extras: Json) -> Glb:
     for stop in stops:
         roots = [root for part in stop.parts for root in merge.append(glb, part)]
         if len(stops) > 1:
-            about = {"ldm3d_stop": {"id": stop.id, "name": stop.name} | stop.extras}
+            about: Json = {"ldm3d_stop": {"id": stop.id, "name": stop.name} | stop.extras}
             roots = [_add_node(glb, {"name": f"Stop {stop.name}", "children": roots, "extras": about})]
         scene["nodes"] += roots
     scene["nodes"] += [root for part in shared for root in merge.append(glb, part)]

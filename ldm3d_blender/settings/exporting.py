@@ -24,6 +24,9 @@ class ExportSettings(Settings):
         True, "Contact Shadows", "Darken the world around the objects that stand in it, in the export only"
     )
     include_prompt: bool = option(False, "Include Prompt", "Let anyone who has the file read the prompt")
+    check: bool = option(
+        True, "Check Result", "Afterwards, render your objects from the scene and from the file, and compare"
+    )
 
 
 @dataclass(frozen=True)

@@ -25,10 +25,8 @@ def packed(content: bytes) -> bytes:
     glb = Glb.parse(content)
     if set(glb.document.get("extensionsRequired", [])) - {"KHR_materials_unlit"}:
         return content
-    worlds = [
-        each for node in glb.all("nodes") if extra(node, "ldm3d") for each in geometry.surfaces(glb, node)
-    ]
-    indices = {each["indices"] for each in worlds if "indices" in each}
+    worlds = [each for node in glb.all("nodes") if extra(node, "ldm3d") for each in glb.primitives(node)]
+    indices = {each["indices"] for each in worlds if "indices" in each and each.get("mode", 4) == 4}
     floats = {each["attributes"].get(name) for each in worlds for name in ("POSITION", "TEXCOORD_0")}
     for index, accessor in enumerate(glb.all("accessors")):
         number = accessor.get("bufferView")

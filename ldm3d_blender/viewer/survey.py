@@ -89,7 +89,7 @@ def _layers(glb: Glb) -> list[Layer]:
         corners, uv = geometry.textured_triangles(glb, name)
         if not len(corners):
             break
-        image = glb.all("images")[min(glb.images_of(glb.named("materials", name)[0]))]
+        image = glb.all("images")[min(glb.images_of(glb.all("materials")[glb.named("materials", name)[0]]))]
         picture = Image.open(io.BytesIO(glb.views[image["bufferView"]]))
         picture.thumbnail((_PICTURE_WIDTH,) * 2, reducing_gap=1)
         layers.append(

@@ -46,7 +46,8 @@ def _fitted(picture: Image.Image, side: int) -> tuple[int, int]:
 def _shadowed(picture: Image.Image, shadows: Path, reporter: JobReporter) -> Image.Image:
     with np.load(shadows) as saved:
         props = np.split(saved["props"], saved["ends"][:-1])
-        light = light_left(saved["corners"], saved["uv"], _fitted(picture, _SHADOW_SIDE), props, reporter)
+        size = _fitted(picture, _SHADOW_SIDE)
+        light = light_left(saved["corners"], saved["uv"], size, props, reporter, saved["toward"])
     # sRGB is near enough a power law for the product to be taken in it.
     shade = Image.fromarray(quantise(to_srgb(light))).filter(ImageFilter.GaussianBlur(0.7))
     return ImageChops.multiply(picture, shade.resize(picture.size, Image.Resampling.BILINEAR).convert("RGB"))

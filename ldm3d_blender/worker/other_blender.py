@@ -10,15 +10,43 @@ from typing import Any
 
 import PIL
 
+from ..errors import UserError
+from ..files import scratch_folder
 from ..runtime.process import run_logged
+from .reporter import JobReporter
 
 _ORDER = "LDM3D_ORDER"
+_DOING = re.compile(r"^doing (\[.*\])\s*$", re.MULTILINE)
 _PROGRAM = f"""
 import importlib, json, os, sys
 paths, module, function, arguments = json.loads(os.environ["{_ORDER}"])
-sys.path += paths
+sys.path = [paths[0], *sys.path, paths[1]]
 getattr(importlib.import_module("ldm3d_blender." + module), function)(**arguments)
 """
+
+
+def ask(reporter: JobReporter, blender: list[str], function: str, arguments: dict[str, Any]) -> Any:
+    """The result of `function`, which takes and gives JSON; paths go as text. See scene/blender/second.py."""
+
+    def latest(output: str) -> tuple[str, float, float]:
+        doing, done, total = json.loads((_DOING.findall(output) or ['["starting Blender", 0, 0]'])[-1])
+        return doing, done, total
+
+    def watch(output: str) -> None:
+        doing, done, total = latest(output)
+        reporter.progress(doing[0].upper() + doing[1:], done, total)
+
+    with scratch_folder() as folder:
+        (order := folder / "order.json").write_text(json.dumps(arguments, default=str), encoding="ascii")
+        serving = {"function": function, "order": str(order)}
+        output = call(blender, "scene.blender.second.serve", serving, folder / "log.txt", watch)
+        if not (folder / "answer.json").is_file():
+            failure = f"Blender failed while {latest(output)[0]}: {cause_of_failure(output).rstrip('.')}."
+            raise UserError(failure, "Try again without that, or with more memory free.")
+        answer = json.loads((folder / "answer.json").read_bytes())
+    if "refusal" in answer:
+        raise UserError(*answer["refusal"])
+    return answer["result"]
 
 
 def call(

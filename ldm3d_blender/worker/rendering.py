@@ -1,6 +1,5 @@
 """Having another Blender render a GLB, so that the artist's own stays free, and tagging the picture."""
 
-import re
 from pathlib import Path
 
 from PIL import Image
@@ -13,7 +12,7 @@ from . import other_blender
 from .exporting import JPEG_QUALITY
 from .reporter import JobReporter
 
-# Google's tags for a whole sphere, and for the left eye over the right.
+# Google's tags for a whole 2:1 sphere, which each eye is, and for the left eye over the right.
 _XMP = """<x:xmpmeta xmlns:x="adobe:ns:meta/">
 <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
 <rdf:Description rdf:about="" xmlns:GPano="http://ns.google.com/photos/1.0/panorama/"
@@ -33,25 +32,15 @@ def render(
 ) -> None:
     """`blender` is as for `other_blender.call`."""
     with scratch_folder() as scratch:
-        order = {
-            "glbs": _stop_files(glb, settings.stop, scratch),
-            "layout": settings.layout,
-            "width": settings.width,
-        }
-        order["output"] = str(rendered := scratch / "picture.bmp")
-
-        def watch(output: str) -> None:
-            layers = re.findall(r"^layer (\d+) of (\d+)", output, re.MULTILINE)
-            done, total = layers[-1] if layers else (0, 0)
-            reporter.progress("Rendering", int(done), int(total))
-
-        function = "scene.export.photographer.photograph"
-        output = other_blender.call(blender, function, order, scratch / "log.txt", watch)
-        if "finished" not in output.splitlines():
-            cause = other_blender.cause_of_failure(output)
-            raise UserError(f"Blender could not render the picture: {cause}", "Try a smaller Width.")
+        rendered, order = scratch / "picture.bmp", {"layout": settings.layout, "width": settings.width}
+        order |= {"glbs": _stop_files(glb, settings.stop, scratch), "output": rendered}
+        other_blender.ask(reporter, blender, "scene.export.panorama_renderer.render", order)
         with Image.open(rendered) as picture:
-            tags = {"xmp": _XMP.format(*picture.size).encode()} if settings.layout == "stereo" else {}
+            tags = (
+                {"xmp": _XMP.format(picture.width, picture.width // 2).encode()}
+                if settings.layout == "stereo"
+                else {}
+            )
             picture.save(jpeg, "JPEG", quality=JPEG_QUALITY, subsampling=0, **tags)
 
 

@@ -17,6 +17,7 @@ class Deliver(SubPanel):
 
     def draw(self, context: Context) -> None:
         layout: Any = self.layout
+        _draw_differences(layout, context)
         draw_export_settings(layout, context)
         column = layout.column(align=True)
         column.operator("ldm3d.export_web_folder", icon="URL")
@@ -28,6 +29,14 @@ class Deliver(SubPanel):
             column.operator("ldm3d.render_cube_map", icon="CUBE")
             if active_world(context):
                 column.operator("ldm3d.save_hdri", icon="FILE_IMAGE")
+
+
+def _draw_differences(layout: Any, context: Context) -> None:
+    """One for each picture, which identical props share."""
+    for each in {each.picture: each for each in reversed(lazy.headset.differences)}.values():
+        box = layout.box()
+        draw_text(box, f"{each.name} differs in {each.way}. Blender's is on the left.", width_of(context))
+        box.operator("wm.path_open", text="Compare", icon="IMAGE_DATA").filepath = str(each.picture)
 
 
 def _draw_preview(layout: Any, context: Context) -> None:

@@ -51,7 +51,7 @@ def draw_export_settings(layout: Any, context: Context) -> None:
     draw_properties(layout, panel(context).export, "target")
     draw_properties(layout, panel(context).mesh, "mesh")
     column = layout.column(align=True)
-    for name in ("contact_shadows", "include_prompt", "collision", "selected_only"):
+    for name in ("contact_shadows", "include_prompt", "collision", "selected_only", "check"):
         column.prop(panel(context).export, name)
 
 

@@ -71,7 +71,7 @@ def capture(
 
 def _render(shoot: Shoot, settings: CaptureSettings, outputs: list[ResultFolder]) -> Steps[Captured]:
     # Imported here: bpy takes a second to load.
-    from ...scene.export.photographer import blender_command
+    from ...scene.blender import second
 
-    remarks, kept = yield from call(work.capturing.capture, shoot, settings, blender_command(), outputs)
+    remarks, kept = yield from call(work.capturing.capture, shoot, settings, second.command(), outputs)
     return Captured([each.path for each in outputs], remarks, kept)

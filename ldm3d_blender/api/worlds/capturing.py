@@ -49,7 +49,7 @@ def capture(
     kept_ids = {obj.session_uid for obj in kept_objects.with_children(source, names)}
     with scratch_folder() as scratch:
         shoot = Shoot(
-            snapshot.save(scratch),
+            snapshot.save(scratch, source),
             source.name,
             [list(point) for point in points],
             [obj.name for obj in objects],

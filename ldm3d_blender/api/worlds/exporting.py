@@ -1,262 +1,243 @@
-"""The task that exports a scene, in short steps between which the artist works on, or cancels."""
+"""The task that exports a scene, in short steps between which the artist works on, or cancels.
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+Props go as they were when it began, from a snapshot. Each world is read when its turn comes.
+"""
+
+import functools
+import shutil
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...errors import UserError
 from ...files import check_writable, scratch_folder, staged
+from ...files.cache import Cache
+from ...files.scratch import Scratch, lasting_folder
 from ...gltf import geometry, tour
-from ...gltf.glb import Glb
+from ...gltf.glb import Glb, Json
 from ...jobs import work
 from ...jobs.protocol import Progress
 from ...jobs.requests import call
 from ...jobs.runner import ApplyStep, Steps
 from ...panorama.mesh.world_mesh import WorldMesh
-from ...scene.blender.context import metres_per_unit
-from ...scene.export import exporters, pictures, report, writer
-from ...scene.export.contents import Contents, Placed, gather
-from ...scene.export.props import baking, dressing
-from ...scene.export.props.baking import Bake, SceneChanged
-from ...scene.export.proxy import FILL, PANORAMA, Jpegs
-from ...scene.export.report import Report
-from ...scene.tour import extras
+from ...scene.blender import second, snapshot
+from ...scene.export import check, pictures, proxy, usdz, writer
+from ...scene.export.contents import gather
+from ...scene.export.plan import Plan, World, carry_children
+from ...scene.export.props import writing
+from ...scene.export.proxy import FILL, PANORAMA
+from ...scene.export.report import Check, Difference, Report, read_glb
 from ...scene.world import lifecycle
-from ...scene.world.arrival import Destination
+from ...scene.world.arrival import current_scene
 from ...settings import ExportSettings, MeshSettings
 from ...settings.exporting import Picture
 from ...settings.targets import BUDGETS
-from . import export_cache
 from .building import fingerprint, mesh_for
 from .correcting import catch_up
 
-_ATTEMPTS = 5
+if TYPE_CHECKING:
+    from bpy.types import Object
+
+# Room for a tour of twenty 8K stops.
+_CACHE_BYTES = 2**30
+# After this the check begins on no further prop.
+CHECK_SECONDS = 20
 
 
 def export(
-    path: Path, settings: ExportSettings, mesh: MeshSettings | None, stop: str | None = None
+    path: Path,
+    settings: ExportSettings,
+    mesh: MeshSettings | None,
+    stop: str | None = None,
+    deliver: Callable[[Report], Steps[None]] | None = None,
 ) -> Steps[Report]:
-    """Write the current scene as .glb or .usdz, with each unedited world rebuilt for the target.
+    """Write the current scene as .glb or .usdz, with unedited worlds rebuilt for the target, and check it.
 
     The target decides the triangles; `mesh` gives the form and the head travel. With None, the worlds go
-    with the meshes that they have. `stop` names the only stop to write, and "" is the start.
+    with the meshes that they have. `stop` names the only stop to write, and "" is the start. `deliver` runs
+    as soon as the file is written, before the check.
     """
     writer.check_suffix(path)
     check_writable(path)
-    if _is_usd(path):
-        exporters.check_usd()
-        stop = stop or ""
-    export_cache.trim()
+    if is_usd := path.suffix.lower() == ".usdz":
+        usdz.check_usd()
+        stop, settings = stop or "", replace(settings, collision=False)
+    _cache().trim(_CACHE_BYTES)
     # A file that appears while this runs was never agreed to be replaced.
-    destination, overwrite = Destination.here(), path.exists()
-    for _ in range(_ATTEMPTS):
-        with scratch_folder() as scratch:
-            try:
-                attempt = _Export(destination, settings, mesh, stop, scratch)
-                return (yield from attempt.write(path.absolute(), overwrite))
-            except SceneChanged:
-                continue
-    raise UserError("The scene kept changing while it was being exported.", "Export it again.")
+    path, overwrite = path.absolute(), path.exists()
+    with scratch_folder() as scratch:
+        job = _Export(settings, mesh, stop, scratch)
+        glb = yield from job.assemble()
+        nodes, own_copy = writer.finish(glb), scratch / "scene.glb"
+        props = {name: nodes[name] for name in job.played.get("props", ()) if settings.check}
+        if is_usd:
+            job.plan.left_out["as sounds are in a USDZ"] = usdz.sounds_in(glb)
+        if is_usd or props:
+            glb.write(own_copy)
+        if is_usd:
+            yield from _in_blender(usdz.convert, glb=own_copy, usdz=scratch / "scene.usdz")
+        with staged(path, overwrite) as partial:
+            shutil.move(scratch / "scene.usdz", partial) if is_usd else glb.write(partial)
+        report = read_glb(glb, path.stat().st_size, BUDGETS[settings.target])
+        report = replace(report, left_out=job.plan.left_out, notes=tuple(job.plan.notes))
+        if deliver:
+            yield from deliver(report)
+        return replace(report, check=(yield from _check(job.blend, own_copy, props))) if props else report
 
 
-@dataclass(frozen=True)
-class _Props:
-    """The props of one stop, or of all. `casters` has the triangles of each that casts a contact shadow."""
-
-    parts: list[Glb] = field(default_factory=list)
-    triangles: int = 0
-    casters: list[Any] = field(default_factory=list)
+@functools.cache
+def _cache() -> Cache:
+    """The meshes, JPEGs and bakes of this process's earlier exports."""
+    return Cache(lasting_folder("exports"))
 
 
-@dataclass(frozen=True)
-class _World:
-    glb: Glb
-    mesh: WorldMesh | None
-    jpegs: Jpegs
+def _in_blender(function: Callable[..., Any], **arguments: object) -> Steps[Any]:
+    return (yield from call(work.other_blender.ask, second.command(), second.name_of(function), arguments))
+
+
+def _check(blend: Path, glb: Path, props: dict[str, list[int]]) -> Steps[Check]:
+    pictures, found = Scratch("differences"), Check(len(props), 0)
+    try:
+        answer = yield from _in_blender(
+            check.check, blend=blend, glb=glb, props=props, folder=pictures.path, seconds=CHECK_SECONDS
+        )
+        differences = tuple(
+            Difference(**each | {"picture": Path(each["picture"])}) for each in answer["differences"]
+        )
+        found = Check(len(props), answer["checked"], differences)
+    except UserError as error:
+        found = replace(found, failure=f"The file is written, but was not checked. {error.message}")
+    finally:
+        pictures.keep() if found.differences else pictures.delete()
+    return found
 
 
 class _Export:
-    """One attempt. It holds no Blender data: each step looks at the scene afresh."""
+    """It holds no Blender data. `played` is the second Blender's answer."""
 
     def __init__(
         self,
-        asked: Destination,
         settings: ExportSettings,
         mesh: MeshSettings | None,
         alone: str | None,
         scratch: Path,
     ) -> None:
-        self.asked, self.settings, self.mesh, self.alone = asked, settings, mesh, alone
-        self.scratch, self.budget = scratch, BUDGETS[settings.target]
-        self.bakes: dict[tuple[int, ...], Bake | None] = {}
-        self.outline = self._contents().outline()
-
-    def write(self, path: Path, overwrite: bool) -> Steps[Report]:
-        plan = [(stop.id, stop.name, len(stop.worlds)) for stop in self._contents().stops]
-        yield from self._bake_props()
-        shared, stops = (yield from self._props(None)), []
-        worlds: list[_World] = []
-        for index, (stop_id, name, count) in enumerate(plan):
-            props, worlds = (yield from self._props(index)), []
-            for number in range(count):
-                worlds.append((yield from self._world(index, number, [props, shared])))
-            stop = (contents := self._contents()).stops[index]
-            about = extras.of_stop(contents.scene, stop.collection, stop.worlds[0].world) if count else {}
-            stops.append(tour.StopParts(stop_id, name, [each.glb for each in worlds] + props.parts, about))
-        contents = yield from self._next("Writing the file")
-        with staged(path, overwrite) as partial:
-            if _is_usd(path):
-                written = self._write_usdz(contents, worlds, partial)
-            else:
-                glb = tour.assemble(stops, shared.parts, extras.of_tour(contents.scene))
-                if not self.settings.include_prompt:
-                    writer.hide_prompts(glb)
-                glb.write(partial)
-                written = report.read_glb(glb, partial.stat().st_size, self.budget)
-        return replace(
-            written, left_out=contents.left_out, notes=tuple(writer.notes(contents, self.settings))
+        self.settings, self.mesh, self.scratch, self.budget = (
+            settings,
+            mesh,
+            scratch,
+            BUDGETS[settings.target],
         )
+        carry_children(scene := current_scene())
+        self.plan, self.played = Plan(gather(scene, settings, alone), settings), Json()
+        if self.plan.needs_snapshot:
+            self.blend = snapshot.save(scratch, scene, range(scene.frame_start, scene.frame_end + 1))
 
-    def _contents(self) -> Contents:
-        if (scene := self.asked.find()) is None:
-            raise UserError(f"The scene {self.asked.name} was removed meanwhile.", "Export another.")
-        return gather(scene, self.settings, self.alone)
-
-    def _next(self, stage: str, done: int = 0, total: int = 0) -> Steps[Contents]:
-        """Let Blender draw, and the artist cancel; then look at the scene again."""
-        yield Progress(stage, done, total)
+    def assemble(self) -> Steps[Glb]:
+        groups, stops = self.plan.groups, []
+        if any(group.played for group in groups):
+            markers = [each.key for group in groups for each in (*group.worlds, *group.markers)]
+            order = {
+                "groups": [group.played for group in groups],
+                "markers": markers,
+                "target": self.settings.target,
+            }
+            self.played = yield from _in_blender(
+                writing.write, blend=self.blend, cache=_cache().folder, **order
+            )
+            self.plan.notes += self.played["notes"]
+            for reason, names in self.played["left_out"].items():
+                self.plan.left_out[reason] += names
+        shared, shared_casters = self._props(0)
+        for number, group in list(enumerate(groups))[1:]:
+            (props, casters), worlds = self._props(number), []
+            others = sum(
+                geometry.triangle_count(glb, each) for glb in props + shared for each in glb.all("nodes")
+            )
+            share = writer.world_triangles(self.settings, others, len(group.worlds) or 1)
+            for planned in group.worlds:
+                worlds.append((yield from self._world(planned, number - 1, share, casters + shared_casters)))
+            for look in (look for glb in worlds for look in glb.all("materials") if len(groups) > 2):
+                look["name"] += f" {group.name}"
+            stops.append(tour.StopParts(group.id, group.name, worlds + props, group.extras))
+        yield Progress("Writing the file")
         yield ApplyStep()
-        if (contents := self._contents()).outline() != self.outline:
-            raise SceneChanged
-        return contents
+        return tour.assemble(stops, shared, self.plan.extras)
 
-    def _at_stop(self, stage: str, stop: int) -> Steps[Contents]:
-        return self._next(stage, stop, len(self.outline) if len(self.outline) > 1 else 0)
+    def _props(self, group: int) -> tuple[list[Glb], list[Any]]:
+        """With the markers; and the triangles of each that casts a contact shadow."""
+        parts = [writer.markers_glb(self.plan.groups[group].markers, self.played, self.plan.unit)]
+        if not self.plan.groups[group].played:
+            return parts, []
+        with np.load(self.scratch / f"{group}.npz") as saved:
+            casters = np.split(saved["props"], np.cumsum(saved["sizes"], dtype=int))[:-1]
+        return [Glb.read(self.scratch / f"{group}.glb"), *parts], casters * self.settings.contact_shadows
 
-    def _bake_props(self) -> Steps[None]:
-        keys = _to_bake(self._contents())
-        for number, (key, uid) in enumerate(keys.items()):
-            self.bakes[key] = yield from self._bake(uid, number, len(keys))
+    def _next(self, stage: str, planned: World, stop: int) -> Steps["Object"]:
+        """Let Blender draw, and the artist cancel; then find the world again."""
+        stops = len(self.plan.groups) - 1
+        yield Progress(stage, stop, stops if stops > 1 else 0)
+        yield ApplyStep()
+        return planned.find()
 
-    def _bake(self, uid: int, number: int, count: int) -> Steps[Bake | None]:
-        contents = yield from self._next("Baking materials", number, count)
-        with dressing.working_in(contents.scene):
-            kept = self._place_for_bake(uid)
-            if kept and kept.exists():
-                earlier = Bake.load(kept)
-                if export_cache.are_kept(path for path, _ in earlier.pictures.values()):
-                    return earlier
-            if not (bake := baking.unwrap(baking.find(uid), self.budget.baked_side)):
-                return None
-        for channel in bake.channels:
-            contents = yield from self._next("Baking materials", number, count)
-            with dressing.working_in(contents.scene):
-                # Or pictures of an edited material would be kept under the name of the old one.
-                if kept and self._place_for_bake(uid) != kept:
-                    kept = None
-                stem = kept.with_suffix("") if kept else self.scratch / f"baked {number}"
-                baking.bake_channel(baking.find(uid), bake, channel, stem.with_name(f"{stem.name} {channel}"))
-        if kept:
-            with staged(kept) as partial:
-                bake.save(partial)
-        return bake
-
-    def _place_for_bake(self, uid: int) -> Path | None:
-        sources = baking.sources(baking.find(uid))
-        return export_cache.place_for(".npz", sources, self.budget.baked_side) if sources else None
-
-    def _props(self, stop: int | None) -> Steps[_Props]:
-        if not self._contents().props_at(stop):
-            return _Props()
-        contents = yield from self._at_stop("Exporting objects", stop or 0)
-        if not _to_bake(contents).keys() <= self.bakes.keys() or not (props := contents.props_at(stop)):
-            raise SceneChanged
-        glb = writer.props_glb(contents, props, self.bakes)
-        shadowless = {obj.name for obj in (*props, *dressing.members(props)) if not obj.visible_shadow}
-        solids = geometry.standing_solids(glb) if self.settings.contact_shadows else ()
-        triangles = sum(geometry.triangle_count(glb, node) for node in glb.all("nodes"))
-        return _Props([glb], triangles, [corners for name, corners in solids if name not in shadowless])
-
-    def _world(self, stop: int, number: int, props: list[_Props]) -> Steps[_World]:
-        mesh, travel = yield from self._mesh(stop, number, sum(each.triangles for each in props))
-        contents = yield from self._at_stop("Exporting the world", stop)
-        if writer.goes_as_it_is(contents.stops[stop].worlds[number].world):
-            mesh = None
-        glb = writer.world_glb(contents, contents.stops[stop].worlds[number], mesh, travel, self.settings)
-        contents = yield from self._at_stop("Encoding the panorama", stop)
-        casters = [corners for each in props for corners in each.casters]
-        wanted = dict(self._pictures(contents.stops[stop].worlds[number], mesh, glb, casters))
-        if lacking := [picture for picture in wanted.values() if not picture.target.exists()]:
+    def _world(self, planned: World, stop: int, triangles: int, casters: list[Any]) -> Steps[Glb]:
+        mesh, travel = yield from self._mesh(planned, stop, triangles)
+        world = yield from self._next("Exporting the world", planned, stop)
+        mesh = None if mesh and writer.goes_as_it_is(world) else mesh
+        glb = writer.world_glb(world, planned, mesh, travel, self.played, self.settings)
+        tour.scale(glb, self.plan.unit)
+        world = yield from self._next("Encoding the panorama", planned, stop)
+        self.plan.notes += writer.notes_on(world, planned)
+        color = pictures.color(world)
+        sides = self.budget.texture_side, pictures.fill_side(color, self.budget)
+        sources = color, pictures.fill(world, mesh)
+        light = {"toward": writer.main_light(world, planned.frame)} if casters else {}
+        jpegs, lacking, adjusted = {}, [], []
+        for role, data, side, adjuster in zip(
+            (PANORAMA, FILL), sources, sides, planned.adjusters, strict=True
+        ):
+            if data is not None:
+                arrays: dict[str, Any] = _shadow_arrays(glb, role, casters) | light if casters else {}
+                jpegs[role] = _cache().place_for(
+                    ".jpg", data, side, adjuster, *map(np.ndarray.tobytes, arrays.values())
+                )
+                if not jpegs[role].exists():
+                    (source := self.scratch / f"{role} source").write_bytes(data)
+                    np.savez(shadows := self.scratch / f"{role}.npz", **arrays)
+                    lacking.append(Picture(source, side, shadows if arrays else None, jpegs[role]))
+                    adjusted += [(source, adjuster[0], side)] if adjuster else []
+        if adjusted:
+            yield from _in_blender(pictures.adjust, blend=self.blend, pictures=adjusted)
+        if lacking:
             yield from call(work.exporting.encode_pictures, lacking)
-        jpegs = {role: picture.target for role, picture in wanted.items()}
-        writer.put_pictures(glb, jpegs)
-        return _World(glb, mesh, jpegs)
+        proxy.put_pictures(glb, jpegs)
+        return glb
 
-    def _mesh(self, stop: int, number: int, others: int) -> Steps[tuple[WorldMesh | None, float]]:
+    def _mesh(self, planned: World, stop: int, triangles: int) -> Steps[tuple[WorldMesh | None, float]]:
         """The rebuilt mesh, or None for the world's own, and the head travel that it is for."""
-        contents = yield from self._at_stop("Preparing the world", stop)
+        world = yield from self._next("Preparing the world", planned, stop)
         # A mesh that is rebuilt gets the corrections anyway.
-        world = contents.stops[stop].worlds[number].world
         if not self.mesh or writer.goes_as_it_is(world):
             yield from catch_up(world)
         while True:
-            contents = yield from self._at_stop("Preparing the world", stop)
-            worlds = contents.stops[stop].worlds
-            placed, unit = worlds[number], metres_per_unit(contents.scene)
-            share = writer.world_triangles(self.settings, others, len(worlds))
-            if not (wanted := self.mesh and writer.mesh_settings_for(placed, share, self.mesh, unit)):
-                return None, lifecycle.mesh_settings(placed.world).head_travel
-            path = export_cache.place_for(".npz", fingerprint(placed.world), wanted)
+            world = yield from self._next("Preparing the world", planned, stop)
+            if not (
+                wanted := self.mesh and writer.mesh_settings_for(world, planned.frame, triangles, self.mesh)
+            ):
+                return None, lifecycle.mesh_settings(world).head_travel
+            path = _cache().place_for(".npz", fingerprint(world), wanted)
             if path.exists():
                 return WorldMesh.load(path), wanted.head_travel
             # The artist may change the world while this is built, so it is looked at again.
-            built = yield from mesh_for(placed.world, wanted)
+            built = yield from mesh_for(world, wanted)
             with staged(path) as partial:
                 built.save(partial)
 
-    def _pictures(
-        self, placed: Placed, mesh: WorldMesh | None, glb: Glb, casters: list[Any]
-    ) -> Iterator[tuple[str, Picture]]:
-        color = pictures.color(placed.world, self.budget.texture_side)
-        sides = {PANORAMA: self.budget.texture_side, FILL: pictures.fill_side(color, self.budget)}
-        sources = {PANORAMA: color, FILL: pictures.fill(placed.world, mesh, sides[FILL])}
-        for role, data in sources.items():
-            if data is None:
-                continue
-            arrays = _shadow_arrays(glb, role, casters)
-            target = export_cache.place_for(
-                ".jpg", data, sides[role], *map(np.ndarray.tobytes, arrays.values())
-            )
-            source, shadows = self.scratch / f"{role} source", self.scratch / f"{role}.npz"
-            if not target.exists():
-                source.write_bytes(data)
-                np.savez(shadows, **arrays)
-            yield role, Picture(source, sides[role], shadows if arrays else None, target)
-
-    def _write_usdz(self, contents: Contents, worlds: list[_World], path: Path) -> Report:
-        # The importer that counts what was written needs a lower-case suffix.
-        exported, made = path.with_name("world.usdz"), [(each.mesh, each.jpegs) for each in worlds]
-        writer.write_usdz(contents, made, self.bakes, self.settings, exported)
-        written = report.read_usdz(exported, self.budget, {each.jpegs[PANORAMA].name for each in worlds})
-        exported.replace(path)
-        return written
-
-
-def _is_usd(path: Path) -> bool:
-    return path.suffix.lower() == ".usdz"
-
-
-def _to_bake(contents: Contents) -> dict[tuple[int, ...], int]:
-    """The session id of an object for each bake."""
-    return {baking.key_of(obj): obj.session_uid for obj in dressing.to_bake(contents.all_props())}
-
 
 def _shadow_arrays(world: Glb, role: str, casters: list[Any]) -> dict[str, Any]:
-    if not casters:
-        return {}
     corners, uv = geometry.textured_triangles(world, role)
     ends = np.cumsum([len(each) for each in casters])
     return {"corners": corners, "uv": uv, "props": np.concatenate(casters), "ends": ends}

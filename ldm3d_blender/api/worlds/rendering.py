@@ -1,5 +1,6 @@
 """The task that makes a stereo 360 picture or a cube map of what an export shows."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ...errors import UserError
@@ -7,7 +8,7 @@ from ...files import check_writable, scratch_folder, staged
 from ...jobs import work
 from ...jobs.requests import call
 from ...jobs.runner import Steps
-from ...scene.export.photographer import blender_command
+from ...scene.blender import second
 from ...settings import ExportSettings, MeshSettings
 from ...settings.exporting import RenderSettings
 from .exporting import export
@@ -30,7 +31,7 @@ def render(
     with scratch_folder() as scratch:
         if glb is None:
             glb = scratch / "scene.glb"
-            remarks = (yield from export(glb, exporting, mesh, settings.stop)).remarks()
+            remarks = (yield from export(glb, replace(exporting, check=False), mesh, settings.stop)).remarks()
         with staged(path.absolute(), overwrite) as partial:
-            yield from call(work.rendering.render, glb, settings, blender_command(), partial)
+            yield from call(work.rendering.render, glb, settings, second.command(), partial)
     return remarks

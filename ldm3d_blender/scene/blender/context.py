@@ -8,7 +8,6 @@ import bpy
 from bpy.types import ID, Object, Scene, SpaceView3D, ViewLayer, Window
 
 SURFACES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
-_POSE = ("location", "rotation_euler", "rotation_quaternion", "scale")
 _SCRATCH_KINDS = (
     "objects",
     "meshes",
@@ -109,51 +108,6 @@ def _set_mode(scene: Scene, mode: Any) -> None:
 
 
 @contextmanager
-def selecting(objects: list[Object]) -> Iterator[None]:
-    """Select exactly `objects` in the context's view layer, even those that are locked against it."""
-    layer: Any = bpy.context.view_layer
-    before, locked = list(layer.objects.selected), [obj for obj in objects if obj.hide_select]
-
-    def switch(old: list[Object], new: list[Object], lock: bool) -> None:
-        for obj in old:
-            obj.select_set(False)
-        for obj in locked:
-            obj.hide_select = lock
-        layer.update()
-        for obj in new:
-            obj.select_set(True)
-
-    switch(before, objects, lock=False)
-    try:
-        yield
-    finally:
-        switch(objects, before, lock=True)
-
-
-@contextmanager
-def same_frame(scene: Scene) -> Iterator[None]:
-    """The glTF exporter plays through the animation, which loses the frame, and a pose not yet keyed."""
-    frame, poses = scene.frame_current, _poses(scene)
-    try:
-        yield
-    finally:
-        if scene.frame_current != frame:
-            scene.frame_set(frame)
-        view_layer(scene).update()
-        for owner, name, value in poses:
-            if getattr(owner, name) != value:
-                setattr(owner, name, value)
-
-
-def _poses(scene: Any) -> list[tuple[Any, str, Any]]:
-    animated = [obj for obj in scene.objects if obj.animation_data]
-    bones = [bone for obj in scene.objects if obj.pose for bone in obj.pose.bones]
-    keys = [keys for obj in scene.objects if (keys := getattr(obj.data, "shape_keys", None))]
-    poses = [(each, name, getattr(each, name).copy()) for each in (*animated, *bones) for name in _POSE]
-    return poses + [(block, "value", block.value) for each in keys for block in each.key_blocks]
-
-
-@contextmanager
 def scratch_data() -> Iterator[None]:
     """Remove whatever is added to the file inside the block."""
     before = _data()
@@ -165,15 +119,6 @@ def scratch_data() -> Iterator[None]:
 
 def _data() -> set[ID]:
     return {each for kind in _SCRATCH_KINDS for each in getattr(bpy.data, kind)}
-
-
-@contextmanager
-def scratch_scene() -> Iterator[Scene]:
-    """An empty scene for operators to work in; it goes afterwards, with everything made meanwhile."""
-    with scratch_data():
-        scene = bpy.data.scenes.new("LDM3D Scratch")
-        with showing(scene):
-            yield scene
 
 
 def remove_if_unused(data: ID | None) -> None:

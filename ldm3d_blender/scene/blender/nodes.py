@@ -20,7 +20,8 @@ def tree_of(owner: Material | World) -> Any:
 
 def cycles_output(material: Any) -> Any:
     """The Material Output that Cycles uses, or None."""
-    return material.node_tree.get_output_node("CYCLES") if material and material.node_tree else None
+    has_nodes = material and material.node_tree and (bpy.app.version >= (5, 0) or material.use_nodes)
+    return material.node_tree.get_output_node("CYCLES") if has_nodes else None
 
 
 class Graph:
@@ -34,11 +35,19 @@ class Graph:
         for name, value in properties.items():
             setattr(node, name, value)
         for key, value in (inputs or {}).items():
-            if isinstance(value, bpy.types.NodeSocket):
-                self.tree.links.new(value, node.inputs[key])
-            else:
-                node.inputs[key].default_value = value
+            self.feed(node.inputs[key], value)
         return node
+
+    def feed(self, socket: Any, value: Any) -> None:
+        if isinstance(value, bpy.types.NodeSocket):
+            self.tree.links.new(value, socket)
+        else:
+            self.unlink(socket)
+            socket.default_value = value
+
+    def unlink(self, socket: Any) -> None:
+        for link in socket.links:
+            self.tree.links.remove(link)
 
     def math(self, operation: str, *inputs: Any, **properties: Any) -> Any:
         node = self.add("ShaderNodeMath", dict(enumerate(inputs)), operation=operation, **properties)
@@ -71,6 +80,12 @@ class Graph:
             node.location = (-column * _COLUMN, -placed.count(column) * _ROW)
             node.select = False
             placed.append(column)
+
+
+def source_of(socket: Any) -> Any:
+    """The output that feeds the input `socket`, through any reroutes, or None."""
+    source = next((link.from_socket for link in socket.links if not link.is_muted), None)
+    return source_of(source.node.inputs[0]) if source and source.node.type == "REROUTE" else source
 
 
 def upstream(socket: Any) -> Iterator[Any]:

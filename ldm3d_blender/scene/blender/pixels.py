@@ -56,6 +56,18 @@ def path_of(image: Image) -> Path:
     return Path(bpy.path.abspath(image.filepath_raw, library=image.library))
 
 
+def is_missing(image: Any) -> bool:
+    """Whether its file, or that of any of its UDIM tiles, is."""
+    if image.source == "GENERATED" or image.packed_files:
+        return False
+    names = [
+        (str(tile.number), f"u{(tile.number - 1) % 10 + 1}_v{(tile.number - 991) // 10}")
+        for tile in image.tiles
+    ]
+    paths = [str(path_of(image)).replace("<UDIM>", udim).replace("<UVTILE>", tile) for udim, tile in names]
+    return not all(Path(each).is_file() for each in paths)
+
+
 def open_picture(data: bytes) -> PIL.Image.Image:
     with warnings.catch_warnings():
         # A 16K panorama is past the size at which Pillow starts to warn.

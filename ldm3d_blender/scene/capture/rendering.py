@@ -51,9 +51,7 @@ def run_pass(
     wanted = CaptureSettings(**settings)
     try:
         _say("Opening the scene")
-        open_file(Path(blend))
-        if is_snapshot:
-            snapshot.restore_paint(Path(blend).parent)
+        (snapshot.reopen if is_snapshot else open_file)(Path(blend))
         scene, layer = _activate(scene_name, layer_name)
         left_out = kept_objects.with_children(scene, kept)
         kept_objects.leave_out(left_out)

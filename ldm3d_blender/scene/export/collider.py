@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import bpy
 import numpy as np
-from bpy.types import Mesh
 from mathutils import Vector
 from mathutils.bvhtree import BVHTree
+from numpy.typing import NDArray
 
 from ...panorama.sphere import direction
 
@@ -16,8 +15,8 @@ TRIANGLES = 2 * _COLUMNS * _RINGS
 SUFFIX = "_collider-colonly"
 
 
-def build(name: str, surface: BVHTree, eye: Vector) -> Mesh:
-    """Inward faces. Where the artist has cut the surface away, so is the collider."""
+def build(surface: BVHTree, eye: Vector) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Points, and inward triangles. Where the artist has cut the surface away, so is the collider."""
     # Rings crowd toward the horizon, where a step in angle is a long way across the floor.
     steps = np.linspace(-1, 1, _RINGS + 2)[1:-1]
     latitudes = np.sign(steps) * np.abs(steps) ** 1.5 * np.pi / 2
@@ -26,9 +25,7 @@ def build(name: str, surface: BVHTree, eye: Vector) -> Mesh:
     rays = [*direction(longitudes, latitudes[:, None]).reshape(-1, 3), (1e-4, 2e-4, -1), (1e-4, 2e-4, 1)]
     hits: list[Any] = [surface.ray_cast(eye, Vector(ray))[0] for ray in rays]
     faces = [face for face in _faces() if all(hits[corner] is not None for corner in face)]
-    mesh = bpy.data.meshes.new(name)
-    mesh.from_pydata([eye if hit is None else hit for hit in hits], [], faces, shade_flat=False)
-    return mesh
+    return np.array([eye if hit is None else hit for hit in hits]), np.array(faces)
 
 
 def _faces() -> list[tuple[int, ...]]:
@@ -37,8 +34,6 @@ def _faces() -> list[tuple[int, ...]]:
     for left in range(_COLUMNS):
         right = (left + 1) % _COLUMNS
         faces += [(nadir, right, left), (nadir + 1, top + left, top + right)]
-        faces += [
-            (low + left, low + right, low + _COLUMNS + right, low + _COLUMNS + left)
-            for low in range(0, top, _COLUMNS)
-        ]
+        for low, high in ((ring, ring + _COLUMNS) for ring in range(0, top, _COLUMNS)):
+            faces += [(low + left, low + right, high + right), (low + left, high + right, high + left)]
     return faces

@@ -14,7 +14,7 @@ from ...errors import UserError
 from ...panorama.library import slug
 from ...settings import ExportSettings
 from ..blender import hiding
-from ..blender.context import SURFACES, view_layer
+from ..blender.context import view_layer
 from ..guides.objects import is_guide
 from ..tour import links, sounds, stops
 from ..world import naming
@@ -22,16 +22,19 @@ from ..world.state import is_world
 
 # Nobody expects these in the file, so they are named in the report but not counted.
 NEVER_EXPORTED = "as cameras, lamps, shadow catchers and holdouts always are"
-_HIDDEN, _NO_RENDER = "as hidden", "as disabled for renders (the camera icon in the Outliner)"
-FRAMES = ("EMPTY", "ARMATURE")
+HIDDEN, _NO_RENDER = "as hidden", "as disabled for renders (the camera icon in the Outliner)"
+FOREIGN, FOG = "as a kind of object that glTF cannot hold", "as fog, which glTF cannot hold"
+# These show only in what they deform.
+_DEFORMERS = ("ARMATURE", "LATTICE")
 
 
 @dataclass(frozen=True)
 class Placed:
-    """A world; `instance` is its matrix in the scene if a collection instance shows it."""
+    """A world, at `matrix` in the scene. `owner` is the collection instance that shows it, or else itself."""
 
     world: Object
-    instance: Matrix | None = None
+    owner: Object
+    matrix: Matrix
 
 
 @dataclass
@@ -52,22 +55,11 @@ class Contents:
     shared: list[Object] = field(default_factory=list)
     left_out: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
-    def props_at(self, stop: int | None) -> list[Object]:
-        """None stands for what is shown at every stop."""
-        return self.shared if stop is None else self.stops[stop].props
-
-    def all_props(self) -> list[Object]:
-        return [*self.shared, *(obj for stop in self.stops for obj in stop.props)]
-
     def id_of(self, collection: Collection | None) -> str | None:
         return next((stop.id for stop in self.stops if collection and stop.collection == collection), None)
 
-    def outline(self) -> list[object]:
-        """Plain data that changes when stops or worlds come or go."""
-        return [(stop.id, [each.world.session_uid for each in stop.worlds]) for stop in self.stops]
-
     def leave_out(self, obj: Object, reason: str) -> None:
-        shows = obj.type not in (*FRAMES, "LATTICE") or obj.instance_collection or links.is_link(obj)
+        shows = obj.type not in ("EMPTY", *_DEFORMERS) or obj.instance_collection or links.is_link(obj)
         if shows and not is_guide(obj) and obj.name not in self.left_out[reason]:
             self.left_out[reason].append(obj.name)
 
@@ -82,7 +74,9 @@ def gather(scene: Scene, settings: ExportSettings, alone: str | None = None) -> 
     homes: dict[Object, list[Collection | None]] = {}
     reasons: dict[Object, str] = {}
     for obj, stop, hidden in _walk(layer.layer_collection):
-        if reason := _own_reason(obj) or hidden or _layer_reason(obj, scene, settings):
+        if obj.type in _DEFORMERS:
+            continue
+        if reason := _lasting_reason(obj) or hidden or _layer_reason(obj, scene, settings):
             reasons[obj] = reason
         else:
             homes.setdefault(obj, []).append(stop)
@@ -101,10 +95,14 @@ def gather(scene: Scene, settings: ExportSettings, alone: str | None = None) -> 
         contents.shared = []
     _drop_dead_links(contents)
     first = contents.stops[0]
-    if not (first.worlds or any(obj.type in SURFACES or obj.instance_collection for obj in first.props)):
+    if not (first.worlds or any(is_drawn(obj) for obj in first.props)):
         remedy = "Select the objects to export." if settings.selected_only else "Add or unhide a world."
         raise UserError("There is nothing to export.", remedy)
     return contents
+
+
+def is_drawn(obj: Object) -> bool:
+    return obj.type not in ("EMPTY", "SPEAKER") or obj.instance_collection is not None
 
 
 def public_name(world: Object, settings: ExportSettings) -> str:
@@ -120,8 +118,8 @@ def instanced(obj: Object, frame: Matrix | None = None) -> Iterator[tuple[Object
     frame = (obj.matrix_world if frame is None else frame) @ offset
     shown = set(_shown_members(collection))
     for member in collection.all_objects:
-        matrix, reason = frame @ member.matrix_world, _own_reason(member)
-        reason = reason or (None if member in shown else _HIDDEN)
+        matrix, reason = frame @ member.matrix_world, _lasting_reason(member)
+        reason = reason or (None if member in shown else HIDDEN)
         yield member, matrix, reason
         for inner, place, own in instanced(member, matrix):
             yield inner, place, reason or own
@@ -143,25 +141,32 @@ def _walk(
     for child in layer.children:
         is_stop = stops.STOP in child.collection
         is_hidden = child.collection.hide_viewport or (child.hide_viewport and not is_stop)
-        why = _HIDDEN if is_hidden else _NO_RENDER if hiding.is_render_disabled(child.collection) else None
+        why = HIDDEN if is_hidden else _NO_RENDER if hiding.is_render_disabled(child.collection) else None
         yield from _walk(child, child.collection if is_stop else stop, reason or why)
 
 
-def _own_reason(obj: Object) -> str | None:
+def reason_to_leave_out(obj: Object) -> str | None:
+    """At this frame."""
     if obj.type in ("CAMERA", "LIGHT", "LIGHT_PROBE") or obj.is_shadow_catcher or obj.is_holdout:
         return NEVER_EXPORTED
     if obj.hide_viewport:
-        return _HIDDEN
+        return HIDDEN
     if hiding.is_render_disabled(obj):
         return _NO_RENDER
     if obj.type == "SPEAKER":
         return (fault := sounds.fault(obj)) and f"as {fault}"
-    return None if obj.type in (*SURFACES, *FRAMES) else "as a kind of object that glTF cannot hold"
+    return None if obj.visible_camera or is_world(obj) else "as the camera cannot see it (Ray Visibility)"
+
+
+def _lasting_reason(obj: Object) -> str | None:
+    """Whether an animated prop is ever shown is found by playing the scene."""
+    reason, may_appear = reason_to_leave_out(obj), obj.animation_data and is_drawn(obj) and not is_world(obj)
+    return None if may_appear and reason in (HIDDEN, _NO_RENDER) else reason
 
 
 def _layer_reason(obj: Object, scene: Scene, settings: ExportSettings) -> str | None:
     if obj.hide_get(view_layer=view_layer(scene)):
-        return _HIDDEN
+        return HIDDEN
     is_unselected = settings.selected_only and not obj.select_get(view_layer=view_layer(scene))
     return "as not selected" if is_unselected else None
 
@@ -180,7 +185,7 @@ def _sort_into_stops(
         for stop in at:
             stop.worlds += shown[obj]
         # A loose prop belongs to the world that it is parented to, or that it instances.
-        owner = next((each for each in (obj, *ancestors(obj)) if len(loose[each]) == 1), None)
+        owner = next((each for each in (obj, *_ancestors(obj)) if len(loose[each]) == 1), None)
         at = at or (loose[owner] if owner else [])
         for props in () if is_world(obj) else [stop.props for stop in at] or [contents.shared]:
             props.append(obj)
@@ -198,19 +203,19 @@ def _sort_into_stops(
             contents.stops.remove(stop)
 
 
-def ancestors(obj: Object) -> Iterator[Object]:
+def _ancestors(obj: Object) -> Iterator[Object]:
     if obj.parent:
         yield obj.parent
-        yield from ancestors(obj.parent)
+        yield from _ancestors(obj.parent)
 
 
 def _worlds_of(contents: Contents, obj: Object) -> list[Placed]:
-    found = [Placed(obj)] if is_world(obj) else []
+    found = [Placed(obj, obj, obj.matrix_world.copy())] if is_world(obj) else []
     for member, matrix, reason in instanced(obj):
         if reason or links.is_link(member):
             contents.leave_out(member, reason or "as a link inside a collection instance")
         elif is_world(member):
-            found.append(Placed(member, matrix))
+            found.append(Placed(member, obj, matrix))
     return found
 
 

@@ -1,32 +1,66 @@
-"""One bake with Cycles, in a scratch scene."""
+"""Baking with Cycles. This runs in a second Blender, whose data it may alter."""
 
 from typing import Any
 
 import bpy
-from bpy.types import Image
+import numpy as np
 
-from ...errors import UserError
+from ...imaging.arrays import Floats
+from ..blender import pixels
 
 
-def bake_into(scene: Any, obj: Any, target: Image, kind: Any, samples: int, margin: int) -> None:
-    """Bake the scratch `obj` on its active UV map. Its materials are scratch copies, as each gets a node."""
-    mesh = obj.data
-    for material in mesh.materials:
-        nodes = material.node_tree.nodes
+def new_scene() -> Any:
+    """An empty one, which is shown."""
+    window: Any = bpy.data.window_managers[0].windows[0]
+    frame, window.scene = window.scene.frame_current, bpy.data.scenes.new("LDM3D")
+    window.scene.frame_current, window.scene.render.engine = frame, "CYCLES"
+    window.scene.cycles.use_denoising = False
+    return window.scene
+
+
+def select_only(obj: Any) -> None:
+    """As the only object in the scene that is shown."""
+    scene: Any = bpy.context.scene
+    for other in list(scene.collection.objects):
+        scene.collection.objects.unlink(other)
+    scene.collection.objects.link(obj)
+    obj.select_set(True)
+    scene.view_layers[0].objects.active = obj
+
+
+def bake(obj: Any, target: Any, kind: Any = "EMIT", samples: int = 1, margin: int = 0) -> None:
+    """Into the image `target`, on the active UV map. Each material gets a node."""
+    for nodes in (material.node_tree.nodes for material in obj.data.materials):
         for node in nodes:
             node.select = False
         nodes.active = nodes.new("ShaderNodeTexImage")
         nodes.active.image, nodes.active.select = target, True
-    scene.collection.objects.link(obj)
-    obj.select_set(True)
-    scene.view_layers[0].objects.active = obj
-    try:
-        scene.render.engine = "CYCLES"
-        scene.cycles.samples, scene.cycles.use_denoising = samples, False
-        bpy.ops.object.bake(type=kind, margin=margin, margin_type="EXTEND", use_clear=False)
-    except (RuntimeError, TypeError) as error:
-        names = ", ".join(material.name.rpartition(".")[0] or material.name for material in mesh.materials)
-        raise UserError(
-            f"The material {names} could not be baked: {str(error).strip()}",
-            "Enable the Cycles add-on, or use plain image textures.",
-        ) from error
+    select_only(obj)
+    scene: Any = bpy.context.scene
+    scene.cycles.samples = samples
+    bpy.ops.object.bake(type=kind, margin=margin, margin_type="EXTEND", use_clear=False)
+
+
+def bake_values(
+    obj: Any, size: tuple[int, int], kind: str = "EMIT", samples: int = 1, margin: int = 0
+) -> Floats:
+    """Linear (height, width, 4), with no alpha where nothing was baked."""
+    image: Any = bpy.data.images.new("LDM3D Baked", *size, alpha=True, float_buffer=True, is_data=True)
+    image.generated_color = (0, 0, 0, 0)
+    bake(obj, image, kind, samples, margin)
+    values = pixels.raw(image)
+    bpy.data.images.remove(image)
+    return values
+
+
+def canvas(materials: list[Any]) -> Any:
+    """An object with a square for each material, side by side in its UV map."""
+    mesh: Any = bpy.data.meshes.new("LDM3D Canvas")
+    square, count = np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)]), len(materials)
+    points = np.vstack([square + np.array((number, 0, 0)) for number in range(count)]) / (count, 1, 1)
+    mesh.from_pydata(points.tolist(), [], np.arange(4 * count).reshape(-1, 4).tolist())
+    mesh.uv_layers.new().data.foreach_set("uv", points[:, :2].ravel())
+    for face, material in zip(mesh.polygons, materials, strict=True):
+        mesh.materials.append(material)
+        face.material_index = face.index
+    return bpy.data.objects.new(mesh.name, mesh)

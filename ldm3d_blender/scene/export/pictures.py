@@ -1,7 +1,7 @@
 """A world's pictures as its materials show them, in files that a worker can read."""
 
 import io
-from typing import Any
+from pathlib import Path
 
 import bpy
 import PIL.Image
@@ -9,16 +9,25 @@ from bpy.types import Image, Material, Object
 
 from ...panorama.mesh.world_mesh import WorldMesh
 from ...settings.targets import Budget, texture_memory
-from ..blender import pixels
-from ..blender.context import scratch_scene
+from ..blender import pixels, snapshot
+from ..blender.second import say
 from ..world import embedded, material
-from .cycles import bake_into
+from . import cycles
 
 _FILL_SIDES = (4096, 2048)
 
 
-def color(world: Object, side: int) -> bytes:
-    return _seen_through(material.main(world), _file(embedded.color_image(world)), side)
+def color(world: Object) -> bytes:
+    return _file(embedded.color_image(world))
+
+
+def adjusters(world: Object) -> tuple[Material | None, Material | None]:
+    """The materials whose colour adjustments are to be baked into the panorama, and into the fill."""
+    main, own = (
+        each if each and material.is_adjusted(each) and material.picture_node(each) else None
+        for each in (material.main(world), material.fill(world))
+    )
+    return main, own or main
 
 
 def fill_side(panorama: bytes, budget: Budget) -> int:
@@ -31,16 +40,15 @@ def fill_side(panorama: bytes, budget: Budget) -> int:
     return _FILL_SIDES[0 if fits else 1]
 
 
-def fill(world: Object, source: WorldMesh | None, side: int) -> bytes | None:
+def fill(world: Object, source: WorldMesh | None) -> bytes | None:
     """Of `source`, or of the world's own mesh if that is None."""
-    own = material.fill(world)
-    if source is None and (image := material.picture(own)):
-        data = _file(image)
-    elif source and source.fill is not None and source.is_fill.any():
-        data = _stored(PIL.Image.fromarray(source.fill))
-    else:
-        return None
-    return _seen_through(own if own and material.is_adjusted(own) else material.main(world), data, side)
+    if source is None:
+        return _file(image) if (image := material.picture(material.fill(world))) else None
+    return (
+        _stored(PIL.Image.fromarray(source.fill))
+        if source.fill is not None and source.is_fill.any()
+        else None
+    )
 
 
 def _file(image: Image) -> bytes:
@@ -59,23 +67,15 @@ def _stored(picture: PIL.Image.Image) -> bytes:
     return buffer.getvalue()
 
 
-def _seen_through(model: Material | None, data: bytes, side: int) -> bytes:
-    """The picture with the colour adjustments of the material `model` baked in, since a GLB has no nodes."""
-    if model is None or not material.is_adjusted(model) or not material.picture_node(model):
-        return data
-    picture = pixels.open_picture(data)
-    picture.thumbnail((side, side), PIL.Image.Resampling.LANCZOS)
-    with scratch_scene() as scene:
-        shown = pixels.pack("LDM3D Source", _stored(picture), ".bmp")
-        baked = bpy.data.images.new("LDM3D Baked", *picture.size)
-        bake_into(scene, _canvas(material.fill_like(model, model.name, shown)), baked, "EMIT", 1, 0)
-        return _stored(pixels.picture(baked))
-
-
-def _canvas(look: Material) -> Object:
-    """A square that covers the whole picture once."""
-    mesh: Any = bpy.data.meshes.new("LDM3D Canvas")
-    mesh.from_pydata([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)], [], [(0, 1, 2, 3)])
-    mesh.uv_layers.new().data.foreach_set("uv", (0, 0, 1, 0, 1, 1, 0, 1))
-    mesh.materials.append(look)
-    return bpy.data.objects.new(mesh.name, mesh)
+def adjust(blend: str, pictures: list[tuple[str, str, int]]) -> None:
+    """In a second Blender: replace each (file, material, longest side) by what the material shows."""
+    snapshot.reopen(Path(blend))
+    cycles.new_scene()
+    for path, name, side in pictures:
+        say("baking the world's colour adjustments")
+        picture = pixels.open_picture(Path(path).read_bytes())
+        picture.thumbnail((side, side), PIL.Image.Resampling.LANCZOS)
+        model = next(each for each in bpy.data.materials if each.name_full == name)
+        shown = material.fill_like(model, name, pixels.pack("LDM3D Source", _stored(picture), ".bmp"))
+        cycles.bake(cycles.canvas([shown]), baked := bpy.data.images.new("LDM3D Baked", *picture.size))
+        Path(path).write_bytes(_stored(pixels.picture(baked)))

@@ -1,128 +1,147 @@
-"""The export proxy, which goes in a world's place: modifiers applied, with plain materials.
+"""The export proxy, which goes in a world's place: its modifiers applied, as an unlit GLB of its own.
 
-All that is made here is scratch data, which the caller removes.
+It is evaluated in a scratch scene and written from arrays, which leaves the artist's scene alone.
 """
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import bpy
-import PIL.Image
-from bpy.types import Collection, Material, Object
-from mathutils import Matrix, Vector
+import numpy as np
+from bpy.types import Object
+from mathutils import Vector
 from mathutils.bvhtree import BVHTree
+from numpy.typing import NDArray
 
+from ...gltf import merge
+from ...gltf.geometry import add_primitive, moved
+from ...gltf.glb import Glb, Json
+from ...gltf.nodes import Y_UP
 from ...panorama.mesh.world_mesh import WorldMesh
 from ...settings import MeshSettings
-from ..blender import pixels
-from ..viewport import paint_map
+from ..blender import attributes
+from ..blender.context import scene_of, scratch_data
 from ..world import material, mesh_object, placement
-from ..world.state import KEY
 from . import collider
-from .contents import Placed
 
-# The roles of a world's pictures, which are also the names of their materials in a GLB.
+# The roles of a world's pictures. The names of their materials begin so.
 PANORAMA, FILL = "LDM3D Panorama", "LDM3D Fill"
-Jpegs = dict[str, Path]
+# Linear and mipmapped. It repeats sideways only, or pole would bleed into pole.
+_SAMPLER = {"magFilter": 9729, "minFilter": 9987, "wrapS": 10497, "wrapT": 33071}
+# For the viewers that know no naming convention.
+_INVISIBLE = {
+    "name": "LDM3D Collider",
+    "alphaMode": "MASK",
+    "pbrMetallicRoughness": {"baseColorFactor": [0] * 4},
+}
 
 
 @dataclass(frozen=True)
 class Proxy:
-    """The eye is `eye_height` above the origin of `obj`, in that object's own space.
+    """`glb` has the world's mesh, then any collider, and no nodes yet.
 
-    There, one of the panorama's metres is `size` long, and its centre lies `heading` radians left of +Y.
+    Viewers start at a node's origin, which the artist may have moved, so the meshes are about `origin` in the
+    object's space. The eye is `eye_height` above it, and one of the panorama's metres is `size` long.
     """
 
-    obj: Object
-    materials: dict[str, Material]
-    has_other_materials: bool
+    glb: Glb
+    origin: Vector
     eye_height: float
     size: float
-    heading: float
 
 
-def make(
-    placed: Placed, source: WorldMesh | None, collection: Collection, for_usd: Jpegs | None = None
-) -> Proxy:
-    """From `source`, or from the world's own mesh if that is None. For glTF, pictures are placeholders."""
-    world, old_fill = placed.world, material.fill(placed.world)
-    has_fill = source.fill is not None and source.is_fill.any() if source else material.picture(old_fill)
-    ours = {role: _material(role, for_usd) for role in (PANORAMA, FILL)[: 1 + bool(has_fill)]}
-    materials: list[Material | None] = list(ours.values())
-    if source is None and world.material_slots:
-        swaps = {old_fill: ours.get(FILL), material.main(world): ours[PANORAMA]}
-        materials = [swaps.get(each, each) for each in material.in_slots(world)]
-    obj = _applied(placed, source, collection, materials)
-    has_others = any(each not in ours.values() for each in material.in_slots(obj))
-    if not has_others:
-        mesh_object.mesh_of(obj).shade_smooth()
-    height = _put_origin_under_eye(obj, world)
-    size = height / mesh_object.eye_height(mesh_object.mesh_of(world))
-    return Proxy(obj, ours, has_others, height, size, placement.heading(placement.local_frame(world)))
+def make(world: Object, source: WorldMesh | None, with_collider: bool) -> Proxy:
+    """From `source`, or from the world's own mesh if that is None. Call `put_pictures` on its GLB."""
+    frame, built_height = placement.local_frame(world), mesh_object.eye_height(mesh_object.mesh_of(world))
+    eye = frame @ Vector((0, 0, built_height))
+    height = (eye - frame.translation).length
+    glb, origin, primitives = merge.empty(), eye - Vector((0, 0, height)), []
+    glb.document |= {"samplers": [_SAMPLER], "extensionsUsed": ["KHR_materials_unlit"]}
+    with scratch_data():
+        evaluated, depsgraph, roles = _evaluated(world, source)
+        vertices, uv, faces, slots = _split_by_uv(evaluated.data)
+        points = moved(mesh_object.positions(evaluated.data) - np.array(origin, np.float32), Y_UP)[vertices]
+        for role in (PANORAMA, FILL):
+            own = faces[np.isin(slots, [index for index, each in enumerate(roles) if each == role])]
+            if len(own):
+                is_used = np.bincount(own.ravel(), minlength=len(points)) > 0
+                arrays = {"POSITION": points[is_used], "TEXCOORD_0": uv[is_used]}
+                primitive = add_primitive(glb, (np.cumsum(is_used) - 1)[own], arrays)
+                primitives.append(primitive | {"material": glb.add("materials", _unlit(glb, role))})
+        glb.document["meshes"] = [{"primitives": primitives}] if primitives else []
+        if with_collider and primitives:
+            corners, faces = collider.build(BVHTree.FromObject(evaluated.original, depsgraph), eye)
+            primitive = add_primitive(glb, faces, {"POSITION": moved((corners - origin).astype("f4"), Y_UP)})
+            glb.add("meshes", {"primitives": [primitive | {"material": glb.add("materials", _INVISIBLE)}]})
+    return Proxy(glb, origin, height, height / built_height)
 
 
-def _material(role: str, for_usd: Jpegs | None) -> Material:
-    if for_usd:
-        return material.glowing(role, bpy.data.images.load(str(for_usd[role])))
-    # Two colours, or the exporter might write one picture for both.
-    placeholder = PIL.Image.new("RGB", (1, 1), "white" if role == PANORAMA else "black")
-    return material.unlit(role, pixels.pack(role, pixels.encode(placeholder, "JPEG"), ".jpg"))
+def put_pictures(glb: Glb, jpegs: dict[str, Path]) -> None:
+    for image in glb.all("images"):
+        image["bufferView"] = glb.add_view(jpegs[image["name"]].read_bytes())
 
 
-def add_collider(proxy: Proxy, collection: Collection) -> Object:
-    surface = BVHTree.FromObject(proxy.obj, bpy.context.evaluated_depsgraph_get())
-    name = f"LDM3D{collider.SUFFIX}"
-    obj = bpy.data.objects.new(name, collider.build(name, surface, Vector((0, 0, proxy.eye_height))))
-    collection.objects.link(obj)
-    obj.parent = proxy.obj
-    return obj
+def _unlit(glb: Glb, role: str) -> Json:
+    texture = {"sampler": 0, "source": glb.add("images", {"name": role, "mimeType": "image/jpeg"})}
+    shading = {"baseColorTexture": {"index": glb.add("textures", texture)}, "metallicFactor": 0}
+    extras = {"extras": {"ldm3d_panorama": True}} if role == PANORAMA else {}
+    return {"name": role, "pbrMetallicRoughness": shading, "extensions": {"KHR_materials_unlit": {}}} | extras
 
 
-def _put_origin_under_eye(obj: Object, world: Object) -> float:
-    """Viewers start at the origin, which the artist may have moved. Returns the eye's height above it."""
-    frame = placement.local_frame(world)
-    eye = frame @ Vector((0, 0, mesh_object.eye_height(mesh_object.mesh_of(world))))
-    height: float = (eye - frame.translation).length
-    if (origin := eye - Vector((0, 0, height))).length > 1e-4 * height:
-        mesh_object.mesh_of(obj).transform(Matrix.Translation((-origin)[:]))
-        obj.delta_location += obj.matrix_basis.to_3x3() @ origin
-    return height
-
-
-def _applied(
-    placed: Placed, source: WorldMesh | None, collection: Collection, materials: list[Material | None]
-) -> Object:
-    world = placed.world
-    obj: Any = world.copy()
-    # Not the world's own name, which may give its prompt away.
-    obj.name = "LDM3D World"
-    if placed.instance is not None:
-        obj.animation_data_clear()
-        obj.constraints.clear()
-        obj.parent, obj.matrix_world = None, placed.instance
-    del obj[KEY]
+def _evaluated(world: Any, source: WorldMesh | None) -> tuple[Any, Any, list[str | None]]:
+    """A scratch copy, its depsgraph, and each slot's role. Faces in other materials go with the props."""
+    obj, main, fill = world.copy(), material.main(world), material.fill(world)
+    obj.animation_data_clear()
+    obj.constraints.clear()
+    obj.parent, obj.matrix_world, obj.hide_viewport = None, world.matrix_world, False
     if source:
         obj.data = mesh_object.build(
-            obj.name, source, MeshSettings(), applied=mesh_object.applied_frame(world)
+            "LDM3D", source, MeshSettings(), applied=mesh_object.applied_frame(world)
         )
-    else:
-        obj.data = mesh_object.mesh_of(world).copy()
-    paint_map.remove(obj.data)
-    for slot in obj.material_slots:
-        slot.link = "DATA"
-    for index, each in enumerate(materials):
-        if index < len(obj.data.materials):
-            obj.data.materials[index] = each
-        else:
+        for each in (main, fill := bpy.data.materials.new(FILL)):
             obj.data.materials.append(each)
+        for slot in obj.material_slots:
+            slot.link = "DATA"
+    else:
+        world.update_from_editmode()
+        obj.data = world.data.copy()
     for each in obj.modifiers:
         each.show_viewport = each.show_render
-    collection.objects.link(obj)
-    depsgraph = bpy.context.evaluated_depsgraph_get()
-    mesh = bpy.data.meshes.new_from_object(obj.evaluated_get(depsgraph))
-    obj.modifiers.clear()
-    obj.data, mesh.name = mesh, obj.name
-    for name in [each.name for each in mesh.attributes if each.name.startswith("ldm3d_")]:
-        mesh.attributes.remove(mesh.attributes[name])
-    return cast(Object, obj)
+    stage: Any = bpy.data.scenes.new("LDM3D Export")
+    stage.frame_current = scene_of(world).frame_current
+    stage.collection.objects.link(obj)
+    stage.view_layers[0].update()
+    evaluated = obj.evaluated_get(depsgraph := stage.view_layers[0].depsgraph)
+    roles = {fill or FILL: FILL, main: PANORAMA}
+    shown = [each and each.original for each in material.in_slots(evaluated)] or [main]
+    return evaluated, depsgraph, [roles.get(each) for each in shown]
+
+
+def _split_by_uv(mesh: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """A vertex and its texture coordinates for each pair that occurs; triangles of those; and their slots."""
+    corners, name = (
+        mesh_object.corners(mesh),
+        next((each.name for each in mesh.uv_layers if each.active_render), ""),
+    )
+    uv = attributes.read(mesh, name, "vector", 2) if name else np.zeros((len(corners), 2), np.float32)
+    uv[:, 1] = 1 - uv[:, 1]
+    first = np.zeros((len(mesh.vertices), 2), np.float32)
+    first[corners] = uv
+    # Only the few corners on a seam are sorted.
+    is_other = (first[corners] != uv).any(axis=1)
+    others, which = np.unique(np.column_stack([corners[is_other], uv[is_other]]), axis=0, return_inverse=True)
+    corners[is_other] = len(first) + which.ravel()
+    loops, slots = (
+        np.empty(3 * len(mesh.loop_triangles), np.int32),
+        np.empty(len(mesh.loop_triangles), np.int32),
+    )
+    mesh.loop_triangles.foreach_get("loops", loops)
+    mesh.loop_triangles.foreach_get("material_index", slots)
+    vertices = np.concatenate([np.arange(len(first)), others[:, 0].astype(int)])
+    return (
+        vertices,
+        np.vstack([first, others[:, 1:]]).astype(np.float32),
+        corners[loops].reshape(-1, 3),
+        slots,
+    )

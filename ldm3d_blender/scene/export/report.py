@@ -1,22 +1,17 @@
 """What an exported file costs a headset, read back from the file and set against the target's budget."""
 
-import zipfile
+import io
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
-from typing import Any
+from pathlib import Path
 
-import bpy
-import PIL.Image
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
 
-from ...errors import UserError
-from ...files import scratch_folder
 from ...gltf.geometry import triangle_count
 from ...gltf.glb import Glb, Json
 from ...gltf.subset import descendants, subset
 from ...settings.targets import MIB, Budget, texture_memory
-from ..blender import pixels
-from ..blender.context import scratch_scene
 from .contents import NEVER_EXPORTED
 
 
@@ -58,6 +53,33 @@ class Part:
 
 
 @dataclass(frozen=True)
+class Difference:
+    """`way` is shape, colour or motion. `picture` has Blender's render on the left, and the file's."""
+
+    name: str
+    way: str
+    cause: str
+    picture: Path
+
+
+@dataclass(frozen=True)
+class Check:
+    """What came of rendering `checked` of the `props` from both Blender's scene and the file."""
+
+    props: int
+    checked: int
+    differences: tuple[Difference, ...] = ()
+    failure: str = ""
+
+    def lines(self) -> list[str]:
+        outcome = f"{len(self.differences)} differing from Blender" if self.differences else "as in Blender"
+        share = f"{self.checked} of {self.props}" if self.checked < self.props else self.props
+        lines = [self.failure or f"Checked {share} object{'s' * (self.props != 1)}: {outcome}"]
+        lines += [f"{each.name} differs in {each.way}{each.cause}" for each in self.differences]
+        return lines + [f"Pictures of both: {each.picture.parent}" for each in self.differences[:1]]
+
+
+@dataclass(frozen=True)
 class Report:
     """A budget is for what is shown at once, so in a tour each figure is that of its heaviest stop.
 
@@ -71,6 +93,7 @@ class Report:
     downloads: Mapping[str, int] = field(default_factory=dict)
     left_out: Mapping[str, list[str]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    check: Check | None = None
 
     @property
     def triangles(self) -> int:
@@ -113,7 +136,7 @@ class Report:
             lines.append(f"{line}, over because of {culprits[figure]}" if figure in culprits else line)
         if self.downloads:
             lines.append(f"Whole tour: {_mebibytes(self.file_bytes)}")
-        return [*lines, *self.remarks()]
+        return [*lines, *self.remarks(), *(self.check.lines() if self.check else ())]
 
     def remarks(self) -> list[str]:
         """What was left out, or differs from the scene."""
@@ -164,9 +187,7 @@ _FIGURES: dict[str, tuple[str, Callable[[int], str]]] = {
 
 def read_glb(glb: Glb, file_bytes: int, budget: Budget) -> Report:
     """`glb` has just been written, as a file of `file_bytes`."""
-    views = [image["bufferView"] for image in glb.all("images")]
-    textures = [_texture(str(view), glb.views[view]) for view in views]
-    nodes = glb.all("nodes")
+    textures, nodes = [_texture(glb, image) for image in glb.all("images")], glb.all("nodes")
     names = {
         root: nodes[root].get("extras", {}).get("ldm3d_stop", {}).get("name", "") for root in glb.roots()
     }
@@ -190,41 +211,10 @@ def _glb_part(glb: Glb, node: Json, textures: list[Texture], stop: str) -> Part:
     return Part(node.get("name", ""), triangle_count(glb, node), len(primitives), used, is_world, stop)
 
 
-def read_usdz(path: Path, budget: Budget, world_pictures: set[str]) -> Report:
-    """Through Blender's importer, as not every build has USD's Python module.
-
-    A world is told by its picture, whose file name is among `world_pictures`.
-    """
-    with zipfile.ZipFile(path) as package:
-        files = [name for name in package.namelist() if not name.endswith((".usdc", ".usda", ".usd"))]
-        textures = {PurePosixPath(name).name: _texture(name, package.read(name)) for name in files}
-    with scratch_folder() as folder, scratch_scene() as scene:
-        options: Any = {"import_textures_mode": "IMPORT_COPY", "import_textures_dir": str(folder)}
-        try:
-            bpy.ops.wm.usd_import(filepath=str(path), import_lights=False, import_cameras=False, **options)
-        except RuntimeError as error:
-            # The exporter reports success even when the disk fills.
-            raise UserError(
-                "Blender wrote only part of the USDZ.", "Check that the disk is not full."
-            ) from error
-        parts = [_usd_part(obj, textures, world_pictures) for obj in scene.objects if obj.type == "MESH"]
-    return Report(budget, tuple(parts), path.stat().st_size)
-
-
-def _usd_part(obj: Any, textures: dict[str, Texture], world_pictures: set[str]) -> Part:
-    trees = [each.node_tree for each in obj.data.materials if each and each.node_tree]
-    paths = [node.image.filepath for tree in trees for node in tree.nodes if getattr(node, "image", None)]
-    names = {bpy.path.basename(path) for path in paths}
-    used = frozenset(textures[name] for name in names if name in textures)
-    triangles = len(obj.data.loops) - 2 * len(obj.data.polygons)
-    return Part(obj.name, triangles, max(len(obj.data.materials), 1), used, bool(names & world_pictures))
-
-
-def _texture(name: str, data: bytes) -> Texture:
-    try:
-        width, height = pixels.open_picture(data).size
-    except (PIL.UnidentifiedImageError, PIL.Image.DecompressionBombError):
-        image = pixels.pack(name, data, PurePosixPath(name).suffix)
-        width, height = pixels.size(image)
-        bpy.data.images.remove(image)
-    return Texture(name, width, height, len(data))
+def _texture(glb: Glb, image: Json) -> Texture:
+    data = glb.views[image["bufferView"]]
+    # Not by `Image.open`, which refuses a picture of 16K by 16K.
+    width, height = (PngImageFile if image["mimeType"] == "image/png" else JpegImageFile)(
+        io.BytesIO(data)
+    ).size
+    return Texture(str(image["bufferView"]), width, height, len(data))

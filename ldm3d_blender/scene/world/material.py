@@ -49,6 +49,11 @@ def picture_node(material: Material | None) -> Any:
     return min(shown, key=lambda node: node.name != PICTURE, default=None)
 
 
+def is_ours(material: Material) -> bool:
+    """Whether it was made for a world, and so named after one."""
+    return bool(material.node_tree and PICTURE in material.node_tree.nodes)
+
+
 def picture(material: Material | None) -> Image | None:
     node = picture_node(material)
     return node.image if node else None

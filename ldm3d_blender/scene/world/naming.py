@@ -1,13 +1,10 @@
 """Telling whether a world's name is only the start of a prompt, which an export must not give away."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 
-import bpy
 from bpy.types import Object
 
-from ..blender.context import is_linked
+from . import material
 from .embedded import record, title
 from .state import is_world
 
@@ -16,8 +13,6 @@ _PROMPT_NAME = "ldm3d_prompt_name"
 _COPY = re.compile(r"\.\d{3,}$")
 # A name this long that begins a prompt was cut from it, not typed.
 _CUT_BYTES = 36
-# What Blender and this extension put round a world's name, for its links, actions, materials and images.
-_DERIVED = r"(?:To )?(?:{})(?=$|\.\d{{3}}|Action|[ _](?:color|depth|fill|baked))"
 UNNAMED = "World"
 
 
@@ -26,35 +21,29 @@ def base_name(name: str) -> str:
 
 
 def note_first_name(world: Object) -> None:
-    """The name stays when a remix replaces the prompt."""
-    if is_named_after_prompt(world):
-        world[_PROMPT_NAME] = base_name(world.name)
-
-
-def without_prompts() -> Callable[[str], str]:
-    """Cleans a name that was derived from a world's, which stays behind when the world is renamed."""
-    worlds = filter(is_world, bpy.data.objects)
-    first = {name for each in worlds for name in (title(record(each).facts.prompt), each.get(_PROMPT_NAME))}
-    # An image goes by its file's name.
-    forms = [re.escape(form) for name in first if name for form in (name, bpy.path.clean_name(name))]
-    pattern = re.compile(_DERIVED.format("|".join(forms) or "(?!)"))
-    return lambda name: UNNAMED + name[found.end() :] if (found := pattern.match(name)) else name
-
-
-@contextmanager
-def prompts_hidden() -> Iterator[None]:
-    """Renames what would give a prompt away, for an exporter whose file cannot be cleaned afterwards."""
-    data = bpy.data
-    cleaned = without_prompts()
-    with ExitStack() as undo:
-        for each in (*data.objects, *data.meshes, *data.materials, *data.images, *data.collections):
-            if not is_linked(each) and cleaned(each.name) != each.name:
-                undo.callback(setattr, each, "name", each.name)
-                each.name = cleaned(each.name)
-        yield
+    """The name stays when a remix replaces the prompt. A note of "" says that it came from none."""
+    world[_PROMPT_NAME] = (
+        base_name(world.name) if is_named_after_prompt(world) else world.get(_PROMPT_NAME, "")
+    )
 
 
 def is_named_after_prompt(world: Object) -> bool:
-    name, prompt = base_name(world.name), " ".join(record(world).facts.prompt.split())
+    """Or may be: a world that 0.1.0 remixed has no note, and only its material remembers its first name."""
+    name, found, main = base_name(world.name), record(world), material.main(world)
+    prompt = " ".join(found.facts.prompt.split())
     is_cut = len(name.encode()) >= _CUT_BYTES and prompt.startswith(name)
-    return is_cut or name in (prompt, world.get(_PROMPT_NAME))
+    is_first = (
+        world.get(_PROMPT_NAME) is None and main and name == base_name(main.name) != title(found.origin.title)
+    )
+    return bool(is_cut or is_first or name in (prompt, world.get(_PROMPT_NAME)))
+
+
+def of_prop(obj: Object) -> str:
+    """Its name, if the artist gave it. Blender names an instance after its collection, so after a world."""
+    collection = obj.instance_collection
+    is_stop = (
+        collection
+        and base_name(obj.name) == base_name(collection.name)
+        and any(map(is_world, collection.all_objects))
+    )
+    return "Part of the world" if is_world(obj) else "Instance" if is_stop else obj.name

@@ -10,10 +10,10 @@ from tests.scene.export.exporting import export, snapshot
 def exported(scene, tmp_path):
     """Exports the scene, checks that it is as it was, and gives the valid GLB and the report."""
 
-    def run(meshes=None, **settings):
+    def run(meshes=None, check=False, **settings):
         scene = bpy.context.scene
         path, before = tmp_path / "my wörld.glb", snapshot(scene)
-        report = export(scene, path, ExportSettings(**settings), meshes or {})
+        report = export(scene, path, ExportSettings(**settings), meshes or {}, check)
         assert snapshot(scene) == before
         validate(path)
         return read_gltf(path), report

@@ -6,33 +6,12 @@ import pytest
 from PIL import Image
 
 from ldm3d_blender.imaging.color import to_srgb
-from ldm3d_blender.scene.blender.nodes import Graph, tree_of
-from ldm3d_blender.scene.export.props.channels import unportable
+from ldm3d_blender.scene.blender.nodes import Graph
+from ldm3d_blender.scene.export.props.channels import to_bake
 from ldm3d_blender.settings import ExportSettings
 from tests.gltf import read_gltf, validate
 from tests.scene import stage
-from tests.scene.export.exporting import add_cube, export
-
-
-def material_of(build, name="Stone"):
-    material = bpy.data.materials.new(name)
-    graph = Graph(tree_of(material))
-    graph.add("ShaderNodeOutputMaterial", {"Surface": build(graph).outputs[0]})
-    return material
-
-
-def height(graph):
-    """From 0 at the bottom of the object to 1 at its top, which no UV map gives."""
-    return graph.add(
-        "ShaderNodeSeparateXYZ", {0: graph.add("ShaderNodeTexCoord").outputs["Generated"]}
-    ).outputs[2]
-
-
-def graded(graph):
-    rise = height(graph)
-    inputs = {"Base Color": graph.combine(rise, 0.2, 0), "Roughness": rise, "Metallic": 1}
-    inputs |= {"Emission Color": graph.combine(0, 0, rise), "Emission Strength": 4}
-    return graph.add("ShaderNodeBsdfPrincipled", inputs)
+from tests.scene.export.exporting import add_cube, export, geometry_nodes, graded, height, material_of
 
 
 def small_cube(material, **placing):
@@ -115,14 +94,11 @@ def test_mixed_shaders_in_a_group_on_text_and_on_copies(exported):
     bpy.context.object.data.materials.append(material)
     bpy.ops.object.metaball_add()
     bpy.context.object.data.materials.append(material)
-    gltf, report = exported()
-    assert report.notes[0].startswith("The materials of Mball could not be baked")
+    gltf, _ = exported()
     assert gltf.node("Crate")["mesh"] == gltf.node("Crate.001")["mesh"]
-    for name in ("Crate", "Text baked"):
-        primitive, look = look_of(gltf, name)
-        color = at_faces(gltf, primitive, look["baseColorTexture"])[1]
-        assert np.median(color, axis=0) == pytest.approx([0.881, 0, 0.537, 0.5], abs=0.02)
-    assert "mesh" not in gltf.node("Text")
+    for name in ("Crate", "Text", "Mball"):
+        assert look_of(gltf, name)[1]["baseColorFactor"] == pytest.approx([0.75, 0, 0.25, 0.5], abs=0.01)
+    assert "images" not in gltf
 
 
 def test_a_baked_prop_keeps_its_shape_keys_and_other_materials(exported):
@@ -138,29 +114,28 @@ def test_a_baked_prop_keeps_its_shape_keys_and_other_materials(exported):
     assert "targets" in primitive and look_of(gltf, slot=1)[1]["name"] == "Plain"
 
 
-def test_what_gltf_can_hold_is_not_baked(scene, world, tmp_path):
+def test_what_gltf_can_hold_is_not_baked(scene):
+    mesh = add_cube().data
     textured = stage.textured("Tiles", bpy.data.images.new("Tiles", 4, 4))
     graph, picture = Graph(textured.node_tree), textured.node_tree.nodes["Color"]
     tiled = graph.add("ShaderNodeMapping", {0: graph.add("ShaderNodeTexCoord").outputs["UV"]})
     graph.tree.links.new(tiled.outputs[0], picture.inputs[0])
     glow = material_of(lambda graph: graph.add("ShaderNodeEmission"))
-    assert [unportable(each) for each in (textured, glow, None)] == [set()] * 3
+    assert [to_bake(each, mesh) for each in (textured, glow, None)] == [set()] * 3
     picture.projection = "BOX"
-    assert unportable(textured) == {"colour"}
+    assert to_bake(textured, mesh) == {"colour"}
 
 
 def test_instances_from_geometry_nodes_are_baked_with_their_own_material(exported):
-    group = bpy.data.node_groups.new("Scatter", "GeometryNodeTree")
-    for side in ("INPUT", "OUTPUT"):
-        group.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
-    graph = Graph(group)
-    pebble = graph.add("GeometryNodeMeshCube", {"Size": (0.05,) * 3}).outputs[0]
-    pebble = graph.add("GeometryNodeSetMaterial", {0: pebble, "Material": material_of(graded)}).outputs[0]
-    inputs = {"Points": graph.add("NodeGroupInput").outputs[0], "Instance": pebble}
-    graph.add("NodeGroupOutput", {0: graph.add("GeometryNodeInstanceOnPoints", inputs).outputs[0]})
-    add_cube(size=0.2).modifiers.new("Scatter", "NODES").node_group = group
+    def scatter(graph, points):
+        pebble = graph.add("GeometryNodeMeshCube", {"Size": (0.05,) * 3}).outputs[0]
+        pebble = graph.add("GeometryNodeSetMaterial", {0: pebble, "Material": material_of(graded)}).outputs[0]
+        return graph.add("GeometryNodeInstanceOnPoints", {"Points": points, "Instance": pebble})
+
+    geometry_nodes(add_cube(size=0.2), scatter)
     gltf, report = exported()
-    assert report.triangles == 8 * 12 and "baseColorTexture" in look_of(gltf)[1]
+    (look,) = gltf["materials"]
+    assert report.triangles == 8 * 12 and "baseColorTexture" in look["pbrMetallicRoughness"]
 
 
 def test_a_rigged_prop_is_baked_and_keeps_its_skin(scene, tmp_path):
@@ -173,3 +148,10 @@ def test_a_rigged_prop_is_baked_and_keeps_its_skin(scene, tmp_path):
     primitive, look = look_of(gltf)
     assert "JOINTS_0" in primitive["attributes"] and "baseColorTexture" in look
     validate(tmp_path / "rigged.glb")
+
+
+def test_glass_keeps_its_ior(exported):
+    small_cube(material_of(lambda graph: graph.add("ShaderNodeBsdfGlass", {"IOR": 2.4, "Roughness": 0})))
+    extensions = look_of(exported()[0])[1]["extensions"]
+    assert extensions["KHR_materials_ior"]["ior"] == pytest.approx(2.4)
+    assert extensions["KHR_materials_transmission"]["transmissionFactor"] == 1

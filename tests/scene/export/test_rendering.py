@@ -10,8 +10,7 @@ from ldm3d_blender.scene.export import writer
 from ldm3d_blender.scene.tour import stops
 from ldm3d_blender.settings import ExportSettings, MachineSettings
 from tests.scene import stage
-from tests.scene.export.exporting import add_cube, export
-from tests.scene.export.test_baking import material_of
+from tests.scene.export.exporting import add_cube, export, material_of
 
 
 @pytest.fixture
@@ -37,6 +36,7 @@ def test_a_stereo_picture_is_tagged_and_has_the_left_eye_on_top(tour, tmp_path):
     assert render(tmp_path / "tour.glb", "-o", tmp_path / "a.jpg", "--width", 512, "--stop", "Compass") == 0
     with Image.open(tmp_path / "a.jpg") as picture:
         assert picture.size == (512, 512) and b'StereoMode="top-bottom"' in picture.info["xmp"]
+        assert b'FullPanoHeightPixels="256"' in picture.info["xmp"], "each eye is a 2:1 sphere"
         eyes = to_linear(np.asarray(picture, np.float32).reshape(2, 256, 512, 3) / 255)
     assert np.median(np.abs(eyes - 0.3 - 0.25 * pixel_directions(256, 512))) < 0.01
     left, right = (np.flatnonzero(eye[128, :, 1] < 0.03).mean() - 255.5 for eye in eyes)

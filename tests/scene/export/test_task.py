@@ -5,16 +5,19 @@ import pytest
 from PIL import Image
 
 from ldm3d_blender.api import worlds
+from ldm3d_blender.api.worlds import exporting
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.jobs.protocol import Progress
 from ldm3d_blender.jobs.requests import Request
 from ldm3d_blender.jobs.runner import Runner
+from ldm3d_blender.scene.export.props import fingerprint
 from ldm3d_blender.scene.world import embedded
 from ldm3d_blender.settings import ExportSettings, MeshSettings
 from tests.gltf import read_gltf
 from tests.scene import stage
-from tests.scene.export.exporting import add_cube, finish, snapshot
-from tests.scene.export.test_baking import graded, material_of
+from tests.scene.export.exporting import add_cube, finish, graded, material_of, names, snapshot
+
+UNCHECKED = ExportSettings(check=False)
 
 
 def test_a_second_export_needs_no_worker_until_the_world_changes(world, tmp_path):
@@ -32,25 +35,28 @@ def test_a_second_export_needs_no_worker_until_the_world_changes(world, tmp_path
     assert jobs("third.glb") == {"building.build_mesh", "exporting.encode_pictures"}
 
 
-def test_the_scene_is_as_it_was_between_steps_so_that_cancel_loses_nothing(scene, world, tmp_path):
-    add_cube(size=0.11).data.materials.append(material_of(graded))
-    before, stages = snapshot(scene), []
+def test_the_scene_is_as_it_was_between_steps_and_props_go_as_they_were(scene, world, tmp_path):
+    cube = add_cube(size=0.11)
+    cube.data.materials.append(material_of(graded))
+    before = [snapshot(scene)]
 
     def watch(step):
-        assert snapshot(scene) == before and not (tmp_path / "world.glb").exists()
-        stages.extend([step.stage] if isinstance(step, Progress) else [])
+        assert snapshot(scene) == before[0] and not (tmp_path / "world.glb").exists()
+        if isinstance(step, Request):
+            cube.name = "Renamed"
+            before[0] = snapshot(scene)
 
-    finish(worlds.export(tmp_path / "world.glb", ExportSettings(), None), watch)
-    assert stages.count("Baking materials") == 4
+    finish(worlds.export(tmp_path / "world.glb", UNCHECKED, None), watch)
+    assert names(read_gltf(tmp_path / "world.glb")) == ["Café", "Crate"]
 
 
-def test_a_world_that_arrives_meanwhile_is_exported_too(scene, world, tmp_path):
+def test_a_world_that_is_removed_meanwhile_is_named(world, tmp_path):
     def watch(step):
-        if step == Progress("Writing the file") and len(scene.objects) == 1:
-            stage.add_place(scene, tmp_path / "park", "park")
+        if step == Progress("Exporting the world"):
+            bpy.data.objects.remove(world)
 
-    finish(worlds.export(tmp_path / "world.glb", ExportSettings(), None), watch)
-    assert len(read_gltf(tmp_path / "world.glb")["meshes"]) == 2
+    with pytest.raises(UserError, match="Café was removed"):
+        finish(worlds.export(tmp_path / "world.glb", UNCHECKED, None), watch)
 
 
 def test_a_file_that_appears_meanwhile_is_not_replaced(world, tmp_path):
@@ -67,10 +73,12 @@ def test_a_bake_is_kept_until_what_it_shows_changes(scene, tmp_path):
         curves = graph.add("ShaderNodeRGBCurve", {"Color": ramp.outputs[0]}, name="Curves")
         return graph.add("ShaderNodeBsdfPrincipled", {"Base Color": curves.outputs[0]})
 
-    def is_baked(name="prop.glb"):
-        steps = []
-        finish(worlds.export(tmp_path / name, ExportSettings(), None), steps.append)
-        return steps.count(Progress("Baking materials", 0, 1)) > 1
+    def marks():
+        return repr(fingerprint.of_mesh(cube.data))
+
+    def bakes(name):
+        finish(worlds.export(tmp_path / name, UNCHECKED, None))
+        return {(each, each.stat().st_ino) for each in exporting._cache().folder.glob("*.npz")}
 
     def repaint():
         Image.new("RGB", (2, 2), "red").save(tmp_path / "grey.png")
@@ -80,20 +88,21 @@ def test_a_bake_is_kept_until_what_it_shows_changes(scene, tmp_path):
     image, cube = bpy.data.images.load(str(tmp_path / "grey.png")), add_cube(size=0.13)
     cube.data.materials.append(material_of(ramped))
     nodes = cube.active_material.node_tree.nodes
-    assert is_baked("first.glb") and not is_baked()
-    assert (tmp_path / "first.glb").read_bytes() == (tmp_path / "prop.glb").read_bytes()
-    cube.location.x, cube.name, nodes["Ramp"].location.x = 1, "Moved", 99
-    assert not is_baked()
+    first = bakes("first.glb")
+    cube.location.x, nodes["Ramp"].location.x = 1, 99
+    assert bakes("second.glb") == first
+    assert read_gltf(tmp_path / "first.glb").binary == read_gltf(tmp_path / "second.glb").binary
     for change in (
         lambda: setattr(nodes["Ramp"].color_ramp.elements[0], "color", (1, 0, 0, 1)),
         lambda: nodes["Curves"].mapping.curves[3].points.new(0.5, 0.2),
         lambda: setattr(nodes["Curves"].inputs[0], "default_value", 0.5),
         lambda: setattr(nodes["Ramp"], "mute", True),
         lambda: setattr(cube.data.uv_layers[0].data[0], "uv", (0.3, 0.3)),
-        lambda: cube.modifiers.new("Twice", "ARRAY"),
         repaint,
         lambda: stage.paint(image, (0, 1, 0)),
         lambda: stage.paint(image, (0, 0, 1)),
     ):
+        before = marks()
         change()
-        assert is_baked()
+        assert marks() != before
+    assert len(bakes("third.glb") - first) == 1

@@ -5,12 +5,15 @@ import bpy
 import numpy as np
 import pytest
 from mathutils import Vector
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from ldm3d_blender.panorama.rgbd import Origin
 from ldm3d_blender.panorama.sphere import direction_uv
 from ldm3d_blender.scene.tour import links, sounds, stops
 from ldm3d_blender.scene.world import arrival, embedded, lifecycle, modifier
 from ldm3d_blender.settings import ExportSettings
+from tests.gltf import read_gltf
 from tests.scene import stage
 from tests.scene.export.exporting import add_cube, export
 
@@ -42,6 +45,7 @@ def test_worlds_that_are_unhidden_are_exported_and_the_rest_named(rooms, exporte
         world.hide_set(False)
         world.location.x = 20 * index
     gltf, report = exported()
+    assert [len({each["name"] for each in gltf[kind]}) for kind in ("materials", "images")] == [3, 3]
     assert stops_of(gltf) == {"hall": ["Hall"], "kuche": ["Küche"], "porch": ["Porch"]}
     assert report.lines()[0] == "Within the Quest 3 budget, 3 stops"
     # As the first release left a world that it had hidden.
@@ -122,7 +126,8 @@ def test_the_prompt_stays_out_of_copied_stops_and_of_names_derived_from_a_world(
     world.keyframe_insert("location", frame=1)
     world.location.x = 1
     world.keyframe_insert("location", frame=5)
-    add_cube(size=0.1).data.materials.append(stage.textured(world.name, embedded.color_image(world)))
+    add_cube(size=0.1).data.materials.append(world.active_material)
+    add_cube(size=0.1).data.materials.append(stage.textured("Mine", embedded.color_image(world)))
     stop = stops.make_stop(scene, world)
     scene.collection.children.link(copy := stop.copy())
     copy.objects.unlink(world)
@@ -174,19 +179,39 @@ def test_a_turned_world_says_where_its_centre_is(world, exported, tmp_path):
 def test_a_first_prompt_stays_secret_after_a_change(scene, exported, tmp_path, later):
     world = stage.add_place(scene, tmp_path / "first", origin=Origin("generate", *["a secret loft"] * 2))
     lifecycle.replace_panorama(world, stage.save_place(tmp_path / "next", origin=later), stage.sphere())
-    if later.operation == "repaint":
-        # As a folder of format 1 has it, opened afresh.
-        del world["ldm3d_prompt_name"]
-    exported()
-    assert b"secret" not in (tmp_path / "my wörld.glb").read_bytes()
+    for _ in range(2):
+        exported()
+        assert b"secret" not in (tmp_path / "my wörld.glb").read_bytes()
+        # As 0.1.0 left it.
+        world.pop("ldm3d_prompt_name", None)
+    world.name = "Loft"
+    assert exported()[0].node("Loft")
+
+
+def test_no_picture_says_where_it_came_from(scene, tmp_path):
+    notes, exif = PngInfo(), Image.Exif()
+    notes.add_text("File", "/home/secret.blend")
+    exif[270] = "secret"
+    options = {"icc_profile": b"a profile", "pnginfo": notes, "exif": exif, "comment": "secret"}
+    for name in ("png", "jpg"):
+        Image.new("RGB", (8, 8), "red").save(tmp_path / f"secret.{name}", **options)
+        add_cube(name, tmp_path / f"secret.{name}")
+    export(scene, path := tmp_path / "a.glb", ExportSettings(), {})
+    gltf = read_gltf(path)
+    assert b"secret" not in path.read_bytes()
+    for picture in (gltf.picture(gltf.primitives(name)[0]) for name in ("png", "jpg")):
+        assert picture.info["icc_profile"] == b"a profile" and picture.getpixel((1, 1))[0] > 250
 
 
 def test_a_usdz_keeps_the_prompt_secret_and_names_its_lost_sounds(scene, tmp_path):
     world = stage.add_place(scene, tmp_path / "room", origin=Origin("generate", *["a secret loft"] * 2))
     add_cube().parent = world
     sounds.add_sound(scene, world, silence(tmp_path / "rain.wav"), Vector(), ambient=True)
-    report = export(scene, tmp_path / "loft.usdz", ExportSettings(), {})
-    assert world.name == "a secret loft" and "Left out as sounds are in a USDZ: rain" in report.lines()
+    bpy.data.libraries.write(library := str(tmp_path / "set.blend"), {stops.make_stop(scene, world)})
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.wm.link(directory=f"{library}/Collection/", filename="a secret loft", instance_collections=True)
+    report = export(bpy.context.scene, tmp_path / "loft.usdz", ExportSettings(), {})
+    assert "Left out as sounds are in a USDZ: rain" in report.lines()
     bpy.ops.wm.read_homefile(use_empty=True)
     bpy.ops.wm.usd_import(filepath=str(tmp_path / "loft.usdz"))
-    assert len(bpy.data.meshes) == 2 and "secret" not in str(bpy.data.objects.keys())
+    assert len(bpy.data.meshes) == 2 and "secret" not in str(stage.inventory())

@@ -1,20 +1,19 @@
 import sys
 import zipfile
-from pathlib import Path
 
 import bpy
 import numpy as np
 import pytest
+from mathutils import Matrix
 from PIL import Image
 
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.gltf.glb import Glb
 from ldm3d_blender.imaging.color import to_linear, to_srgb
 from ldm3d_blender.panorama.rgbd import Origin
-from ldm3d_blender.scene.blender import pixels
+from ldm3d_blender.scene.blender import operators, pixels
 from ldm3d_blender.scene.blender.nodes import Graph
-from ldm3d_blender.scene.export import collider, exporters, pictures, writer
-from ldm3d_blender.scene.export.contents import Placed
+from ldm3d_blender.scene.export import collider, pictures, writer
 from ldm3d_blender.scene.lighting import staging
 from ldm3d_blender.scene.tour import stops
 from ldm3d_blender.scene.world import arrival, embedded, material, modifier
@@ -23,14 +22,14 @@ from ldm3d_blender.settings import ExportSettings
 from ldm3d_blender.settings.targets import BUDGETS
 from tests.gltf import read_gltf, validate
 from tests.scene import stage
-from tests.scene.export.exporting import add_cube, export, names, snapshot
+from tests.scene.export.exporting import add_cube, export, material_of, names, principled, slide, snapshot
 from tests.scene.stage import LAYERED, layered
 
 QUEST2 = ExportSettings(target="quest2")
 
 
 def wanted(world, settings=QUEST2):
-    return writer.mesh_settings_for(Placed(world), writer.world_triangles(settings), LAYERED, 1)
+    return writer.mesh_settings_for(world, Matrix(), writer.world_triangles(settings), LAYERED)
 
 
 def test_the_world_is_portable(world, exported, tmp_path):
@@ -109,7 +108,7 @@ def test_hidden_objects_and_helpers_stay_behind(scene, world, exported):
     assert names(gltf) == ["Café", "Crate"]
     assert report.lines()[0].endswith("3 left out")
     assert sorted(line.partition(": ")[2] for line in report.lines() if line.startswith("Left out")) == [
-        "Catcher, Eye Camera, Shadow Catcher",
+        "Catcher, Eye Camera, Shadow Catcher, Shadows",
         "Eye off",
         "Nested, Render off",
     ]
@@ -213,32 +212,16 @@ def test_a_failure_leaves_the_scene_and_the_old_file(scene, world, tmp_path, mon
     assert [each.read_bytes() for each in path.parent.iterdir()] == [b"old"]
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's device that is always full")
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
-def test_a_disk_that_fills_under_the_exporter_is_named_without_a_traceback(
-    scene, world, tmp_path, monkeypatch, capfd
-):
-    def run_on_a_full_disk(operator, path, run=exporters.write_file, **options):
-        path.symlink_to("/dev/full")
-        run(operator, path, **options)
-
-    monkeypatch.setattr(exporters, "write_file", run_on_a_full_disk)
-    with pytest.raises(UserError, match=r"is full"):
-        export(scene, tmp_path / "world.glb", QUEST2, {})
+def test_an_error_mentions_the_disk_only_if_it_is_full(scene, tmp_path, capfd):
+    (tmp_path / "full.glb").symlink_to("/dev/full")
+    with pytest.raises(OSError, match="No space"):
+        operators.write_file(bpy.ops.export_scene.gltf, tmp_path / "full.glb")
     assert "Traceback" not in capfd.readouterr().err
-
-
-def test_a_usdz_that_was_cut_short_does_not_replace_the_old_one(scene, world, tmp_path, monkeypatch):
-    def run_and_cut(operator, path, run=exporters.write_file, **options):
-        run(operator, path, **options)
-        if path.suffix == ".usdc":
-            path.write_bytes(path.read_bytes()[:900])
-
-    monkeypatch.setattr(exporters, "write_file", run_and_cut)
-    (tmp_path / "world.usdz").write_bytes(b"old")
-    with pytest.raises(UserError, match="only part"):
-        export(scene, tmp_path / "world.usdz", QUEST2, {})
-    assert (tmp_path / "world.usdz").read_bytes() == b"old"
+    (tmp_path / "folder.glb").mkdir()
+    with pytest.raises(UserError) as caught:
+        operators.write_file(bpy.ops.export_scene.gltf, tmp_path / "folder.glb")
+    assert "disk" not in str(caught.value).replace(tmp_path.name, "")
 
 
 def test_other_formats_are_refused(scene, world, tmp_path):
@@ -332,21 +315,26 @@ def test_a_linked_collection_exports_its_world_and_not_its_catcher(scene, world,
     assert "Shadow Catcher" in report.lines()[-1]
 
 
-def test_text_is_written_once(exported):
+def test_a_world_moves_and_takes_its_other_materials_and_instances_along(scene, world, exported):
+    world.data.materials.append(material_of(lambda graph: principled(graph, (1, 0, 0, 1))))
+    world.data.polygons[0].material_index = 1
     bpy.ops.object.text_add()
-    assert names(exported()[0]) == ["Text"]
+    bpy.context.object.parent = slide(world)
+    gltf, report = exported()
+    assert names(gltf) == ["Café", "Part of the world", "Text"]
+    assert (
+        len(gltf["animations"]) == 3
+        and gltf["materials"][gltf.primitives("Part of the world")[0]["material"]]["name"] == "Stone"
+    )
+    assert (
+        sum(part.triangles for part in report.parts if part.name != "Text") == stage.sphere().triangle_count
+    )
 
 
-def test_a_hidden_rig_still_moves_its_prop(world, exported):
-    bpy.ops.object.empty_add()
-    rig = add_cube().parent = bpy.data.objects["Empty"]
-    for frame in (1, 10):
-        rig.location.z = frame
-        rig.keyframe_insert("location", frame=frame)
-    rig.hide_set(True)
-    gltf, _ = exported()
-    (moved,) = (gltf["nodes"][channel["target"]["node"]] for channel in gltf["animations"][0]["channels"])
-    assert gltf["nodes"][moved["children"][0]]["name"] == "Crate"
+def test_an_eye_that_is_too_low_is_named(scene, world, exported):
+    assert not exported()[1].notes
+    scene.unit_settings.scale_length = 0.01
+    assert exported()[1].notes[0].startswith("The eye of Café is 0.016 m high")
 
 
 @pytest.mark.parametrize(

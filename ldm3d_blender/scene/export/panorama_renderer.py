@@ -1,11 +1,10 @@
-"""Rendering exported GLBs from their eye with Cycles. This runs in a Blender of its own.
+"""Rendering exported GLBs from their eye with Cycles. This runs in a second Blender.
 
 As on the page, the world is unlit and lights the props. The world is rendered once with one sample, and the
 props over it with many, only where they are.
 """
 
 import math
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from mathutils import Euler, Matrix, Vector
 from ...panorama.sphere import EYE_HEIGHT
 from ..blender import pixels
 from ..blender.nodes import Graph, tree_of
+from ..blender.second import say
 from ..lighting import environment_light
 
 _EYES_APART, _SAMPLES, _LIGHT_WIDTH, _PROBE_WIDTH = 0.064, 128, 512, 256
@@ -26,15 +26,8 @@ _POLE_MERGE = math.radians(60), math.radians(80)
 _FACES = ((0, -90), (0, 90), (90, 0), (-90, 0), (0, 0), (0, 180))
 
 
-def blender_command() -> list[str]:
-    """Starts another Blender like this one, which runs the Python code that follows."""
-    if binary := bpy.app.binary_path:
-        return [binary, "--background", "--factory-startup", "--python-exit-code", "1", "--python-expr"]
-    return [sys.executable, "-c"]
-
-
-def photograph(glbs: list[str], layout: str, width: int, output: str) -> None:
-    """Write the picture to `output`, and to standard output lines like "layer 1 of 2", and "finished"."""
+def render(glbs: list[str], layout: str, width: int, output: str) -> None:
+    """Write a picture of the one stop in `glbs` to `output`."""
     bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=True)
     for glb in glbs:
         bpy.ops.import_scene.gltf(filepath=glb)
@@ -46,15 +39,14 @@ def photograph(glbs: list[str], layout: str, width: int, output: str) -> None:
     views = []
     for number, face in enumerate(faces):
         studio.aim(*face, is_stereo=layout == "stereo")
-        print(f"layer {2 * number} of {2 * len(faces)}", flush=True)
+        say("rendering", 2 * number, 2 * len(faces))
         backdrops = studio.layer(size, with_props=False)
-        print(f"layer {2 * number + 1} of {2 * len(faces)}", flush=True)
+        say("rendering", 2 * number + 1, 2 * len(faces))
         if border := studio.border_of_props(size):
             for backdrop, props in zip(backdrops, studio.layer(size, True, _SAMPLES, border), strict=True):
                 backdrop.alpha_composite(props)
         views.append(np.vstack([np.asarray(backdrop.convert("RGB")) for backdrop in backdrops]))
     PIL.Image.fromarray(np.hstack(views)).save(output)
-    print("finished", flush=True)
 
 
 class _Studio:
