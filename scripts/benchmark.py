@@ -1,4 +1,4 @@
-"""Time our engine beside the stock pipeline, OpenVINO and the machine's limit, and print a Markdown table.
+"""Check and time our engine beside its peers, and whole jobs by stage, and print Markdown tables.
 
 It uses the real models if they are downloaded, and otherwise full-size random weights, which cost the same.
 """
@@ -10,10 +10,15 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from benchmark_picture import write_pair
+from random_upscaler import write_upscaler
+
 from ldm3d_blender.catalog import MODELS
+from ldm3d_blender.engine.sampling.schedule import QUALITY_STEPS, REFERENCE_STEPS
 from ldm3d_blender.jobs.environment import worker_environment
 from ldm3d_blender.settings.machine import default_data_folder
 
@@ -23,7 +28,11 @@ CONTENDERS = {
     "ours": "pano",
     "stock": "pano",
     "stock_bfloat16": "pano",
+    "stock_graphed": "pano",
+    "stock_compiled": "pano",
     "openvino": "pano",
+    "check": "pano",
+    "jobs": "pano",
     "sr_ours": "sr",
     "sr_stock": "sr",
 }
@@ -35,6 +44,8 @@ STEP_FLOPS = 3.7e12
 ROWS = [
     ("One guided step", "ours", "step", "stock", "step"),
     ("One guided step, stock in bfloat16", "ours", "step", "stock_bfloat16", "step"),
+    ("One guided step, stock UNet in a CUDA graph", "ours", "step", "stock_graphed", "step"),
+    ("One guided step, stock UNet compiled, in a graph", "ours", "step", "stock_compiled", "step"),
     ("Decode", "ours", "decode", "stock", "decode"),
     ("Load", "ours", "load", "stock", "load"),
     ("First panorama, Standard, with loading", "ours", "first", "stock", "first"),
@@ -48,23 +59,36 @@ ROWS = [
     ("Peak GPU memory, upscaling", "sr_ours", "gpu_memory", "sr_stock", "gpu_memory"),
 ]
 TOTALS = "first", "image", "tile"
+# Relative. bfloat16 rounds to about 0.01, and float16 to about 0.002.
+MOST_ERROR = 0.03
 
 Results = dict[str, dict[str, Any]]
 
 
 def measure(contender: str, folder: Path, device: str, steps: int, avx2: bool = False) -> dict[str, Any]:
     """Only our own path gets the worker's environment, which is part of what is being measured."""
-    print(f"Timing {contender}…", file=sys.stderr)
-    command = [
-        sys.executable,
-        str(SCRIPTS / "benchmark_contenders.py"),
-        contender,
-        str(folder),
-        device,
-        str(steps),
-    ]
     environment = worker_environment() if contender.endswith("ours") else dict(os.environ)
-    environment |= AVX2_CAP if avx2 else {}
+    arguments = SCRIPTS / "benchmark_contenders.py", contender, folder, device, steps
+    return figures_of(contender, arguments, environment | (AVX2_CAP if avx2 else {}))
+
+
+def measure_jobs(folder: Path, device: str, steps: int, given: argparse.Namespace, scratch: Path) -> Results:
+    """In this checkout, and in the one that it is compared with."""
+    fast = given.fast or write_upscaler(scratch / "fast.pth")
+    files = fast, write_upscaler(scratch / "bare.pth", 0, 4), *(given.picture or write_pair(1024, scratch))
+    paths = [each.absolute() for each in (folder, *files)]
+    arguments = SCRIPTS / "benchmark_jobs.py", *paths, device, min(steps, QUALITY_STEPS["standard"])
+    environment = dict(os.environ) | (AVX2_CAP if given.avx2 else {})
+    checkouts = {"jobs": SCRIPTS.parent} | ({"other_jobs": given.against} if given.against else {})
+    return {
+        name: figures_of(name, arguments, environment | {"PYTHONPATH": str(checkout.absolute())})
+        for name, checkout in checkouts.items()
+    }
+
+
+def figures_of(contender: str, arguments: Iterable[object], environment: dict[str, str]) -> dict[str, Any]:
+    print(f"Timing {contender}…", file=sys.stderr)
+    command = [sys.executable, *map(str, arguments)]
     done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=False)
     if done.returncode:
         print(f"{contender} failed with exit code {done.returncode}, and is left out.", file=sys.stderr)
@@ -77,8 +101,12 @@ def suitable(matmul: dict[str, Any], avx2: bool) -> list[str]:
     able = {
         # Where it is emulated, a step takes minutes.
         "stock_bfloat16": matmul.get("precision") == "bfloat16",
+        "stock_graphed": matmul.get("kind") == "cuda",
+        "stock_compiled": matmul.get("kind") == "cuda",
         # It has its own copy of oneDNN, and kernels that the cap does not reach.
-        "openvino": not avx2 and importlib.util.find_spec("openvino") is not None,
+        "openvino": not avx2
+        and matmul.get("kind") == "cpu"
+        and importlib.util.find_spec("openvino") is not None,
     }
     return [name for name in CONTENDERS if able.get(name, True)]
 
@@ -107,11 +135,25 @@ def report(results: Results) -> str:
     lines = ["| | Ours | Stock | Gain |", "|---|---|---|---|"]
     for label, us, our_name, them, their_name in ROWS:
         ours, theirs = results.get(us, {}), results.get(them, {})
-        if their_name in theirs or (our_name in ours and them != "stock_bfloat16"):
+        if their_name in theirs or (our_name in ours and not them.startswith("stock_")):
             both = our_name in ours and their_name in theirs
             gain = f"{theirs[their_name] / ours[our_name]:.1f}×" if both else "–"
             lines.append(f"| {label} | {cell(ours, our_name)} | {cell(theirs, their_name)} | {gain} |")
-    return "\n".join([*lines, "", *(f"- {note}" for note in notes(results))])
+    return "\n".join([*lines, "", *job_table(results), *(f"- {note}" for note in notes(results))])
+
+
+def job_table(results: Results) -> list[str]:
+    lines = ["| Job | On the clock | Worker's CPU | By stage, in seconds |", "|---|---|---|---|"]
+    for job, stages in results.get("jobs", {}).items():
+        other = results.get("other_jobs", {}).get(job)
+        totals = [
+            f"{stages[name]:.2f} s"
+            + (f": {stages[name] / other[name]:.2f} of {other[name]:.2f} s" if other else "")
+            for name in ("All", "CPU")
+        ]
+        parts = (f"{name} {seconds:.2f}" for name, seconds in stages.items() if name not in ("All", "CPU"))
+        lines.append(f"| {' | '.join([job, *totals, ', '.join(parts)])} |")
+    return [*lines, ""] if results.get("jobs") else []
 
 
 def notes(results: Results) -> list[str]:
@@ -128,6 +170,11 @@ def notes(results: Results) -> list[str]:
     if openvino:
         beside = f", {openvino['step'] / ours['step']:.2f}× as long as ours" if ours else ""
         found.append(f"OpenVINO takes {cell(openvino, 'step')} for a guided step{beside}.")
+    if check := results.get("check"):
+        step, decode = check["errors"]
+        found.append(f"Against diffusers in float32, a step is {step:.2%} off, and a decode {decode:.2%}.")
+        found += [f"{trial}: {verdict}." for trial, verdict in check["verdicts"].items()]
+        found += [f"Attention kernel: {check['attention']}."] if check["attention"] else []
     if matmul:
         found.append(
             f"Machine: {matmul['machine']}. It multiplies matrices at {matmul['flops'] / 1e9:,.0f} GFLOP/s, "
@@ -140,24 +187,34 @@ def notes(results: Results) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, help="time only these")
-    parser.add_argument("--steps", type=int, default=3, help="steps to time; 50 runs everything in full")
+    parser.add_argument("--steps", type=int, help="steps to time. Default: 3 on a CPU, and all on a GPU")
     parser.add_argument("--device", default="auto", choices=["auto", "cuda", "xpu", "mps", "cpu"])
     parser.add_argument("--avx2", action="store_true", help="run on the CPU, as if it had nothing past AVX2")
     parser.add_argument("--pano", type=Path, help="a folder that holds LDM3D-pano, or random weights like it")
     parser.add_argument("--sr", type=Path, help="the same for LDM3D-SR")
+    parser.add_argument("--fast", type=Path, help="the Fast upscaler's file; default: random weights")
+    text = "a 1024×512 panorama for the jobs to upscale; default: the example"
+    parser.add_argument("--picture", type=Path, nargs=2, metavar=("COLOR", "DEPTH"), help=text)
+    parser.add_argument("--against", type=Path, help="another checkout, whose jobs are timed too")
     arguments = parser.parse_args()
-    if arguments.steps < 2:
+    if arguments.steps is not None and arguments.steps < 2:
         parser.error("the first step warms up, so --steps must be at least 2")
     device = "cpu" if arguments.avx2 else arguments.device
-    results = {"matmul": measure("matmul", Path(), device, arguments.steps, arguments.avx2)}
+    results = {"matmul": measure("matmul", Path(), device, 0, arguments.avx2)}
+    device = results["matmul"].get("kind", device)
+    steps = arguments.steps or (3 if device == "cpu" else REFERENCE_STEPS)
     # Not in the system's temporary folder, which may be RAM.
     with tempfile.TemporaryDirectory(prefix="benchmark-", dir=Path.cwd()) as scratch:
         for name in arguments.only or suitable(results["matmul"], arguments.avx2):
             kind = CONTENDERS[name]
             folder = model_folder(kind, getattr(arguments, kind), Path(scratch))
-            results[name] = measure(name, folder, device, arguments.steps, arguments.avx2)
+            if name == "jobs":
+                results |= measure_jobs(folder, device, steps, arguments, Path(scratch))
+            else:
+                results[name] = measure(name, folder, device, steps, arguments.avx2)
     print(report(results))
-    sys.exit(0 if all(results.values()) else 1)
+    is_right = all(error < MOST_ERROR for error in results.get("check", {}).get("errors", []))
+    sys.exit(0 if is_right and all(results.values()) else 1)
 
 
 if __name__ == "__main__":

@@ -15,20 +15,21 @@ from time import perf_counter as now
 from typing import Any
 
 import diffusers
-import numpy as np
 import psutil
 import torch
 import transformers
+from benchmark_picture import middle
 
 from ldm3d_blender.catalog import PANO, SR
 from ldm3d_blender.engine.models import devices
 from ldm3d_blender.engine.models.cache import ModelCache
+from ldm3d_blender.engine.pipelines import text_to_panorama
 from ldm3d_blender.engine.pipelines.text_to_panorama import generate
 from ldm3d_blender.engine.pipelines.upscale.pictures import upscale
-from ldm3d_blender.engine.sampling.schedule import QUALITY_STEPS, REFERENCE_STEPS
-from ldm3d_blender.panorama.rgbd import Rgbd
+from ldm3d_blender.engine.sampling.schedule import QUALITY_STEPS, REFERENCE_STEPS, Step
 from ldm3d_blender.progress import SILENT, Reporter, Unit
-from ldm3d_blender.settings import GenerateSettings, MachineSettings, UpscaleSettings
+from ldm3d_blender.runtime.device_record import DeviceRecord
+from ldm3d_blender.settings import GenerateSettings, MachineSettings, SamplingSettings, UpscaleSettings
 
 PROMPT = "360 view of a large bedroom"
 STANDARD_STEPS = QUALITY_STEPS["standard"]
@@ -54,10 +55,13 @@ def typical_step(ends: list[float]) -> float:
 class Stopwatch(Reporter):
     def __init__(self) -> None:
         self.step_ends: list[float] = []
+        self.decode_start = 0.0
 
     def progress(self, stage: str, done: float = 0, total: float = 0, unit: Unit = "steps") -> None:
         if stage == "Generating" and done:
             self.step_ends.append(now())
+        elif stage == "Decoding":
+            self.decode_start = now()
 
 
 def matmul(folder: Path, machine: MachineSettings, steps: int) -> Figures:
@@ -67,6 +71,7 @@ def matmul(folder: Path, machine: MachineSettings, steps: int) -> Figures:
     best = min(timed(lambda: (matrix @ matrix)[0, 0].item()) for _ in range(10))
     return {
         "flops": 2 * side**3 / best,
+        "kind": device.kind,
         "precision": device.precision,
         "machine": f"{device.name}, {device.precision}, torch {torch.__version__}",
     }
@@ -77,7 +82,7 @@ def ours(folder: Path, machine: MachineSettings, steps: int) -> Figures:
     settings = GenerateSettings(prompt=PROMPT, seed=1, model=str(folder), steps=min(steps, STANDARD_STEPS))
     load = timed(lambda: models.load(PANO, settings, SILENT))
     first = timed(lambda: generate(settings, models, watch))
-    decode, step = now() - watch.step_ends[-1], typical_step(watch.step_ends)
+    decode, step = now() - watch.decode_start, typical_step(watch.step_ends)
     second = timed(lambda: generate(replace(settings, prompt=f"{PROMPT} at night"), models, SILENT))
     draft = timed(lambda: generate(replace(settings, quality="draft", steps=0), models, SILENT))
     rest = (STANDARD_STEPS - settings.steps) * step
@@ -130,6 +135,51 @@ def stock_bfloat16(folder: Path, machine: MachineSettings, steps: int) -> Figure
     return stock(folder, machine, steps, torch.bfloat16)
 
 
+def stock_graphed(folder: Path, machine: MachineSettings, steps: int, compiles: bool = False) -> Figures:
+    """The stock UNet alone, unwrapped, in float16, replayed as a CUDA graph."""
+    unet = _diffusers.UNet2DConditionModel.from_pretrained(folder / "unet", torch_dtype=torch.float16).cuda()
+    latents, text = torch.randn(2, 4, 64, 128), torch.randn(2, 77, unet.config.cross_attention_dim)
+    inputs = latents.cuda().half(), torch.tensor(500.0).cuda(), text.cuda().half()
+    if compiles:
+        torch.backends.cudnn.benchmark = True
+        unet.to(memory_format=torch.channels_last).fuse_qkv_projections()
+        unet = torch.compile(unet, fullgraph=True, dynamic=False)
+    cuda: Any = torch.cuda
+    graph, stream, ends = cuda.CUDAGraph(), cuda.Stream(), []
+    cuda.synchronize()
+    with cuda.stream(stream):
+        for _ in range(3):
+            unet(*inputs, return_dict=False)
+    with cuda.graph(graph, stream=stream):
+        unet(*inputs, return_dict=False)
+    for _ in range(STANDARD_STEPS):
+        graph.replay()
+        cuda.synchronize()
+        ends.append(now())
+    return {"step": typical_step(ends)}
+
+
+def stock_compiled(folder: Path, machine: MachineSettings, steps: int) -> Figures:
+    """The same after torch.compile, with fused QKV. It needs a C compiler."""
+    return stock_graphed(folder, machine, steps, compiles=True)
+
+
+def check(folder: Path, machine: MachineSettings, steps: int) -> Figures:
+    """Our relative errors against diffusers in float32. The step is a replay, if graphs are in use."""
+    model = ModelCache(machine).load(PANO, SamplingSettings(model=str(folder)), SILENT)
+    kind, generator = model.device.kind, torch.Generator().manual_seed(0)
+    first, latents = torch.randn(2, *text_to_panorama.LATENT_SHAPE, generator=generator).to(kind)
+    model.denoiser("another prompt")(first, Step(0, 1, 900, 1, 0))
+    ours = model.denoiser(PROMPT)(latents, Step(0, 1, 500, 1, 0)), model.decode(latents * model.vae.scale)
+    unet = _diffusers.UNet2DConditionModel.from_pretrained(folder / "unet").to(kind)
+    vae = _diffusers.AutoencoderKL.from_pretrained(folder / "vae").to(kind)
+    text = model.text.encode(PROMPT, SILENT).float().to(kind)
+    theirs = unet(latents, 500, text).sample, (vae.decode(latents).sample.cpu() / 2 + 0.5).clamp(0, 1)
+    errors = [float((each - right).norm() / right.norm()) for each, right in zip(ours, theirs, strict=True)]
+    verdicts = DeviceRecord.read(machine.data_path).verdicts()
+    return {"errors": errors, "attention": model.device.attention, "verdicts": verdicts}
+
+
 def openvino(folder: Path, machine: MachineSettings, steps: int) -> Figures:
     """The stock UNet, unwrapped, compiled for this one size in the precision that OpenVINO prefers."""
     library: Any = __import__("openvino")
@@ -150,8 +200,7 @@ def openvino(folder: Path, machine: MachineSettings, steps: int) -> Figures:
 def sr_ours(folder: Path, machine: MachineSettings, steps: int) -> Figures:
     """A tileable picture: its one tile overlaps itself on every side, as tiles of a large picture do."""
     models, steps = ModelCache(machine), min(steps, STANDARD_STEPS)
-    values = np.random.default_rng(0).random((SR_SIDE // 4, SR_SIDE // 4, 4), np.float32)
-    source = Rgbd((values[..., :3] * 255).astype(np.uint8), values[..., 3], projection="flat")
+    source = middle(SR_SIDE // 4)
     settings = UpscaleSettings(seed=1, model=str(folder), wrap="xy")
     models.load(SR, settings, SILENT)
 
@@ -193,26 +242,27 @@ def sr_stock(folder: Path, machine: MachineSettings, steps: int) -> Figures:
 def peak_memory(machine: MachineSettings) -> Figures:
     kind = devices.choose(machine).kind
     on_gpu = {"gpu_memory": getattr(torch, kind).max_memory_reserved()} if kind in ("cuda", "xpu") else {}
+    return on_gpu | {"ram": peak_ram()}
+
+
+def peak_ram() -> int:
+    """Bytes, over the life of this process."""
     if sys.platform == "win32":
-        return on_gpu | {"ram": psutil.Process().memory_info().peak_wset}
+        return int(psutil.Process().memory_info().peak_wset)
     import resource
 
-    unit = 1 if sys.platform == "darwin" else 1024
-    return on_gpu | {"ram": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit}
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def main() -> None:
     name, folder, device, steps = sys.argv[1:]
-    contenders = {
-        each.__name__: each for each in (matmul, ours, stock, stock_bfloat16, openvino, sr_ours, sr_stock)
-    }
     machine = MachineSettings(device=device, offline=True)
     warnings.simplefilter("ignore")
     for library in (_diffusers, _transformers):
         library.logging.set_verbosity_error()
         library.logging.disable_progress_bar()
     with torch.no_grad():
-        figures = contenders[name](Path(folder), machine, int(steps))
+        figures = globals()[name](Path(folder), machine, int(steps))
     print(json.dumps(figures | peak_memory(machine)))
 
 

@@ -23,17 +23,11 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-import numpy as np
 import psutil
-from PIL import Image
+from benchmark_picture import write_pair
 
 from ldm3d_blender.addon import session
 from ldm3d_blender.addon.preferences import preferences
-from ldm3d_blender.api.panoramas import EXAMPLE
-from ldm3d_blender.imaging.color import quantise
-from ldm3d_blender.imaging.filters import blur
-from ldm3d_blender.panorama import store
-from ldm3d_blender.panorama.shape.solve import solve_shape
 
 ROOT = Path(__file__).parents[1]
 DRAFT = {"prompt": "a garden", "quality": "draft"}
@@ -77,16 +71,10 @@ def features(width: int, given: argparse.Namespace) -> Iterator[Feature]:
     if given.fast and width <= 1024:
         arguments = {"upscaler": "fast", "scale": 4}
         yield Feature("Fast upscale ×4", "upscale folder --upscaler fast -o fast", "upscale", arguments)
+    if given.pano and width <= 1024:
+        yield Feature("Generate, Draft", "generate garden --quality draft -o made.glb", "generate", DRAFT)
     if width <= 1024:
         yield Feature("Example", "example -o example.glb", "load_example")
-
-
-def write_pair(width: int) -> None:
-    rgbd, size = store.load(EXAMPLE), (width, width // 2)
-    disparity = blur(np.reciprocal(solve_shape(rgbd).distance), 5)
-    Image.fromarray(rgbd.color).resize(size).save("color.png", compress_level=1)
-    depth = np.asarray(Image.fromarray(disparity / disparity.max()).resize(size, Image.Resampling.BILINEAR))
-    Image.fromarray(quantise(depth, np.uint16)).save("depth.png", compress_level=1)
 
 
 def time_command(arguments: list[str]) -> tuple[float, int]:
@@ -140,7 +128,7 @@ def rows(width: int, given: argparse.Namespace) -> Iterator[str]:
     for name, value in (models | {"python": sys.executable}).items():
         setattr(preferences(), name, value)
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in models.items() if value]
-    write_pair(width)
+    write_pair(width, Path())
     bpy.ops.wm.read_homefile(use_empty=True)
     for feature in features(width, given):
         by_command = "– | –"

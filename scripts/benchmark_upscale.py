@@ -16,6 +16,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 import torch
+from benchmark_contenders import peak_ram
+from benchmark_picture import example
 from random_upscaler import PlainCompact, write_upscaler
 
 from ldm3d_blender.api import panoramas
@@ -26,8 +28,6 @@ from ldm3d_blender.engine.pipelines.upscale.pictures import upscale
 from ldm3d_blender.files import scratch_folder
 from ldm3d_blender.jobs.runner import Runner
 from ldm3d_blender.panorama import store
-from ldm3d_blender.panorama.rgbd import Rgbd
-from ldm3d_blender.panorama.sphere import pixel_directions
 from ldm3d_blender.progress import SILENT, Reporter
 from ldm3d_blender.settings import MachineSettings, UpscaleSettings
 
@@ -42,20 +42,6 @@ class Stopwatch(Reporter):
     def check_cancelled(self) -> None:
         before, self.last = self.last, time.process_time()
         self.longest_wait = max(self.longest_wait, self.last - before)
-
-
-def peak_memory() -> int:
-    """Bytes, over the life of this process."""
-    if sys.platform == "win32":
-        return int(psutil.Process().memory_info().peak_wset)
-    import resource
-
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
-def waves(width: int) -> Rgbd:
-    pattern = 0.5 + 0.4 * np.sin(20 * pixel_directions(width // 2, width))
-    return Rgbd((pattern * 255).astype(np.uint8), pattern.mean(axis=-1))
 
 
 def timed(work: Callable[[], object]) -> tuple[float, float]:
@@ -114,12 +100,12 @@ def time_ldm3d(settings: UpscaleSettings, widths: list[int]) -> None:
     print("width  CPU s  CPU s/Mpx  longest wait for Cancel  peak GB")
     # Smallest first, because the peak never falls.
     for width in sorted(widths):
-        source = waves(width // settings.scale)
+        source = example(width // settings.scale)
         stopwatch = Stopwatch()
         pixels = upscale(source, settings, models, stopwatch).depth.size
         stopwatch.check_cancelled()
         seconds = stopwatch.last - stopwatch.start
-        rate, peak = seconds / pixels * 1e6, peak_memory() / 1e9
+        rate, peak = seconds / pixels * 1e6, peak_ram() / 1e9
         print(f"{width:5} {seconds:6.1f} {rate:10.2f} {stopwatch.longest_wait:24.1f} {peak:8.2f}", flush=True)
 
 

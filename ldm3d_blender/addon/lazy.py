@@ -4,6 +4,8 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from ..runtime import pillow
+
 if TYPE_CHECKING:
     from .. import files as files
     from ..api import panoramas as panoramas
@@ -57,4 +59,5 @@ else:
     def __getattr__(name: str) -> ModuleType:
         if name not in _MODULES:
             raise AttributeError(name)
+        pillow.restore()
         return importlib.import_module(_MODULES[name], __package__)

@@ -21,4 +21,4 @@ def to_linear(srgb: Floats) -> Floats:
 def quantise(values: NDArray[Any], kind: type[np.uint8 | np.uint16] = np.uint8) -> NDArray[Any]:
     """Values in [0, 1] as 8 or 16 bits."""
     levels = np.asarray(values.clip(0, 1) * np.iinfo(kind).max)
-    return np.rint(levels, out=levels).astype(kind)
+    return np.asarray(np.rint(levels, out=levels), kind)

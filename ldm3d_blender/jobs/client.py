@@ -15,7 +15,7 @@ from typing import Any
 from ..errors import UserError, is_disk_full, write_error
 from ..files.scratch import Scratch
 from ..files.staging import OWNER, OWNER_VARIABLE, discard_staged
-from ..runtime import system
+from ..runtime import pillow, system
 from .environment import worker_environment
 from .protocol import Ending, Event, Failed, JobFolder, Stopped
 from .requests import Request
@@ -43,6 +43,7 @@ class Worker:
     @classmethod
     def beside_caller(cls) -> "Worker":
         """Under this Python. Blender adds an extension's wheels to its own path only, so pass them on."""
+        pillow.restore()
         specs = map(importlib.util.find_spec, ("PIL", "numpy"))
         callers = [Path(spec.origin).parents[1] for spec in specs if spec and spec.origin]
         own = [_LIBRARIES / abi for abi in (f"cp3{sys.version_info.minor}", "none")]

@@ -12,9 +12,9 @@ from pathlib import Path
 from ..errors import UserError, write_error
 from ..progress import Reporter, size_text
 from . import builds
+from .pillow import BUNDLED_WHEELS
 from .process import folder_bytes, run_logged
 
-BUNDLED_WHEELS = Path(__file__).parents[1] / "wheels"
 CACHE_NAME = "cache"
 LOG_NAME = "setup.log"
 UNPACKED_PER_BYTE = 1.8

@@ -21,10 +21,11 @@ def test_every_row_is_filled_from_a_real_run(tmp_path, monkeypatch):
     results = {
         name: getattr(benchmark_contenders, name)(folders[benchmark.CONTENDERS[name]], machine, 2)
         | benchmark_contenders.peak_memory(machine)
-        for name in ("ours", "stock", "stock_bfloat16", "sr_ours", "sr_stock")
+        for name in ("ours", "stock", "stock_bfloat16", "check", "sr_ours", "sr_stock")
     }
     table = benchmark.report(results)
     assert table.count("× |") == 11
+    assert 0 < max(results["check"]["errors"]) < benchmark.MOST_ERROR
     assert "20 steps in place of 50" in table
 
 
@@ -33,7 +34,14 @@ def test_the_avx2_cap_reaches_a_contender_and_rules_out_bfloat16(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(benchmark.SCRIPTS.parent))
     matmul = benchmark.measure("matmul", Path(), "cpu", 2, avx2=True)
     assert matmul["precision"] == "float32"
-    assert benchmark.suitable(matmul, avx2=True) == ["ours", "stock", "sr_ours", "sr_stock"]
+    assert benchmark.suitable(matmul, avx2=True) == ["ours", "stock", "check", "jobs", "sr_ours", "sr_stock"]
+
+
+def test_a_card_gets_the_graphed_peers_and_jobs_are_shown_beside_another_checkouts():
+    assert {"stock_graphed", "stock_compiled"} < set(benchmark.suitable({"kind": "cuda"}, avx2=False))
+    jobs, other = ({"Upscale": {"Saving": each, "All": each, "CPU": 3}} for each in (1, 4))
+    table = benchmark.report({"jobs": jobs, "other_jobs": other})
+    assert "| Upscale | 1.00 s: 0.25 of 4.00 s | 3.00 s: 1.00 of 3.00 s | Saving 1.00 |" in table
 
 
 def test_only_extrapolated_totals_are_marked():

@@ -95,6 +95,8 @@ def main():
     arguments = parser.parse_args()
 
     install(arguments.archive)
+    # As a second Blender does when it loads factory settings.
+    shutil.rmtree(Path(sys.modules["PIL"].__file__).parent, ignore_errors=True)
     press("load_example")
     export_alone(arguments.output / "example.glb")
     if arguments.pictures:

@@ -2,7 +2,7 @@
 
 from ...jobs.requests import Region
 from .editing import edit, estimate_depth, remix, repaint, solve, upscale, wants_estimate
-from .generating import generate, vary
+from .generating import generate, generate_toward, vary
 from .importing import EXAMPLE, import_pictures
 from .upscaling import check_upscalable, enlarge
 
@@ -14,6 +14,7 @@ __all__ = [
     "enlarge",
     "estimate_depth",
     "generate",
+    "generate_toward",
     "import_pictures",
     "remix",
     "repaint",

@@ -12,7 +12,7 @@ from ...settings import (
     MachineSettings,
     ResolutionSettings,
 )
-from ..panoramas.generating import generate_toward
+from .. import panoramas
 from ..panoramas.upscaling import enlarged_if_possible, intended_size
 from .building import add, edit
 
@@ -32,7 +32,7 @@ def generate(
     """
     named = {"resolution": f"{scale}k"} | ({"upscaler": upscaler} if upscaler else {})
     size = intended_size(machine, ResolutionSettings(**named), named, settings.reference)
-    folder, has_size = yield from generate_toward(machine, settings, size)
+    folder, has_size = yield from panoramas.generate_toward(machine, settings, size)
     obj = yield from add(folder, undo_step="Generate 360 Environment")
 
     def sharpen(source: Path) -> Steps[Path]:

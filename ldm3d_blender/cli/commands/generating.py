@@ -4,7 +4,6 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
 from ...api import panoramas
-from ...api.panoramas.generating import generate_toward
 from ...api.panoramas.upscaling import can_enlarge, enlarged_if_possible, intended_size
 from ...edits import REMIX, REPAINT
 from ...errors import UserError
@@ -56,7 +55,7 @@ def generate(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
     else:
         settings, output = read(GenerateSettings, arguments), checked_output(arguments)
         if (yield from can_enlarge(machine, size)):
-            folder, has_size = yield from generate_toward(machine, settings, size, output.folder)
+            folder, has_size = yield from panoramas.generate_toward(machine, settings, size, output.folder)
             if not has_size:
                 folder = yield from enlarged_if_possible(machine, folder, size, output.folder)
         else:
