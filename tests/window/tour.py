@@ -57,9 +57,9 @@ def box_of(window, region):
     return x, HEIGHT - y - height, x + width, HEIGHT - y
 
 
-def click(window, label):
+def click(window, label, nth=0):
     left, top, right, bottom = box_of(window, "UI")
-    window.click(label, (left, top, right - 22, bottom))
+    window.click(label, (left, top, right - 22, bottom), nth)
 
 
 def press(window, *keys):
@@ -125,9 +125,8 @@ def add_props(window, given):
         window.xdotool("type", "--delay", 100, words)
         window.xdotool("key", "Return")
         window.python(arrange)
-    click(window, "Scene")
-    click(window, "Add Shadow Catcher")
-    click(window, "Scene")
+    for label, nth in (("Scene", 1), ("Add Shadow Catcher", 0), ("Scene", 1)):
+        click(window, label, nth)
 
 
 def add_a_sound(window, given):
@@ -156,10 +155,10 @@ def link_the_stops(window, given):
 
 
 def add_notes(window, given):
-    for stop, title in ((NAMES[0], "Oak table"), ("Bedroom", "King-size bed")):
+    for stop, title, spot in ((NAMES[0], "Oak floor", (150, 850)), ("Bedroom", "King-size bed", (420, 640))):
         click_eye(window, stop)
         click(window, "Add Note")
-        window.click_at(480, 640)
+        window.click_at(*spot)
         for label, words in (("Title", title), ("Text", "Included in the sale."), ("Address", "example.com")):
             fill_in(window, label, words)
         assert title in window.state()["objects"]
@@ -186,7 +185,6 @@ def brand(window, given):
 
 
 def export(window, given):
-    window.python(f"bpy.ops.wm.save_as_mainfile(filepath={str(window.folder / 'tour.blend')!r})")
     click(window, "Export for VR")
     save_in_browser(window, path := window.folder / "tour.glb")
     window.wait(lambda state: path.exists() and not state["tasks"], "the export", 600)
@@ -243,6 +241,9 @@ def main():
                 step(window, given)
             finally:
                 window.screenshot(step.__name__)
+                window.python(
+                    f"bpy.ops.wm.save_as_mainfile(filepath={str(folder / 'tour.blend')!r}, copy=True)"
+                )
     assert "Traceback" not in (folder / "blender.log").read_text()
 
 
