@@ -28,6 +28,8 @@ from . import environment_light
 # On the skin: a checksum of what its picture shows.
 SHOWN = "ldm3d_shadows"
 _SIZE, _PICTURE = (1536, 768), "Shadows"
+# Only the nearest are previewed, as each takes a moment in which Blender stands still.
+_MOST_PROPS = 24
 # The skin is this share nearer to the eye than the surface, and so lines up with it from there.
 _LIFT = 0.003
 _TO_Y_UP = Matrix.Rotation(-np.pi / 2, 4, "X")
@@ -59,10 +61,18 @@ def _update(skin: Object, world: Any, depsgraph: Any, unit: float) -> None:
     to_metres = Matrix.Scale(unit, 4) @ _TO_Y_UP
     toward = (_TO_Y_UP @ environment_light.main_light(world.original))[:]
     points = _moved(mesh_object.positions(world.data), to_metres @ world.matrix_world)
-    setting = zlib.crc32(points.tobytes() + repr(toward).encode())
-    props = {zlib.crc32(each.tobytes(), setting): each for each in _casters(depsgraph, to_metres)}
-    if skin[SHOWN] == (shown := str(zlib.crc32(repr(sorted(props)).encode()))):
+    setting, eye = zlib.crc32(points.tobytes() + repr(toward).encode()), placement.eye(world.original)
+    gaps = {key: (each.matrix_world.translation - eye).length for key, each in _casters(depsgraph, setting)}
+    keys = set(sorted(gaps, key=gaps.__getitem__)[:_MOST_PROPS])
+    if skin[SHOWN] == (shown := str(zlib.crc32(repr(sorted(keys)).encode()))):
         return
+    props = {
+        key: _moved(mesh_object.positions(each.object.data), to_metres @ each.matrix_world)[
+            triangle_corners(each.object.data)
+        ]
+        for key, each in _casters(depsgraph, setting)
+        if key in keys
+    }
     corners, uv = _panorama_triangles(world, points)
     near = reached(corners, list(props.values())) if props else np.zeros(len(corners), bool)
     corners, uv = corners[near], uv[near]
@@ -74,26 +84,29 @@ def _update(skin: Object, world: Any, depsgraph: Any, unit: float) -> None:
             left = light_left(corners, uv * (1, -1) + (0, 1), _SIZE, [prop], SILENT, toward).ravel()
             _cast[key] = (darkened := np.flatnonzero(left < 1)), left[darkened]
         light[_cast[key][0]] *= _cast[key][1]
-    eye = np.array(to_metres @ placement.eye(world.original))
-    _cover(
-        skin,
-        _moved(eye + (corners - eye) * (1 - _LIFT), (to_metres @ world.matrix_world).inverted_safe()),
-        uv,
-    )
+    lifted = corners + _LIFT * (np.array(to_metres @ eye) - corners)
+    _cover(skin, _moved(lifted, (to_metres @ world.matrix_world).inverted_safe()), uv)
     _show(skin, PIL.Image.fromarray(quantise(to_srgb(light)).reshape(_SIZE[::-1])))
     skin[SHOWN] = shown
 
 
-def _casters(depsgraph: Any, to_metres: Matrix) -> Iterator[Floats]:
-    """The triangles of each prop that is shown. An animated one would leave its shadow behind."""
+def _casters(depsgraph: Any, setting: int) -> Iterator[tuple[int, Any]]:
+    """Each shown prop's checksum and instance. An animated one would leave its shadow behind."""
+    shapes: dict[int, int] = {}
     for instance in depsgraph.object_instances:
         obj, own = instance.object, instance.object.original
         is_shadowless = not own.visible_shadow or own.hide_render or own.is_shadow_catcher or is_world(own)
         is_animated = own.animation_data and own.animation_data.action
         # Text and curves come again as instances of their meshes.
-        is_caster = obj.type == "MESH" and instance.show_self and not (is_shadowless or is_animated)
-        if is_caster and len(faces := triangle_corners(obj.data)):
-            yield _moved(mesh_object.positions(obj.data), to_metres @ instance.matrix_world)[faces]
+        if (
+            obj.type == "MESH"
+            and obj.data.polygons
+            and instance.show_self
+            and not (is_shadowless or is_animated)
+        ):
+            if (mesh := obj.data.as_pointer()) not in shapes:
+                shapes[mesh] = zlib.crc32(mesh_object.positions(obj.data).tobytes(), setting)
+            yield zlib.crc32(np.array(instance.matrix_world).tobytes(), shapes[mesh]), instance
 
 
 def _panorama_triangles(world: Any, points: Floats) -> tuple[Floats, Floats]:
@@ -115,6 +128,11 @@ def _panorama_triangles(world: Any, points: Floats) -> tuple[Floats, Floats]:
 def _cover(skin: Object, corners: Floats, uv: Floats) -> None:
     """`corners` are in the world object's space."""
     mesh: Any = mesh_object.mesh_of(skin)
+    # A copy of the stop shares these.
+    if mesh.users > 1:
+        mesh = skin.data = mesh.copy()
+    if skin.active_material and skin.active_material.users > 1:
+        skin.active_material = skin.active_material.copy()
     mesh.clear_geometry()
     count = 3 * len(corners)
     mesh.vertices.add(count)

@@ -143,9 +143,9 @@ def show_all(scene: Scene) -> None:
 
 
 def set_world_hidden(scene: Scene, world: Object, hidden: bool) -> None:
-    """With its guides, whose wires would otherwise float in another world."""
-    guides = [child for child in world.children if child.get("ldm3d_guide") and child.name in scene.objects]
-    for obj in (world, *guides):
+    """With its guides and shadows, which would otherwise float in another world."""
+    parts = [child for child in world.children if child.get("ldm3d_guide") or child.is_shadow_catcher]
+    for obj in (world, *(part for part in parts if part.name in scene.objects)):
         hiding.set_hidden(scene, obj, hidden)
 
 

@@ -28,14 +28,14 @@ export function closeCard() {
 
 /** Anything that would run a script or open a file stays plain words. */
 function hyperlink(words) {
-  const address = withScheme(words.trim());
-  if (!URL.canParse(address) || !FOLLOWED.includes(new URL(address).protocol)) return words;
-  const properties = { href: address, textContent: words, target: "_blank", rel: "noopener" };
-  return Object.assign(document.createElement("a"), properties);
+  const properties = { href: withScheme(words.trim()), textContent: words, target: "_blank", rel: "noopener" };
+  const anchor = Object.assign(document.createElement("a"), properties);
+  return FOLLOWED.includes(anchor.protocol) ? anchor : words;
 }
 
 function withScheme(words) {
   if (/^[a-z][a-z\d+-]*:/i.test(words)) return words;
   if (/^[+\d ().-]+$/.test(words)) return `tel:${words.replace("(0)", "").replace(/[^+\d]/g, "")}`;
-  return /^[^/]+@/.test(words) ? `mailto:${words}` : `https://${words}`;
+  if (/^[^/\s]+@/.test(words)) return `mailto:${words}`;
+  return /^[^/\s]+\./.test(words) ? `https://${words}` : "about:blank";
 }
