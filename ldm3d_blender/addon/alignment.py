@@ -15,7 +15,7 @@ def keep_worlds_aligned(scene: Scene, depsgraph: Any) -> None:
         from ..scene.blender import hiding
 
         hiding.render_what_is_unhidden(scene)
-    if any("ldm3d_stop" in each for each in bpy.data.collections):
+    if any(each.get("ldm3d_stop") is not None for each in bpy.data.collections):
         lazy.links.follow_names(scene)
     for update in depsgraph.updates:
         obj = update.id.original

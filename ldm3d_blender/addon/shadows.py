@@ -11,7 +11,7 @@ _QUIET_SECONDS = 0.3
 def _on_change(scene: Scene, depsgraph: Any) -> None:
     has_changed = any(isinstance(update.id, Object | Collection | Scene) for update in depsgraph.updates)
     # The key is spelled out, so that files with no shadows never load the scene package.
-    if has_changed and not bpy.app.background and any("ldm3d_shadows" in obj for obj in scene.objects):
+    if has_changed and not bpy.app.background and any(obj.get("ldm3d_shadows") for obj in scene.objects):
         _cancel_timer()
         bpy.app.timers.register(_cast, first_interval=_QUIET_SECONDS)
 

@@ -61,7 +61,7 @@ def _draw_stop(row: Any, scene: Scene, world: Object, can_move: bool) -> None:
 def _draw_tools(column: Any, context: Any, world: Object, worlds: int) -> None:
     row = column.row(align=True)
     row.operator("ldm3d.set_arrival_view", icon="VIEW_CAMERA")
-    if any(lazy.views.ARRIVAL in each for each in (world, *lazy.links.leading_to(context.scene, world))):
+    if any(each.get(lazy.views.ARRIVAL) for each in (world, *lazy.links.leading_to(context.scene, world))):
         row.operator("ldm3d.set_arrival_view", text="", icon="X").clear = True
     if worlds > 1:
         column.operator("ldm3d.add_link", icon="LINKED")

@@ -38,11 +38,16 @@ _cast: dict[int, tuple[Any, Any]] = {}
 
 
 def add(scene: Scene, world: Object) -> None:
-    if not any(SHOWN in child for child in world.children):
+    if not any(child.get(SHOWN) for child in world.children):
         skin = bpy.data.objects.new("Shadows", bpy.data.meshes.new("Shadows"))
         mesh_object.mesh_of(skin).materials.append(_material())
         # As a catcher it stays out of exports and captures.
-        skin[SHOWN], skin.is_shadow_catcher, skin.hide_select, skin.visible_shadow = "", True, True, False
+        skin[SHOWN], skin.is_shadow_catcher, skin.hide_select, skin.visible_shadow = (
+            "nothing",
+            True,
+            True,
+            False,
+        )
         world.users_collection[0].objects.link(skin)
         children.attach(skin, world)
     update(scene)
@@ -52,7 +57,7 @@ def update(scene: Scene) -> None:
     """Bring the shadows on the visible worlds up to date. It does nothing if no prop has changed."""
     layer: Any = view_layer(scene)
     layer.update()
-    for skin in [obj for obj in scene.objects if SHOWN in obj and obj.visible_get(view_layer=layer)]:
+    for skin in [obj for obj in scene.objects if obj.get(SHOWN) and obj.visible_get(view_layer=layer)]:
         if skin.parent and is_world(skin.parent) and not is_linked(skin):
             _update(skin, skin.parent.evaluated_get(layer.depsgraph), layer.depsgraph, metres_per_unit(scene))
 

@@ -86,7 +86,7 @@ def look_from_eye(space: SpaceView3D, world: Object, direction: Vector | None = 
     pose, view = placement.looking_ahead(world), space.region_3d
     assert view is not None
     if direction:
-        pose = Matrix.LocRotScale(pose.translation, direction.to_track_quat("-Z", "Y"), None)
+        pose = Matrix.LocRotScale(pose.translation[:], direction.to_track_quat("-Z", "Y"), None)
     scene = scene_of(world)
     unit = metres_per_unit(scene)
     view.view_perspective = "PERSP"

@@ -38,7 +38,7 @@ def carry(world: Object, applied: Matrix | None = None) -> None:
             # Applying a transform changes the object's space, and Blender has kept the children in place.
             before = applied @ was_applied.inverted_safe() @ before
         change = _control_frame(*now["controls"]) @ applied @ before.inverted_safe()
-        if not np.allclose(change, np.eye(4), atol=1e-5):
+        if not np.allclose(np.array(change), np.eye(4), atol=1e-5):
             for child in world.children:
                 child.matrix_parent_inverse = change @ child.matrix_parent_inverse
             stepping.follow(world, before, change)
