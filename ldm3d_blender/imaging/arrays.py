@@ -9,6 +9,7 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.intp]
+Labels = NDArray[np.uint16]
 Mask = NDArray[np.bool_]
 # Height, then width.
 Size = tuple[int, ...]
