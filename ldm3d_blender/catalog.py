@@ -53,6 +53,7 @@ class FileModel:
 Published = HubModel | FileModel
 
 _OPEN_RAIL = "CreativeML OpenRAIL-M", "https://huggingface.co/spaces/CompVis/stable-diffusion-license"
+_APACHE = "Apache-2.0", "https://www.apache.org/licenses/LICENSE-2.0"
 
 PANO = HubModel(
     "Intel/ldm3d-pano", "8fc3e1177787deb6be2db52a75ead42f0ff62fd8", "LDM3D-pano", 4_270_000_000, *_OPEN_RAIL
@@ -65,10 +66,16 @@ DEPTH = HubModel(
     "5426e4f0f36572d16453bbda7a8389317b1bef99",
     "Depth Anything V2 Small",
     99_000_000,
-    "Apache-2.0",
-    "https://www.apache.org/licenses/LICENSE-2.0",
+    *_APACHE,
     # Users already hold this commit under its branch's name.
     folder_suffix="main",
+)
+OBJECTS = HubModel(
+    "facebook/sam2.1-hiera-tiny",
+    "de431c4043854a71d8101e17995dfe596bf101a5",
+    "Segment Anything 2.1 Tiny",
+    156_000_000,
+    *_APACHE,
 )
 FAST = FileModel(
     "https://github.com/xinntao/Real-ESRGAN/releases/download/v0.2.5.0/realesr-general-x4v3.pth",
@@ -78,9 +85,9 @@ FAST = FileModel(
     "BSD-3-Clause",
     "https://github.com/xinntao/Real-ESRGAN/blob/master/LICENSE",
 )
-HUB_MODELS = {"pano": PANO, "sr": SR, "depth": DEPTH}
+HUB_MODELS = {"pano": PANO, "sr": SR, "depth": DEPTH, "objects": OBJECTS}
 MODELS: dict[str, Published] = {**HUB_MODELS, "fast": FAST}
 # What Set Up gets.
-DEFAULT_MODELS = "pano", "fast"
-# Worlds stay at 1K without these, so their absence stops nothing.
-OPTIONAL_MODELS = frozenset({"fast"})
+DEFAULT_MODELS = "pano", "fast", "objects"
+# Their absence stops nothing. It only means this.
+OPTIONAL_MODELS = {"fast": "worlds are made at 1K", "objects": "no objects are found"}

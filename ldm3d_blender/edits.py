@@ -12,8 +12,8 @@ from .settings.options import Settings
 from .settings.repairing import PoleSettings, SeamSettings
 
 # size: the same picture, larger. region: part of it. color: all the colour, and no depth.
-# depth: all the depth, and no colour. all: both.
-Extent = Literal["size", "region", "color", "depth", "all"]
+# depth: all the depth, and no colour. all: both. objects: neither, only the objects that are known.
+Extent = Literal["size", "region", "color", "depth", "all", "objects"]
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,24 @@ ESTIMATE_DEPTH = Edit(
     "depth",
     "engine.pipelines.depth_estimation.run",
     ("depth",),
+)
+FIND_OBJECTS = Edit(
+    "find_objects",
+    "Find Objects",
+    "Find the furniture, and solve the shape again with it",
+    Settings,
+    "objects",
+    "engine.pipelines.segmentation.run",
+    ("objects",),
+)
+REMOVE = Edit(
+    "remove",
+    "Remove",
+    "Take an object and its shadow out of a panorama",
+    Settings,
+    "region",
+    "panorama.objects.removal.run",
+    (),
 )
 FIX_SEAM = Edit(
     "fix_seam",

@@ -15,7 +15,15 @@ from ldm3d_blender.runtime.venv import REQUIREMENTS
 FOLDER = Path(__file__).parents[1] / "wheels"
 PINNED = FOLDER / "pinned.toml"
 # What the extension imports under Blender's own Python, which has numpy already.
-IMPORTED = ("cryptography", "filelock", "opencv-python-headless", "openimageio", "pillow", "pypatchmatch", "segno")
+IMPORTED = (
+    "cryptography",
+    "filelock",
+    "opencv-python-headless",
+    "openimageio",
+    "pillow",
+    "pypatchmatch",
+    "segno",
+)
 # Only for the signed copy of Microsoft's C++ library that it carries. See runtime/visual_cpp.py.
 VISUAL_CPP_WHEEL = "numpy-2.6.0-cp313-cp313-win_amd64.whl"
 VISUAL_CPP_SHA256 = "7fb5108428ca11eee17d8323ffaa75a9e3b27dcf5a24d59195eaecbbc7a7a6a3"

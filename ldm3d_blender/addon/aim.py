@@ -45,13 +45,18 @@ def _redraw() -> None:
                 area.tag_redraw()
 
 
+def is_tab_shown(context: Any) -> bool:
+    """Whether the 3D view that is being drawn shows our panels, in Object Mode."""
+    sidebar = next(region for region in context.area.regions if region.type == "UI")
+    is_ours = context.space_data.show_region_ui and sidebar.active_panel_category == "LDM3D"
+    return bool(is_ours and context.mode == "OBJECT")
+
+
 def _draw() -> None:
     context: Any = bpy.context
     if not any(address == context.area.as_pointer() for address, _ in _open):
         return
-    sidebar = next(region for region in context.area.regions if region.type == "UI")
-    space = context.space_data
-    if not (space.show_region_ui and sidebar.active_panel_category == "LDM3D" and context.mode == "OBJECT"):
+    if not is_tab_shown(context):
         return
     import gpu
     from gpu_extras.batch import batch_for_shader

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from ..scene.viewport import first_look as first_look
     from ..scene.viewport import gaze as gaze
     from ..scene.viewport import masks as masks
+    from ..scene.viewport import selected_region as selected_region
     from ..scene.world import arrival as arrival
     from ..scene.world import embedded as embedded
     from ..scene.world import lifecycle as lifecycle
@@ -50,7 +51,7 @@ else:
         "..scene.lighting.": "staging",
         "..scene.textures.": "pairs",
         "..scene.tour.": "links notes sounds stops views",
-        "..scene.viewport.": "first_look gaze masks",
+        "..scene.viewport.": "first_look gaze masks selected_region",
         "..scene.world.": "arrival embedded lifecycle modifier placement state",
         ".": "gallery headset icons session",
     }

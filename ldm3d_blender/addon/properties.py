@@ -8,7 +8,7 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, Po
 from bpy.types import Context, PropertyGroup
 
 from .. import settings
-from ..settings.building import AimSettings
+from ..settings.building import AimSettings, RoomSettings
 from ..settings.capturing import CaptureSettings
 from ..settings.options import Option, Settings
 
@@ -84,6 +84,7 @@ _SCENE_GROUPS = {
     "repaint": _group(settings.RepaintSettings, _FROM_GENERATE),
     "upscale": _group(settings.UpscaleSettings, {"size"}),
     "mesh": _group(settings.MeshSettings),
+    "room": _group(RoomSettings),
     "aim": _group(AimSettings),
     "capture": _group(CaptureSettings, {"head_travel"}),
     "export": _group(settings.ExportSettings),

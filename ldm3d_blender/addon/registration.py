@@ -7,13 +7,13 @@ from typing import Any
 import bpy
 from bpy.types import Context
 
-from . import aim, derived, following, lazy, preferences, properties, shadows, tour_fields
+from . import aim, derived, following, lazy, preferences, properties, shadows, tint, tour_fields
 
 COMMAND = "ldm3d"
 
 _OPERATORS = (
     "capturing correcting editing exporting generating history importing "
-    "messages notes repairing running shaping staging tour upscaling viewpoints"
+    "messages notes objects repairing running shaping staging tour upscaling viewpoints"
 )
 # In the order in which the sidebar shows them.
 _PANELS = "preferences main generate world edit scene tour deliver"
@@ -60,6 +60,7 @@ def register() -> None:
         bpy.utils.register_class(cls)
     properties.attach()
     aim.register()
+    tint.register()
     following.register()
     shadows.register()
     for menu, entry in _MENU_ENTRIES.items():
@@ -75,6 +76,7 @@ def unregister() -> None:
         getattr(bpy.types, menu).remove(entry)
     shadows.unregister()
     following.unregister()
+    tint.unregister()
     aim.unregister()
     properties.detach()
     for cls in reversed(_CLASSES):

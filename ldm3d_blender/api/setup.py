@@ -85,7 +85,7 @@ def set_up(machine: MachineSettings, *models: str) -> Steps[None]:
         except UserError as error:
             if name not in OPTIONAL_MODELS:
                 raise
-            yield Notice(f"{error} Until then, worlds are made at 1K.")
+            yield Notice(f"{error} Until then, {OPTIONAL_MODELS[name]}.")
 
 
 def preload(machine: MachineSettings) -> Steps[None]:

@@ -8,6 +8,7 @@ from .commands import (
     capturing,
     exporting,
     generating,
+    removing,
     repairing,
     setup,
     upscaling,
@@ -16,7 +17,18 @@ from .commands import (
 )
 from .flags import add_flags
 
-_SUBJECTS = generating, repairing, building, capturing, viewpoints, upscaling, exporting, viewing, setup
+_SUBJECTS = (
+    generating,
+    removing,
+    repairing,
+    building,
+    capturing,
+    viewpoints,
+    upscaling,
+    exporting,
+    viewing,
+    setup,
+)
 
 
 def make_parser(program: str) -> ArgumentParser:

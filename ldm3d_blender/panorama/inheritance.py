@@ -1,6 +1,6 @@
 """What the result of an edit takes over from its source. No pipeline decides this for itself."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,10 +13,21 @@ from .shape.updating import joined, solved, up_to_date
 from .source import Source
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Reshaped(Rgbd):
+    """From an edit that knows its region's shape. `distance` replaces that of the source's solved shape."""
+
+    distance: Floats
+
+
 def inherited(source: Source, made: Rgbd, edit: Edit) -> Rgbd:
     """The source, with only what `edit` changes taken from `made`. A field added to `Rgbd` or `Facts` thus
     survives every edit, unless it is dropped here."""
     was, changes = source.rgbd, edit.changes
+    if changes == "objects":
+        # The picture is still the one that its seed and settings made.
+        origin = replace(was.origin, parent=source.folder.name, keeps_shape=False)
+        return replace(was, objects=made.objects, origin=origin)
     is_new_picture = changes in ("color", "all")
     facts = replace(was.facts, has_depth=was.facts.has_depth or changes in ("depth", "all"))
     if is_new_picture:
@@ -46,8 +57,13 @@ def inherited(source: Source, made: Rgbd, edit: Edit) -> Rgbd:
             return Rgbd(made.color, made.depth, made.meaning, origin, facts=facts)
 
 
-def with_shape(source: Source, result: Rgbd, edit: Edit) -> tuple[Rgbd, StoredShape | None]:
-    """The shape of what `inherited` gave: the source's own, wherever the edit has left the depth."""
+def with_shape(
+    source: Source, result: Rgbd, edit: Edit, drawn: Rgbd | None = None
+) -> tuple[Rgbd, StoredShape | None]:
+    """The shape of the `result` that `inherited` gave: the source's own, wherever the depth is the same.
+
+    `drawn` is what the pipeline gave.
+    """
     if result.projection == "flat":
         return result, None
     if not result.origin.keeps_shape:
@@ -55,8 +71,11 @@ def with_shape(source: Source, result: Rgbd, edit: Edit) -> tuple[Rgbd, StoredSh
     before = source.solved
     if edit.changes == "size":
         return result, StoredShape.of(before.shape, result.depth, before.place)
-    # The second opinion is of the old picture, so it has no say in the region.
-    after = up_to_date(before, replace(result, second_depth=None), is_repaint=True)
+    if isinstance(drawn, Reshaped):
+        after = StoredShape.of(replace(before.shape, distance=drawn.distance), result.depth, before.place)
+    else:
+        # The second opinion is of the old picture, so it has no say in the region.
+        after = up_to_date(before, replace(result, second_depth=None), is_repaint=True)
     if after is not before and result.second_depth is not None:
         result = replace(result, second_depth=_patched(result.second_depth, before, after))
     return result, after

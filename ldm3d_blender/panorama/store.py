@@ -13,7 +13,7 @@ from PIL import Image
 
 from ..errors import UserError
 from ..files import staged
-from ..imaging.arrays import Bytes, Floats
+from ..imaging.arrays import Bytes, Floats, Labels
 from ..imaging.color import quantise
 from .coverage import filled_mask
 from .hidden.layers import HiddenLayers
@@ -98,7 +98,6 @@ def load(folder: Path) -> Rgbd:
         depth, color = _read_depth(folder, DEPTH), reading.result()
     exr = folder / EXR if (folder / EXR).is_file() else None
     second = _read_depth(folder, SECOND_DEPTH) if (folder / SECOND_DEPTH).is_file() else None
-    objects = _read_levels(folder, OBJECTS) if (folder / OBJECTS).is_file() else None
     return Rgbd(
         color,
         depth,
@@ -108,9 +107,14 @@ def load(folder: Path) -> Rgbd:
         exr,
         second,
         record.facts,
-        objects,
+        load_objects(folder),
         _read_hidden(folder),
     )
+
+
+def load_objects(folder: Path) -> Labels | None:
+    """None if they have not been looked for."""
+    return _read_levels(folder, OBJECTS) if (folder / OBJECTS).is_file() else None
 
 
 def load_shape(folder: Path) -> StoredShape | None:

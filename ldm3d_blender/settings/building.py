@@ -25,6 +25,11 @@ class ShapeSettings(Settings):
 
 
 @dataclass(frozen=True)
+class RoomSettings(Settings):
+    square_corners: bool = option(False, "Square Corners", "Fit Room makes every corner a right angle")
+
+
+@dataclass(frozen=True)
 class AimSettings(Settings):
     size: int = option(40, "Circle Size", "Degrees across the circle in the middle of the view", (2, 120))
 

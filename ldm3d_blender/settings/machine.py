@@ -49,12 +49,13 @@ class MachineSettings(Settings):
     pano_folder: str = path_option("folder", "LDM3D-pano", "Your own copy of the model that generates")
     sr_folder: str = path_option("folder", "LDM3D-SR", "Your own copy of the model that upscales")
     depth_folder: str = path_option("folder", "Depth Anything", "Your own copy of the depth estimator")
+    objects_folder: str = path_option("folder", "Segment Anything", "Your own copy of the object finder")
     fast_file: str = path_option("file", "Fast Upscaler", "Your own copy of the Fast upscaler's .pth file")
 
     def model_folder(self, name: str) -> str:
         """The user's own copy of the model that `catalog.MODELS` calls `name`, if any."""
         folders = {"pano": self.pano_folder, "sr": self.sr_folder, "depth": self.depth_folder}
-        return (folders | {"fast": self.fast_file})[name]
+        return (folders | {"objects": self.objects_folder, "fast": self.fast_file})[name]
 
     @property
     def data_path(self) -> Path:

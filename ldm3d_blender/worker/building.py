@@ -8,14 +8,14 @@ from PIL import Image
 from ..panorama import store
 from ..panorama.corrections.applying import corrected
 from ..panorama.corrections.description import Corrections, RoomPlan
-from ..panorama.corrections.room_plan import room_plan
+from ..panorama.corrections.room_plan import room_plan, squared
 from ..panorama.mesh.layered.build import layered_mesh
 from ..panorama.mesh.uv_sphere import uv_sphere
 from ..panorama.mesh.world_mesh import BuiltFrom, WorldMesh
 from ..panorama.shape.depth_view import depth_picture
 from ..panorama.shape.updating import solved
 from ..panorama.source import Source
-from ..settings.building import MeshSettings, ShapeSettings
+from ..settings.building import MeshSettings, RoomSettings, ShapeSettings
 from .reporter import JobReporter
 from .results import SOLVING
 
@@ -45,9 +45,10 @@ def build_mesh(
     return mesh, BuiltFrom(shape_file, view.getvalue(), corrections.checksum())
 
 
-def fit_room(reporter: JobReporter, folder: Path) -> RoomPlan:
+def fit_room(reporter: JobReporter, folder: Path, settings: RoomSettings) -> RoomPlan:
     reporter.progress("Finding the walls")
-    return room_plan(Source(folder).solved.shape)
+    plan = room_plan(Source(folder).solved.shape)
+    return squared(plan) if settings.square_corners else plan
 
 
 def solve_shape(reporter: JobReporter, folder: Path, settings: ShapeSettings) -> bytes:

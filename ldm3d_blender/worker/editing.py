@@ -34,18 +34,19 @@ def run(
     corrections: Corrections,
     output: ResultFolder,
 ) -> None:
-    source = Source(folder, corrections, _mask(region) if region else None, reporter)
-    made = inherited(source, find(edit.pipeline)(source, settings, machine, reporter), edit)
+    source = Source(folder, corrections, region_mask(region) if region else None, reporter)
+    drawn = find(edit.pipeline)(source, settings, machine, reporter)
+    made = inherited(source, drawn, edit)
     if edit.changes == "region" and made.exr:
         made = replace(made, exr=_followed_light(made.exr, source.rgbd, made, reporter))
     elif source.rgbd.exr and not made.exr:
         reporter.notice("A remix has no HDR colour, so it lights the scene from its 8 bits.")
     reporter.progress(SOLVING)
-    made, shape = with_shape(source, made, edit)
+    made, shape = with_shape(source, made, edit, drawn)
     save_result(made, output, reporter, shape)
 
 
-def _mask(region: Region) -> Floats:
+def region_mask(region: Region) -> Floats:
     if region.mask is None:
         return masks.view_mask(direction(np.radians(region.right), np.radians(region.up)), region.width)
     return masks.read_mask(region.mask) if isinstance(region.mask, Path) else region.mask

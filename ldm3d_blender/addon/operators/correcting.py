@@ -1,5 +1,6 @@
 """Correcting the selected world's shape: guides, regions and true scale."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import bpy
@@ -8,7 +9,9 @@ from bpy.types import Context, Event, Object
 from mathutils import Vector
 
 from ...errors import UserError
+from ...settings.building import RoomSettings
 from .. import lazy
+from ..properties import panel, with_settings
 from .base import Action, NeedsWorld, Outcome, TaskAction
 from .editing import RegionAction
 
@@ -32,6 +35,7 @@ class UseAsGuide(NeedsWorld, TaskAction):
         return lazy.correcting.use_as_guides(self.world(context), meshes)
 
 
+@with_settings(RoomSettings, as_arguments=True)
 class FitRoom(NeedsWorld, TaskAction):
     """Add a guide that follows the walls and ceiling. Drag its corners in Edit Mode, and the room follows"""
 
@@ -39,7 +43,7 @@ class FitRoom(NeedsWorld, TaskAction):
     bl_label = "Fit Room"
 
     def task_steps(self, context: Context) -> "Steps[Object]":
-        return lazy.correcting.fit_room(self.world(context))
+        return lazy.correcting.fit_room(self.world(context), self.settings(RoomSettings, panel(context).room))
 
 
 class FollowGuides(NeedsWorld, TaskAction):
@@ -86,19 +90,17 @@ class RegionCorrectionAction(RegionAction):
         return 0
 
     def task_steps(self, context: Context) -> "Steps[None]":
-        from ...panorama.corrections.description import RegionCorrection
+        import numpy as np
 
-        world = self.world(context)
-        if self.use_mask:
-            region = RegionCorrection(
-                self.kind, mask=lazy.masks.painted_as_text(world), metres=self.metres(world)
-            )
-        else:
-            aimed = self.aimed(context, world)
-            region = RegionCorrection(
-                self.kind, (aimed.right, aimed.up, aimed.width), metres=self.metres(world)
-            )
-        return lazy.correcting.correct_region(world, region)
+        from ...panorama.corrections.description import RegionCorrection, mask_text
+
+        world, region = self.world(context), self.region(context)
+        correction = RegionCorrection(
+            self.kind, (region.right, region.up, region.width), metres=self.metres(world)
+        )
+        if isinstance(region.mask, np.ndarray):
+            correction = replace(correction, look=(), mask=mask_text(region.mask > region.mask.max() / 2))
+        return lazy.correcting.correct_region(world, correction)
 
 
 class Flatten(RegionCorrectionAction):

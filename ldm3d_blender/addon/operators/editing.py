@@ -1,6 +1,6 @@
 """Changing what the selected world shows, with a prompt."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import bpy
 from bpy.props import BoolProperty, FloatVectorProperty
@@ -12,6 +12,7 @@ from ...settings import RemixSettings, RepaintSettings
 from .. import lazy
 from ..preferences import machine
 from ..properties import panel, with_settings
+from ..selection import active_world
 from .base import Action, NeedsWorld, TaskAction
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class Remix(NeedsWorld, TaskAction):
 
 
 class RegionAction(NeedsWorld, TaskAction):
-    """Works on the painted mask, or on the circle in the middle of the view."""
+    """Works on the painted mask or `look` if told to; else on what is selected, or the circle in the view."""
 
     if TYPE_CHECKING:
         use_mask: bool
@@ -48,11 +49,16 @@ class RegionAction(NeedsWorld, TaskAction):
 
     def act(self, context: Context) -> None:
         super().act(context)
-        _stop_painting(context)
+        stop_painting(context)
 
-    def aimed(self, context: Context, world: Object) -> "Region":
+    def region(self, context: Context) -> "Region":
+        world = self.world(context)
+        if self.use_mask:
+            return lazy.panoramas.Region(lazy.masks.painted_mask(world))
         if self.properties.is_property_set("look"):
             return lazy.panoramas.Region(None, *self.look)
+        if lazy.selected_region.as_text(world):
+            return lazy.panoramas.Region(lazy.selected_region.mask(world).astype("float32"))
         view = getattr(context.space_data, "region_3d", None)
         if view is None:
             raise UserError(
@@ -63,24 +69,15 @@ class RegionAction(NeedsWorld, TaskAction):
 
 @with_settings(RepaintSettings, as_arguments=True)
 class Repaint(RegionAction):
+    """Make new colour and depth for the region. The rest stays exactly as it is"""
+
     bl_idname = "ldm3d.repaint"
     bl_label = "Repaint"
     models = ("pano",)
 
-    @classmethod
-    def description(cls, context: Context, properties: Any) -> str:
-        region = "what you painted" if properties.use_mask else "what is inside the circle"
-        return f"Make new colour and depth for {region}. The rest stays exactly as it is"
-
     def task_steps(self, context: Context) -> "Steps[Object]":
-        world = self.world(context)
         settings = self.settings(RepaintSettings, panel(context).generate, panel(context).repaint)
-        region = (
-            lazy.panoramas.Region(lazy.masks.painted_mask(world))
-            if self.use_mask
-            else self.aimed(context, world)
-        )
-        return lazy.worlds.apply_edit(machine(), world, REPAINT, settings, region)
+        return lazy.worlds.apply_edit(machine(), self.world(context), REPAINT, settings, self.region(context))
 
 
 class PaintMask(NeedsWorld, Action):
@@ -95,6 +92,7 @@ class PaintMask(NeedsWorld, Action):
 
         refuse_linked(world := self.world(context))
         assert context.scene and context.view_layer
+        lazy.selected_region.clear(world)
         if context.mode != "OBJECT":
             bpy.ops.object.mode_set(mode="OBJECT")
         context.view_layer.objects.active = world
@@ -103,17 +101,19 @@ class PaintMask(NeedsWorld, Action):
 
 
 class StopPainting(Action):
-    """Leave the mask without using it"""
+    """Aim with the circle in the middle of the view, and leave the mask or the selection unused"""
 
     bl_idname = "ldm3d.stop_painting"
     bl_label = "Stop Painting"
     bl_options = {"UNDO"}
 
     def act(self, context: Context) -> None:
-        _stop_painting(context)
+        stop_painting(context)
+        if world := active_world(context):
+            lazy.selected_region.clear(world)
 
 
-def _stop_painting(context: Context) -> None:
+def stop_painting(context: Context) -> None:
     assert context.scene
     if context.mode == "PAINT_TEXTURE" and lazy.state.is_world(context.active_object):
         bpy.ops.object.mode_set(mode="OBJECT")

@@ -50,7 +50,7 @@ class Preferences(AddonPreferences):
         row.operator("ldm3d.copy_report", icon="COPYDOWN")
         box = layout.box()
         box.label(text="Your own copies of the models")
-        for name in ("pano_folder", "sr_folder", "depth_folder", "fast_file"):
+        for name in ("pano_folder", "sr_folder", "depth_folder", "objects_folder", "fast_file"):
             box.prop(self, name, placeholder="Download it when first needed")
         draw_status(layout, context)
 

@@ -51,7 +51,8 @@ def _draw_mesh(layout: Any, context: Context, world: Object) -> None:
 def _draw_shape(layout: Any, context: Context, world: Object) -> None:
     row = layout.row(align=True)
     row.operator("ldm3d.fit_room")
-    row.operator("ldm3d.use_as_guide")
+    row.prop(panel(context).room, "square_corners", toggle=True)
+    layout.operator("ldm3d.use_as_guide")
     _draw_corrections(layout, world)
     row, place = layout.row(align=True), lazy.embedded.place(world)
     for each in ("auto", "indoor", "outdoor"):
@@ -59,6 +60,7 @@ def _draw_shape(layout: Any, context: Context, world: Object) -> None:
     row = layout.row(align=True)
     row.operator("ldm3d.solve_shape")
     row.operator("ldm3d.estimate_depth")
+    layout.operator("ldm3d.find_objects")
     if depth := lazy.embedded.depth_view(world):
         draw_picture(layout, lazy.icons.icon_of(depth), width_of(context))
 

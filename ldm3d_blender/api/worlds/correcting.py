@@ -21,11 +21,13 @@ from ...scene.guides.corrections import can_follow, corrections_of, is_behind, r
 from ...scene.world import embedded, lifecycle
 from ...scene.world.arrival import WorldRef
 from ...scene.world.linked import refuse_linked
+from ...settings.building import RoomSettings
 from .building import build_again, found_again, unpack
 
 if TYPE_CHECKING:
     from bpy.types import Object
 
+AS_FOUND = RoomSettings()
 REGION_NAMES = {"flatten": "Flatten", "distance": "Set Distance", "sky": "Make Sky"}
 
 
@@ -61,14 +63,14 @@ def release_guide(obj: Object, guide: Object) -> Steps[None]:
     yield from _correct(obj, Corrections(others, regions_of(obj)), "Remove Guide", keep)
 
 
-def fit_room(obj: Object) -> Steps[Object]:
+def fit_room(obj: Object, settings: RoomSettings = AS_FOUND) -> Steps[Object]:
     """Add and select a guide that follows the solved walls and ceiling. Returns the guide."""
     _check(obj)
     if fitted := [each for each in objects.guides_of(obj) if objects.is_fitted(each)]:
         raise UserError(f"{fitted[0].name} already fits this room.", "Edit it, or remove it and fit again.")
     ref = WorldRef.to(obj)
     with scratch_folder() as scratch:
-        plan = yield from call(work.building.fit_room, unpack(obj, scratch))
+        plan = yield from call(work.building.fit_room, unpack(obj, scratch), settings)
     yield ApplyStep()
     obj = found_again(ref)
     now, made = corrections_of(obj), []

@@ -15,6 +15,7 @@ from ...settings import (
 from .. import panoramas
 from ..panoramas.upscaling import enlarged_if_possible, intended_size
 from .building import add, edit
+from .objects import finished
 
 if TYPE_CHECKING:
     from bpy.types import Object
@@ -41,8 +42,8 @@ def generate(
         return large
 
     with suppress(_StaysSmall):
-        return obj if has_size else (yield from edit(obj, sharpen, "Upscale"))
-    return obj
+        obj = obj if has_size else (yield from edit(obj, sharpen, "Upscale"))
+    return (yield from finished(machine, obj))
 
 
 class _StaysSmall(Exception):

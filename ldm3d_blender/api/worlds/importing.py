@@ -13,6 +13,7 @@ from ...panorama import store
 from ...settings import EstimateSettings, ImportSettings, MachineSettings
 from .. import panoramas
 from .building import add, apply_edit
+from .objects import finished
 
 if TYPE_CHECKING:
     from bpy.types import Object
@@ -26,7 +27,7 @@ def import_world(
         return (yield from add(color if color.is_dir() else color.parent, undo_step="Import Panorama"))
     folder = yield from panoramas.import_pictures(machine, color, depth, settings)
     obj = yield from add(folder, undo_step="Import Panorama")
-    if not panoramas.wants_estimate(machine, folder):
-        return obj
-    yield Notice("Estimating its depth with Depth Anything.")
-    return (yield from apply_edit(machine, obj, ESTIMATE_DEPTH, EstimateSettings()))
+    if panoramas.wants_estimate(machine, folder):
+        yield Notice("Estimating its depth with Depth Anything.")
+        obj = yield from apply_edit(machine, obj, ESTIMATE_DEPTH, EstimateSettings())
+    return (yield from finished(machine, obj))

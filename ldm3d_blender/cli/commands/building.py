@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from ...api import panoramas
+from ...api.panoramas.objects import with_objects
 from ...files import scratch_folder
 from ...jobs.protocol import Notice
 from ...jobs.runner import Steps
@@ -13,12 +14,14 @@ from ...settings import (
 )
 from ..flags import Command, add_flags, read
 from ..output import checked_output, output_flags
-from ..source import read_source, source_flags
+from ..source import is_folder, read_source, source_flags
 
 
 def _estimate_flags(parser: ArgumentParser) -> None:
     text = "estimate the depth from the colour, downloading Depth Anything if need be"
     parser.add_argument("--estimate", action="store_true", help=text)
+    text = "find the furniture and solve with it, downloading Segment Anything if need be"
+    parser.add_argument("--find-objects", action="store_true", help=text)
     add_flags(parser, "estimating depth", EstimateSettings)
 
 
@@ -26,13 +29,20 @@ def build(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
     output = checked_output(arguments)
     with scratch_folder() as scratch:
         folder = yield from read_source(machine, arguments, scratch)
+        # A stored panorama keeps its shape, unless asked.
+        may_find = not is_folder(arguments.color) and panoramas.can_find_objects(machine)
         if arguments.estimate or "model" in arguments or panoramas.wants_estimate(machine, folder):
+            target = scratch / "estimated" if arguments.find_objects or may_find else output.folder
             folder = yield from panoramas.estimate_depth(
-                machine, folder, read(EstimateSettings, arguments), output.folder
+                machine, folder, read(EstimateSettings, arguments), target
             )
             yield Notice("Estimated the depth with Depth Anything.")
         elif not store.read_record(folder).facts.has_depth:
             yield Notice("Add --estimate to estimate its depth; that downloads a 99 MB model once.")
+        if arguments.find_objects:
+            folder = yield from panoramas.find_objects(machine, folder, output.folder or scratch / "found")
+        elif may_find:
+            folder = yield from with_objects(machine, folder, output.folder or scratch / "found")
         yield from output.write_from(folder)
 
 

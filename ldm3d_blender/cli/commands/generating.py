@@ -4,6 +4,7 @@ from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
 
 from ...api import panoramas
+from ...api.panoramas.objects import with_objects
 from ...api.panoramas.upscaling import can_enlarge, enlarged_if_possible, intended_size
 from ...edits import REMIX, REPAINT
 from ...errors import UserError
@@ -54,13 +55,14 @@ def generate(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
         raise UserError("--glb goes with --prompts or --variations.", "For one world, give -o NAME.glb")
     else:
         settings, output = read(GenerateSettings, arguments), checked_output(arguments)
+        target = None if panoramas.can_find_objects(machine) else output.folder
         if (yield from can_enlarge(machine, size)):
-            folder, has_size = yield from panoramas.generate_toward(machine, settings, size, output.folder)
+            folder, has_size = yield from panoramas.generate_toward(machine, settings, size, target)
             if not has_size:
-                folder = yield from enlarged_if_possible(machine, folder, size, output.folder)
+                folder = yield from enlarged_if_possible(machine, folder, size, target)
         else:
-            folder = yield from panoramas.generate(machine, settings, output.folder)
-        yield from write_made(output, folder)
+            folder = yield from panoramas.generate(machine, settings, target)
+        yield from write_made(output, (yield from with_objects(machine, folder, output.folder)))
 
 
 def _remix_flags(parser: ArgumentParser) -> None:

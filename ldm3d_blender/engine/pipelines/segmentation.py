@@ -1,39 +1,91 @@
 """Outlining things with Segment Anything 2.1."""
 
+import zlib
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
+import transformers
 
-from ...imaging.arrays import Bytes, Floats
-from ...panorama.objects.finding import Prompter
+from ...catalog import OBJECTS
+from ...imaging.arrays import Bytes, Floats, Mask
+from ...panorama.objects.finding import Prompter, find_objects, outline_at
 from ...panorama.objects.views import WideView
+from ...panorama.rgbd import Rgbd
+from ...panorama.shape.updating import solved
+from ...panorama.source import Source
+from ...progress import Reporter
+from ...settings import MachineSettings
+from ...settings.options import Settings
+from ..models import hub
+from ..models.checkpoint import damaged
+from ..models.devices import choose
+from ..models.memory import give_back, out_of_memory_advice
+from ..models.pretrained import load_pretrained, normalised
 
 # Half of what it was trained on. That is a quarter of the work, and a panorama's view holds no more detail.
 SIDE = 512
-MEAN, SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+# Of 4 MB each.
+VIEWS_KEPT = 16
+
+
+def run(source: Source, settings: Settings, machine: MachineSettings, reporter: Reporter) -> Rgbd:
+    """The source, with its objects."""
+    rgbd = replace(source.rgbd, objects=None)
+    # A shape that was solved with objects would only confirm them.
+    shape = source.solved.shape if source.rgbd.objects is None else solved(rgbd, source.solved.place).shape
+    model = _warm(machine, reporter)
+    with out_of_memory_advice(model.kind):
+        objects = find_objects(rgbd, shape, model.segment, reporter)
+    give_back(model.kind)
+    return replace(rgbd, objects=objects)
+
+
+def outline(color: Bytes, ray: Floats, machine: MachineSettings, reporter: Reporter) -> Mask:
+    model = _warm(machine, reporter)
+    with out_of_memory_advice(model.kind):
+        return outline_at(color, ray, model.segment)
+
+
+def _warm(machine: MachineSettings, reporter: Reporter) -> "Sam":
+    kind = choose(machine, reporter).kind
+    folder = hub.locate(OBJECTS, "", machine, reporter).folder
+    reporter.progress("Loading the model")
+    with out_of_memory_advice(kind):
+        return _loaded(folder, kind)
 
 
 class Sam:
-    def __init__(self, folder: Path) -> None:
-        import transformers
+    """It is small, so it stays loaded beside the model that generates, with its last encoded views."""
 
-        library: Any = transformers
-        library.logging.set_verbosity_error()
-        library.logging.disable_progress_bar()
-        config = library.Sam2Config.from_pretrained(folder)
-        config.prompt_encoder_config.image_size = SIDE
-        config.vision_config.backbone_feature_sizes = [[SIDE // stride] * 2 for stride in (4, 8, 16)]
-        self.network = library.Sam2Model.from_pretrained(folder, config=config, dtype=torch.float32)
+    def __init__(self, folder: Path, kind: str) -> None:
+        self.folder, self.kind = folder, kind
+        self._network = load_pretrained(transformers.Sam2Model, folder, OBJECTS, "sam2", _shrink).to(kind)
+        self._encoded: dict[tuple[int, WideView], Any] = {}
 
     @torch.no_grad()
-    def encode(self, color: Bytes, view: WideView) -> Any:
-        photo = (torch.from_numpy(view.photo(color, SIDE)) - torch.tensor(MEAN)) / torch.tensor(SPREAD)
-        return self.network.get_image_embeddings(photo.permute(2, 0, 1)[None])
+    def segment(self, color: Bytes, view: WideView) -> Prompter:
+        key = zlib.crc32(color.tobytes()), view
+        encoded = self._encoded.pop(key, None) or self._network.get_image_embeddings(
+            normalised(view.photo(color, SIDE)).to(self.kind)
+        )
+        self._encoded = dict([*self._encoded.items(), (key, encoded)][-VIEWS_KEPT:])
+        return partial(self._answer, encoded)
 
     @torch.no_grad()
-    def decode(self, encoded: Any, places: Floats, kinds: list[int]) -> tuple[Floats, Floats]:
-        points, labels = torch.from_numpy(places * SIDE)[None, None], torch.tensor(kinds)[None, None]
-        answer = self.network(image_embeddings=encoded, input_points=points, input_labels=labels)
-        return answer.pred_masks[0, 0].numpy(), answer.iou_scores[0, 0].numpy()
+    def _answer(self, encoded: Any, places: Floats, kinds: list[int]) -> tuple[Floats, Floats]:
+        points, labels = (torch.tensor(each, device=self.kind)[None, None] for each in (places * SIDE, kinds))
+        answer = self._network(image_embeddings=encoded, input_points=points, input_labels=labels)
+        if not (scores := answer.iou_scores[0, 0].cpu()).isfinite().all():
+            raise damaged(self.folder, "it gives NaN")
+        return answer.pred_masks[0, 0].cpu().numpy(), scores.numpy()
+
+
+_loaded = lru_cache(maxsize=1)(Sam)
+
+
+def _shrink(config: Any) -> None:
+    config.prompt_encoder_config.image_size = SIDE
+    config.vision_config.backbone_feature_sizes = [[SIDE // stride] * 2 for stride in (4, 8, 16)]

@@ -1,13 +1,16 @@
 """A world's corrections as plain data, on their way from Blender to a job."""
 
+import base64
+import io
 import json
 import zlib
 from dataclasses import asdict, dataclass
 from typing import Literal
 
 import numpy as np
+from PIL import Image
 
-from ...imaging.arrays import Doubles
+from ...imaging.arrays import Doubles, Mask
 
 RegionKind = Literal["flatten", "distance", "sky"]
 
@@ -24,6 +27,15 @@ class RegionCorrection:
     look: tuple[float, ...] = ()
     mask: str = ""
     metres: float = 0
+
+
+def mask_text(mask: Mask) -> str:
+    Image.fromarray(mask).save(file := io.BytesIO(), "PNG")
+    return base64.b64encode(file.getvalue()).decode()
+
+
+def mask_from_text(text: str) -> Mask:
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(text))), np.uint8) > 0
 
 
 def to_json(regions: tuple[RegionCorrection, ...]) -> str:

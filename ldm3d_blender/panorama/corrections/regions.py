@@ -1,12 +1,9 @@
 """Flatten, Set Distance and Make Sky, for a painted or aimed region of a shape."""
 
-import base64
-import io
 from dataclasses import replace
 from typing import assert_never
 
 import numpy as np
-from PIL import Image
 
 from ...imaging.arrays import Doubles, Floats, Mask
 from ...imaging.filters import dilate, smoothstep
@@ -16,7 +13,7 @@ from ..shape.distances import SKY_DISTANCE, Shape, sky_mask
 from ..shape.stored import NEAREST, on_grid
 from ..shape.structure.regions import components
 from ..sphere import direction, pixel_directions
-from .description import RegionCorrection
+from .description import RegionCorrection, mask_from_text
 from .fitting import Samples, dominant_surface, unit, weighted_median
 
 # Logs of distance: nearer than a plane by the first, a pixel is off it, and by the second clearly in front.
@@ -52,8 +49,7 @@ def with_region(shape: Shape, correction: RegionCorrection, reporter: Reporter) 
 
 def _mask(correction: RegionCorrection, height: int) -> Mask:
     if correction.mask:
-        painted = np.asarray(Image.open(io.BytesIO(base64.b64decode(correction.mask))), np.float32)
-        return on_grid(painted, height) > 0
+        return nearest(mask_from_text(correction.mask), height)
     right, up, across = np.radians(correction.look)
     return np.asarray(pixel_directions(height, 2 * height) @ direction(right, up) >= np.cos(across / 2))
 

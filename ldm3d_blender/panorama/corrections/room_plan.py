@@ -42,6 +42,27 @@ def room_plan(shape: Shape) -> RoomPlan:
     return RoomPlan([corner.tolist() for each in ends for corner in _corners(*each)], ceiling)
 
 
+def squared(plan: RoomPlan) -> RoomPlan:
+    """With each wall turned about its middle to the nearer of the room's two axes.
+
+    Neighbours that become parallel are one wall, at their mean place.
+    """
+    corners = np.array(plan.corners) @ (1, 1j)
+    sides = np.roll(corners, -1) - corners
+    turn = np.exp(1j * np.angle((sides**4 / abs(sides).clip(1e-9) ** 2).sum()) / 4)
+    middles, sides = (corners + sides / 2) / turn, sides / turn
+    is_across = abs(sides.real) > abs(sides.imag)
+    starts = is_across != np.roll(is_across, 1)
+    if (count := int(starts.sum())) < 4:
+        raise UserError("This room has no four walls to make square.", "Turn Square Corners off.")
+    walls = (starts.cumsum() - 1) % count
+    places = np.where(is_across, middles.imag, middles.real)
+    places = np.bincount(walls, places * abs(sides)) / np.bincount(walls, abs(sides))
+    before = np.roll(places, 1)
+    corners = np.where(is_across[starts], before + 1j * places, places + 1j * before) * turn
+    return RoomPlan(np.stack([corners.real, corners.imag], axis=1).tolist(), plan.ceiling)
+
+
 def _walls(feet: Doubles, normals: np.ndarray, width: int) -> list[Wall]:
     """`feet` are where the upright samples stand on the floor plan."""
     columns = ((np.arctan2(*feet.T) / (2 * np.pi) + 0.5) * width).astype(int) % width

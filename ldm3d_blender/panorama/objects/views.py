@@ -1,4 +1,4 @@
-"""Stereographic views of a panorama. They keep shapes true however wide they are, so a whole bed fits in one."""
+"""Stereographic views of a panorama. They keep shapes true however wide, so a whole bed fits in one."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,8 @@ from ...imaging.resample import bilinear
 from ..sampling import sample
 from ..shape.tangent_views import View
 from ..sphere import pixel_directions
+
+WIDEST = 260
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,22 @@ class WideView(View):
         x, y, z = direction.tolist()
         return cls(*np.degrees([np.arctan2(x, y), np.arctan2(z, np.hypot(x, y))]).tolist(), degrees)
 
+    @classmethod
+    def around(cls, rays: Floats, spare: float, narrowest: float) -> "WideView":
+        """A view `spare` times as wide as these unit vectors, (count, 3), need."""
+        view = cls.toward(rays.min(axis=0) + rays.max(axis=0), 90)
+        reach = 2 * abs(view.places(rays) - 0.5).max() * np.tan(np.radians(view.degrees) / 4)
+        degrees = np.degrees(4 * np.arctan(spare * reach)) + 2
+        return cls(round(view.longitude), round(view.latitude), round(np.clip(degrees, narrowest, WIDEST)))
+
     def rays(self, side: int) -> Floats:
         """(side, side, 3) unit vectors through each pixel's centre."""
         offsets = ((np.arange(side) + 0.5) * 2 / side - 1) * np.tan(np.radians(self.degrees) / 4)
         x, y = np.meshgrid(offsets, offsets)
         square = x**2 + y**2
-        return np.asarray(np.dstack([2 * x, 2 * y, 1 - square]) / (1 + square[..., None]) @ self.axes, np.float32)
+        return np.asarray(
+            np.dstack([2 * x, 2 * y, 1 - square]) / (1 + square[..., None]) @ self.axes, np.float32
+        )
 
     def places(self, directions: Floats) -> Floats:
         """(..., 2) for unit vectors (..., 3)."""

@@ -32,9 +32,19 @@ def looked_at(world: Object, view: Any, degrees: float) -> tuple[float, float, f
         half = math.atan2(
             _radius(view, degrees) * ((hit - origin).length if view.is_perspective else 1), forward.length
         )
-    x, y, z = panorama_direction(world, forward)[:]
-    right, up = math.atan2(x, y), math.atan2(z, math.hypot(x, y))
-    return math.degrees(right), math.degrees(up), min(max(math.degrees(2 * half), NARROWEST), WIDEST)
+    return *degrees_to(world, eye(world) + forward), min(max(math.degrees(2 * half), NARROWEST), WIDEST)
+
+
+def degrees_to(world: Object, point: Vector) -> tuple[float, float]:
+    """Right and up from the eye to a point in world space, in the panorama's axes."""
+    x, y, z = panorama_direction(world, point - eye(world))[:]
+    return math.degrees(math.atan2(x, y)), math.degrees(math.atan2(z, math.hypot(x, y)))
+
+
+def is_in_view(area: Any, x: int, y: int) -> bool:
+    """Whether a pixel of the window is in the 3D view `area`, and under none of its bars."""
+    under = (each for each in area.regions if 0 <= x - each.x < each.width and 0 <= y - each.y < each.height)
+    return {each.type for each in under} == {"WINDOW"}
 
 
 def aimed_distance(world: Object, view: Any) -> float | None:

@@ -1,6 +1,5 @@
 """The mask that an artist paints on a world, to say where to repaint."""
 
-import base64
 import json
 from typing import Any
 
@@ -65,12 +64,6 @@ def painted_mask(world: Object) -> Floats:
     if mask is None or not (painted := read_mask(mask)).any():
         raise UserError("No mask is painted.", "Press Paint a Mask, and paint over what should change.")
     return painted
-
-
-def painted_as_text(world: Object) -> str:
-    """The painted mask as a `RegionCorrection` holds it."""
-    painted = painted_mask(world)
-    return base64.b64encode(pixels.encode(PIL.Image.fromarray(painted > painted.max() / 2), "PNG")).decode()
 
 
 def paint_on(scene: Scene, mask: Image) -> None:

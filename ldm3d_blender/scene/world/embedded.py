@@ -12,7 +12,7 @@ from bpy.types import Image, Material, Object
 
 from ...errors import UserError
 from ...files import staged
-from ...imaging.arrays import Floats
+from ...imaging.arrays import Floats, Labels
 from ...imaging.color import quantise
 from ...panorama import store
 from ...panorama.record import Record, parse_record, record_file
@@ -169,6 +169,15 @@ def painted_depth(world: Object) -> Image | None:
         return image
     data = pixels.file_bytes(image)
     return None if not data or _is_stored_depth(data) else image
+
+
+def objects(world: Object) -> Labels | None:
+    """None if they have not been looked for."""
+    return np.asarray(pixels.open_picture(_file(world, "objects"))) if has_objects(world) else None
+
+
+def has_objects(world: Object) -> bool:
+    return bool(state(world).get("objects"))
 
 
 def exr_image(world: Object) -> Image | None:

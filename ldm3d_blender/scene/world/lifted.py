@@ -1,0 +1,31 @@
+"""A thing that was lifted out of a world, as an ordinary object."""
+
+from typing import Any
+
+import bpy
+from bpy.types import Object
+from mathutils import Matrix
+
+from ...panorama.objects.prop import Prop
+from ..blender import attributes, pixels
+from ..blender.context import scene_of
+from . import children, material, mesh_object, placement
+from .arrival import select_only
+
+NAME = "Lifted Object"
+
+
+def add_prop(world: Object, prop: Prop) -> Object:
+    """Selected, where it stood, and following the world as a child."""
+    mesh: Any = bpy.data.meshes.new(NAME)
+    mesh.from_pydata(prop.points.tolist(), [], prop.quads.tolist(), shade_flat=False)
+    mesh.uv_layers.new(name=mesh_object.UV_MAP, do_init=False)
+    attributes.write(mesh, mesh_object.UV_MAP, "vector", prop.uv[prop.quads])
+    # Its picture already holds the room's light.
+    mesh.materials.append(material.unlit(NAME, pixels.pack(NAME, prop.texture, ".png")))
+    obj = bpy.data.objects.new(NAME, mesh)
+    obj.matrix_basis = placement.floor_frame(world) @ Matrix.Translation(prop.foot.tolist())
+    world.users_collection[0].objects.link(obj)
+    children.attach(obj, world)
+    select_only(scene_of(world), obj)
+    return obj
