@@ -86,3 +86,19 @@ def tiny_models(tmp_path_factory):
     )
     subprocess.run([sys.executable, "-c", code, folder], check=True, cwd=ROOT, capture_output=True)
     return SimpleNamespace(pano=str(folder / "pano"), sr=str(folder / "sr"))
+
+
+@pytest.fixture(scope="session")
+def segment_anything():
+    """The folder of the trained model, where the hub serves it or its cache has it."""
+    hub = pytest.importorskip("huggingface_hub")
+    from ldm3d_blender.catalog import OBJECTS
+
+    try:
+        return Path(
+            hub.snapshot_download(
+                OBJECTS.repo, revision=OBJECTS.revision, allow_patterns=["config.json", "*.safetensors"]
+            )
+        )
+    except OSError as error:
+        pytest.skip(f"Segment Anything is not served here: {error}")

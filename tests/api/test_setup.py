@@ -48,18 +48,24 @@ def test_the_device_is_tested_before_any_model_is_downloaded():
         call_engine(work.setup.describe_device, BARE, afresh=True),
         download("pano"),
         download("fast"),
+        download("objects"),
     ]
     with pytest.raises(UserError):
         walk(setup.set_up(BARE, "pano"), lambda step: step.calls(work.setup.describe_device))
 
 
-def test_only_the_fast_upscaler_may_fail_to_come():
-    last = walk(setup.set_up(BARE, *DEFAULT_MODELS), lambda step: step == download("fast"))[-1]
-    assert isinstance(last, Notice) and "1K" in last.text
+def test_only_the_optional_models_may_fail_to_come():
+    steps = walk(setup.set_up(BARE, *DEFAULT_MODELS), lambda step: step in map(download, ("fast", "objects")))
+    fast, objects = (step.text for step in steps if isinstance(step, Notice))
+    assert "1K" in fast and "no objects" in objects
     with pytest.raises(UserError):
         walk(setup.set_up(BARE, *DEFAULT_MODELS), lambda step: step == download("pano"))
     lacking = setup.missing(machine := MachineSettings(python="mine", pano_folder="mine"), *DEFAULT_MODELS)
-    assert (bool(lacking), lacking.needs_network(machine), list(lacking.models)) == (False, False, ["fast"])
+    assert (bool(lacking), lacking.needs_network(machine), list(lacking.models)) == (
+        False,
+        False,
+        ["fast", "objects"],
+    )
 
 
 def test_set_up_goes_on_past_a_device_that_crashes_the_worker(monkeypatch):

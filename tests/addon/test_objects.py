@@ -1,0 +1,100 @@
+import sys
+from dataclasses import replace
+
+import bpy
+import numpy as np
+import pytest
+from PIL import Image
+
+from ldm3d_blender.addon import session
+from ldm3d_blender.api import worlds as world_tasks
+from ldm3d_blender.panorama import library, store
+from ldm3d_blender.scene.guides.corrections import regions_of
+from ldm3d_blender.scene.viewport import selected_region
+from ldm3d_blender.scene.world import embedded
+from tests.addon.tasks import advance_until, finish, ldm3d, worlds
+from tests.panorama.furnished import furnished, labels, look_at
+
+ROOM = furnished(rows=128, yaw=0)
+CABINET, TABLE = map(look_at, ROOM.masks.values())
+
+
+@pytest.fixture
+def world(scene, tmp_path):
+    store.save(replace(ROOM.rgbd, objects=labels(ROOM)), tmp_path / "room")
+    return session.run(world_tasks.add(tmp_path / "room"))
+
+
+def distance_to(world, point):
+    bpy.context.view_layer.update()
+    eye = np.array([0, 0, 1.6])
+    return np.linalg.norm(np.subtract(world.ray_cast(eye, point - eye)[1], eye))
+
+
+def test_clicks_set_add_and_take_away_and_the_tools_take_the_selection(world):
+    cabinet, table = ROOM.masks.values()
+    for look, mode, wanted in (
+        (CABINET, "SET", cabinet),
+        (TABLE, "ADD", cabinet | table),
+        (CABINET, "SUBTRACT", table),
+    ):
+        ldm3d.select(look=look, mode=mode)
+        assert np.array_equal(selected_region.mask(world), wanted)
+    ldm3d.make_sky()
+    assert regions_of(world)[0].mask == selected_region.as_text(world)
+    ldm3d.select(look=TABLE, mode="SUBTRACT")
+    assert not selected_region.as_text(world)
+
+
+def test_lift_out_leaves_the_wall_and_a_prop_and_solving_again_agrees(world):
+    front = (0.8, 2.2, 0.7)
+    assert distance_to(world, front) == pytest.approx(2.51, abs=0.05)
+    ldm3d.select(look=CABINET)
+    ldm3d.lift_out()
+    prop = bpy.context.view_layer.objects.active
+    assert prop != world and prop.data.uv_layers and prop.select_get()
+    assert np.allclose(prop.matrix_world.translation, (0.8, 2.5, 0), atol=0.2)
+    assert not selected_region.as_text(world)
+    assert np.array_equal(embedded.objects(world) > 0, ROOM.masks["table"])
+    assert distance_to(world, front) == pytest.approx(3.31, abs=0.05)
+    ldm3d.solve_shape()
+    assert distance_to(world, front) == pytest.approx(3.31, abs=0.05)
+
+
+@pytest.fixture
+def sam(enabled, segment_anything):
+    enabled.python, enabled.device, enabled.objects_folder = sys.executable, "cpu", str(segment_anything)
+    yield
+    enabled.python = enabled.objects_folder = ""
+
+
+def overlap(mask, truth):
+    mask = np.asarray(Image.fromarray(mask).resize(truth.shape[::-1]))
+    return (mask & truth).sum() / (mask | truth).sum()
+
+
+def test_import_shows_the_world_and_then_finds_its_furniture(sam, tmp_path, data_folder):
+    room = furnished(yaw=200)
+    Image.fromarray(room.rgbd.color).save(color := tmp_path / "color.png")
+    Image.fromarray((room.distance * 1000).astype(np.uint16)).save(depth := tmp_path / "depth.png")
+    ldm3d.import_panorama(filepath=str(color), depth_filepath=str(depth), in_background=True)
+    advance_until(worlds)
+    assert embedded.objects(worlds()[0]) is None
+    finish()
+
+    (world,) = worlds()
+    assert embedded.record(world).origin.operation == "import"
+    assert [each.name for each in library.folders(data_folder)] == [embedded.panorama_name(world)]
+    assert len(np.unique(embedded.objects(world))) == 3
+    for mask in room.masks.values():
+        assert overlap(selected_region.object_at(world, *look_at(mask)), mask) > 0.75
+
+
+def test_a_click_outlines_what_no_stored_object_covers(sam, tmp_path):
+    room = furnished()
+    store.save(room.rgbd, tmp_path / "room")
+    world = session.run(world_tasks.add(tmp_path / "room"))
+    shape = embedded.shape_file(world)
+    ldm3d.select(look=look_at(room.masks["cabinet"]))
+    assert overlap(selected_region.mask(world), room.masks["cabinet"]) > 0.85
+    assert embedded.shape_file(world) == shape
