@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from ..worker import exporting as exporting
     from ..worker import generating as generating
     from ..worker import importing as importing
-    from ..worker import other_blender as other_blender
     from ..worker import objects as objects
+    from ..worker import other_blender as other_blender
     from ..worker import preview as preview
     from ..worker import rendering as rendering
     from ..worker import setup as setup

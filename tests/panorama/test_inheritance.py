@@ -39,7 +39,8 @@ def test_a_pipeline_that_remembers_nothing_loses_no_fact(source, edit, tmp_path)
         "all": {"upscaler": "", "prompt": "a cave", "has_depth": True},
     }.get(edit.changes, {})
     assert made.facts == replace(FACTS, **changed)
-    assert (made.origin.operation, made.origin.parent) == (edit.name, "hall")
+    operation = "generate" if edit.changes == "objects" else edit.name
+    assert (made.origin.operation, made.origin.parent) == (operation, "hall")
     assert made.origin.title == ("Cave" if "prompt" in changed else "Hall")
     assert (tmp_path / "made" / store.MASK).is_file()
     assert (made.second_depth is None) == (edit.changes in ("depth", "all"))

@@ -134,7 +134,7 @@ def repaint_the_view(window, given):
 
 
 def repaint_a_mask(window, given):
-    window.click("Paint a Mask", SIDEBAR)
+    window.click("Paint", SIDEBAR)
     window.wait(lambda state: state["mode"] == "PAINT_TEXTURE", "Texture Paint")
     if not window.python("result = bool(bpy.context.scene.tool_settings.image_paint.brush)"):
         add_brush(window)

@@ -62,7 +62,7 @@ def painted_mask(world: Object) -> Floats:
     """`read_mask` of the world's own mask, which must have paint on it."""
     mask = mask_image(world)
     if mask is None or not (painted := read_mask(mask)).any():
-        raise UserError("No mask is painted.", "Press Paint a Mask, and paint over what should change.")
+        raise UserError("No mask is painted.", "Press Paint, and paint over what should change.")
     return painted
 
 
