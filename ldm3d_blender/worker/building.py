@@ -1,10 +1,12 @@
 """Giving a panorama its shape and its mesh."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image
 
+from ..imaging.png import encode_png
 from ..panorama import store
 from ..panorama.corrections.applying import corrected
 from ..panorama.corrections.description import Corrections, RoomPlan
@@ -39,6 +41,7 @@ def build_mesh(
     reporter.progress("Building the mesh")
     if settings.mesh == "layered":
         mesh = layered_mesh(source.rgbd.color, shape, settings, reporter, source.rgbd.hidden)
+        mesh = mesh if mesh.fill is None else replace(mesh, fill_png=encode_png(mesh.fill))
     else:
         mesh = uv_sphere(shape, settings.triangles)
     Image.fromarray(depth_picture(shape, DEPTH_VIEW_WIDTH)).save(view := io.BytesIO(), "PNG")

@@ -25,6 +25,7 @@ class WorldMesh:
     is_fill     (faces,) true where a face shows `fill`, not the panorama's own colour
     fill        sRGB picture of what lies behind the depth edges; only a layered mesh has one
     true_fill   how many of the last faces show what a capture really saw there
+    fill_png    `fill` as a file, which a job makes because Blender would stall
     """
 
     directions: Floats
@@ -38,6 +39,7 @@ class WorldMesh:
     tilt: Floats = field(default_factory=no_tilt)
     far: float = DEFAULT_FAR
     true_fill: int = 0
+    fill_png: bytes | None = None
 
     @property
     def triangle_count(self) -> int:

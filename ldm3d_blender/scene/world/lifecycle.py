@@ -194,8 +194,7 @@ def _own_mesh(world: Object) -> None:
 
 def _add_fill(world: Object, source: WorldMesh, old: Material | None) -> None:
     if source.fill is not None and source.is_fill.any():
-        # Stored, not compressed: deflating would stall the interface.
-        png = pixels.encode(PIL.Image.fromarray(source.fill), "PNG", compress_level=0)
+        png = source.fill_png or pixels.encode(PIL.Image.fromarray(source.fill), "PNG", compress_level=1)
         name = f"{world.name} fill"
         new = material.fill_like(old or material.main(world), name, pixels.pack(name, png, ".png"))
         embedded.note_fill(new, png)
