@@ -85,7 +85,7 @@ class Export(ExportsFile):
 
 
 class ExportUsdz(ExportsFile):
-    """Write the world and your objects as a .usdz, for Vision Pro"""
+    """Write the world and your objects as a .usdz, for Reality Composer Pro and other USD programs"""
 
     bl_idname = "ldm3d.export_usdz"
     bl_label = "Export USDZ"

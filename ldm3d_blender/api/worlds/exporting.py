@@ -24,7 +24,8 @@ from ...jobs.requests import call
 from ...jobs.runner import ApplyStep, Steps
 from ...panorama.mesh.world_mesh import WorldMesh
 from ...scene.blender import second, snapshot
-from ...scene.export import check, pictures, proxy, usdz, writer
+from ...scene.export import pictures, proxy, usdz, writer
+from ...scene.export.check import comparing
 from ...scene.export.contents import gather
 from ...scene.export.plan import Plan, World, carry_children
 from ...scene.export.props import writing
@@ -74,7 +75,7 @@ def export(
         nodes, own_copy = writer.finish(glb), scratch / "scene.glb"
         props = {name: nodes[name] for name in job.played.get("props", ()) if settings.check}
         if is_usd:
-            job.plan.left_out["as sounds are in a USDZ"] = usdz.sounds_in(glb)
+            job.plan.notes += usdz.notes_on(glb)
         if is_usd or props:
             glb.write(own_copy)
         if is_usd:
@@ -85,7 +86,11 @@ def export(
         report = replace(report, left_out=job.plan.left_out, notes=tuple(job.plan.notes))
         if deliver:
             yield from deliver(report)
-        return replace(report, check=(yield from _check(job.blend, own_copy, props))) if props else report
+        return (
+            replace(report, check=(yield from _check(job.blend, own_copy, props, is_usd)))
+            if props
+            else report
+        )
 
 
 @functools.cache
@@ -98,12 +103,11 @@ def _in_blender(function: Callable[..., Any], **arguments: object) -> Steps[Any]
     return (yield from call(work.other_blender.ask, second.command(), second.name_of(function), arguments))
 
 
-def _check(blend: Path, glb: Path, props: dict[str, list[int]]) -> Steps[Check]:
+def _check(blend: Path, glb: Path, props: dict[str, list[int]], as_usd: bool) -> Steps[Check]:
     pictures, found = Scratch("differences"), Check(len(props), 0)
     try:
-        answer = yield from _in_blender(
-            check.check, blend=blend, glb=glb, props=props, folder=pictures.path, seconds=CHECK_SECONDS
-        )
+        order = {"blend": blend, "glb": glb, "props": props, "folder": pictures.path, "as_usd": as_usd}
+        answer = yield from _in_blender(comparing.check, seconds=CHECK_SECONDS, **order)
         differences = tuple(
             Difference(**each | {"picture": Path(each["picture"])}) for each in answer["differences"]
         )

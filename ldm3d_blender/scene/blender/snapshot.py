@@ -6,6 +6,7 @@ What a .blend does not hold goes beside it: unsaved paint, and the values of dri
 import json
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -78,10 +79,10 @@ def _restore_paint(folder: Path) -> None:
 
 def _python_drivers() -> Iterator[tuple[str, Any, Any]]:
     """A name for each, its data-block and the path from there, and its F-curve."""
-    for kind in ("objects", "meshes", "curves", "shape_keys", "materials", "node_groups", "scenes", "lights"):
+    for kind in (each.identifier for each in bpy.data.bl_rna.properties if each.type == "COLLECTION"):
         for block in getattr(bpy.data, kind):
             for owner in filter(None, (block, getattr(block, "node_tree", None))):
-                for curve in owner.animation_data.drivers if owner.animation_data else ():
+                for curve in getattr(getattr(owner, "animation_data", None), "drivers", ()):
                     if curve.driver.type == "SCRIPTED" and not curve.driver.is_simple_expression:
                         path = curve.data_path if owner == block else f"node_tree.{curve.data_path}"
                         yield f"{kind} {block.name_full} {path} {curve.array_index}", (block, path), curve
@@ -100,9 +101,11 @@ def _driven_values(scene: Scene, frames: Sequence[int]) -> dict[str, list[float]
         for index, (_, (block, path), curve) in enumerate(drivers):
             driver = probe.driver_add('["values"]', index).driver
             driver.type, target = "SUM", driver.variables.new().targets[0]
-            is_array = hasattr(block.path_resolve(path), "__len__") if curve.is_valid else False
             target.id_type, target.id = block.id_type, block
-            target.data_path = f"{path}[{curve.array_index}]" if is_array else path
+            # The path of a driver that Blender cannot follow is left empty.
+            with suppress(ValueError):
+                is_array = hasattr(block.path_resolve(path), "__len__")
+                target.data_path = f"{path}[{curve.array_index}]" if is_array else path
         rows = []
         for frame in frames:
             stage.frame_set(frame)

@@ -7,15 +7,20 @@ import numpy as np
 
 from ...imaging.arrays import Floats
 from ..blender import pixels
+from ..blender.context import windows
 
 
 def new_scene() -> Any:
-    """An empty one, which is shown."""
-    window: Any = bpy.data.window_managers[0].windows[0]
-    frame, window.scene = window.scene.frame_current, bpy.data.scenes.new("LDM3D")
-    window.scene.frame_current, window.scene.render.engine = frame, "CYCLES"
-    window.scene.cycles.use_denoising = False
-    return window.scene
+    """An empty one at the same frame, which is shown."""
+    scene: Any = bpy.data.scenes.new("LDM3D")
+    scene.frame_current, scene.render.engine = windows()[0].scene.frame_current, "CYCLES"
+    scene.cycles.use_denoising = False
+    return show(scene)
+
+
+def show(scene: Any) -> Any:
+    windows()[0].scene = scene
+    return scene
 
 
 def select_only(obj: Any) -> None:

@@ -2,7 +2,9 @@
 
 import errno
 import struct
+import tempfile
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -10,8 +12,8 @@ import bpy
 
 from ...errors import UserError, is_disk_full
 from ...gltf.glb import Glb
-from ..blender import pixels
 from ..blender.operators import write_file
+from ..blender.pixels import PNG_START
 from ..blender.second import say
 from ..world import material
 
@@ -26,42 +28,53 @@ def check_usd() -> None:
         )
 
 
-def sounds_in(glb: Glb) -> list[str]:
-    return [node["name"] for node in glb.all("nodes") if "ldm3d_sound" in node.get("extras", {})]
+def notes_on(glb: Glb) -> Iterator[str]:
+    if sounds := [node["name"] for node in glb.all("nodes") if "ldm3d_sound" in node.get("extras", {})]:
+        yield f"Left out as sounds are in a USDZ: {', '.join(sounds)}"
+    yield "Quick Look on Vision Pro shows a world as a small ball. To stand in it, use Export Web Folder."
 
 
 def convert(glb: str, usdz: str) -> None:
     say("writing the USDZ")
     bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=True)
     bpy.ops.import_scene.gltf(filepath=glb, disable_bone_shape=True)
-    data: Any = bpy.data
-    # Or the exporter would encode them anew.
-    for image in [each for each in data.images if each.packed_file]:
-        path = Path(glb).with_name(
-            bpy.path.clean_name(image.name) + (".png" if image.file_format == "PNG" else ".jpg")
-        )
-        path.write_bytes(pixels.file_bytes(image) or b"")
-        image.filepath_raw = str(path)
-        image.unpack(method="REMOVE")
-    for obj in data.objects:
+    # Blender's own packing fails, in its Windows build, on a path with accents.
+    _pack_usdz(write_layer(Path(glb).parent), Path(usdz))
+
+
+def write_layer(parent: Path) -> Path:
+    """Of the imported GLB that the scene holds, with its pictures, in a new folder."""
+    folder, scene = Path(tempfile.mkdtemp(dir=parent)), cast(Any, bpy.context.scene)
+    for obj in scene.objects:
         obj.animation_data_clear()
-        # USD's portable material cannot be unlit.
         for slot in obj.material_slots:
-            if any(node.type == "LIGHT_PATH" for node in slot.material.node_tree.nodes):
-                image = material.picture(slot.material)
-                slot.material = material.glowing(slot.material.name, image) if image else slot.material
-    options = {
-        "convert_orientation": True,
-        "convert_world_material": False,
-        "export_custom_properties": False,
-    }
-    (layer := Path(glb).parent / "usd" / "world.usdc").parent.mkdir()
-    write_file(bpy.ops.wm.usd_export, layer, **options)
+            nodes = slot.material.node_tree.nodes
+            # The exporter gives the first UV map this name, but not where a Mapping node reads it.
+            for uv_map in obj.data.uv_layers[:1]:
+                uv_map.name = "st"
+            for node in (node for node in nodes if node.type == "UVMAP" and node.uv_map == "UVMap"):
+                node.uv_map = "st"
+            for image in (
+                node.image for node in nodes if node.type == "TEX_IMAGE" and node.image.packed_file
+            ):
+                # As a file, or the exporter would encode it anew.
+                data = image.packed_file.data
+                name = bpy.path.clean_name(image.name) + (".png" if data.startswith(PNG_START) else ".jpg")
+                (folder / name).write_bytes(data)
+                image.filepath_raw = str(folder / name)
+                image.unpack(method="REMOVE")
+            # USD's portable material cannot be unlit.
+            if any(node.type == "LIGHT_PATH" for node in nodes) and (
+                image := material.picture(slot.material)
+            ):
+                slot.material = material.glowing(slot.material.name, image)
+    (layer := folder / "usd" / "world.usdc").parent.mkdir()
+    unwanted = dict.fromkeys(("convert_world_material", "export_custom_properties", "export_cameras"), False)
+    write_file(bpy.ops.wm.usd_export, layer, convert_orientation=True, **unwanted)
     # The exporter reports success even when the disk fills.
     if is_disk_full(layer):
         raise OSError(errno.ENOSPC, "", str(layer))
-    # Blender's own packing fails, in its Windows build, on a path with accents.
-    _pack_usdz(layer, Path(usdz))
+    return layer
 
 
 def _pack_usdz(layer: Path, path: Path) -> None:

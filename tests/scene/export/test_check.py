@@ -128,7 +128,7 @@ def test_a_scene_that_takes_too_long_says_how_much_was_checked(scene, tmp_path, 
         exporting.export(tmp_path / "a.glb", ExportSettings(), None, deliver=deliver)
     ).check.lines()
     assert delivered == [(None, True)] and lines[0].startswith("Checked 1 of 2 objects")
-    assert lines[1].startswith("Fading differs in colour, probably as its material is animated")
+    assert lines[1].startswith("Fading differs in colour, probably because its material is animated")
 
 
 def test_what_cannot_go_is_named_and_stops_nothing(exported, tmp_path):

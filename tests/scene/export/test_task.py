@@ -74,7 +74,7 @@ def test_a_bake_is_kept_until_what_it_shows_changes(scene, tmp_path):
         return graph.add("ShaderNodeBsdfPrincipled", {"Base Color": curves.outputs[0]})
 
     def marks():
-        return repr(fingerprint.of_mesh(cube.data))
+        return fingerprint.of_mesh(cube.data), fingerprint.of(cube.active_material)
 
     def bakes(name):
         finish(worlds.export(tmp_path / name, UNCHECKED, None))

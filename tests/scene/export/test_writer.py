@@ -232,8 +232,8 @@ def test_other_formats_are_refused(scene, world, tmp_path):
 def test_usdz(scene, world, tmp_path):
     add_cube()
     path, before = tmp_path / "my wörld.usdz", snapshot(scene)
-    report = export(scene, path, QUEST2, {world: layered()})
-    assert snapshot(scene) == before
+    report = export(scene, path, QUEST2, {world: layered()}, check=True)
+    assert snapshot(scene) == before and "Checked 1 object: as in Blender" in report.lines()
     assert (report.triangles, report.draw_calls) == (layered().triangle_count + 12, 3)
     assert sorted((part.is_world, len(part.textures)) for part in report.parts) == [(False, 0), (True, 2)]
     assert sorted(name.rsplit(".")[-1] for name in zipfile.ZipFile(path).namelist()) == ["jpg", "jpg", "usdc"]

@@ -49,7 +49,8 @@ def make_portable(obj: Any, undeformed: Floats, unit: float, largest_side: int, 
         stance = np.round(obj.matrix_world.to_scale()[:], 4).tolist()
         if any(map(channels.depends_on_place, mesh.materials)):
             stance = [obj.name, fingerprint.of([obj, obj.color, obj.pass_index])]
-        kept = cache.place_for(".npz", fingerprint.of_mesh(mesh), undeformed.tobytes(), stance, side)
+        marks = fingerprint.of_mesh(mesh), fingerprint.of(mesh.materials)
+        kept = cache.place_for(".npz", marks, undeformed.tobytes(), stance, side)
         if not kept.exists():
             _bake(obj, undeformed, slots, side, kept)
         with np.load(kept) as saved:

@@ -15,6 +15,7 @@ _COMMON = {each.identifier for each in Node.bl_rna.properties} - {"mute", "name"
 
 
 def of_mesh(mesh: Any) -> list[object]:
+    """Without its materials."""
     found = [_array(mesh.corner_normals, "vector"), _array(mesh.polygons, "loop_start")]
     for each in sorted(mesh.attributes, key=lambda each: each.name):
         if len(each.data) and each.data_type != "STRING" and not each.name.startswith(_SELECTION):
@@ -22,7 +23,7 @@ def of_mesh(mesh: Any) -> list[object]:
             found.append((each.name, _array(each.data, name)))
     maps = [each.name for each in mesh.uv_layers if each.active_render]
     space = mesh.texspace_location, mesh.texspace_size
-    return [found, maps, mesh.color_attributes.default_color_name, of(space), of(mesh.materials)]
+    return [found, maps, mesh.color_attributes.default_color_name, of(space)]
 
 
 def of(value: Any) -> object:
@@ -59,7 +60,7 @@ def _settings(struct: Any, without: set[str]) -> object:
 
 
 def _array(items: Any, name: str) -> object:
-    first = np.array(getattr(items[0], name))
+    first = np.array(getattr(items[0], name) if len(items) else 0)
     values = np.empty(len(items) * first.size, {"f": np.float32, "i": np.int32, "b": bool}[first.dtype.kind])
     items.foreach_get(name, values)
     return zlib.crc32(values.tobytes())

@@ -145,7 +145,7 @@ class Flattener:
             own = (material.main(source), material.fill(source))
             materials = [channels.left_out() if each in own else each for each in materials]
         if all(map(channels.is_unseen, materials)):
-            self.unwritten.setdefault(owner, FOG)
+            self.unwritten |= {} if is_world(source) else {owner: FOG}
             return None
         # Linked duplicates share a surface, unless something can tell them apart.
         is_alone = source.modifiers or source.type != "MESH" or any(map(channels.depends_on_place, materials))

@@ -92,7 +92,8 @@ def write(blend: str, groups: list[list[str]], markers: list[str], target: str, 
         reason = HIDDEN if not tracks and owner not in flat.unwritten else flat.unwritten.get(owner)
         if reason and not any(each.surface for each in tracks):
             left_out[reason].append(owner.name)
-        elif is_drawn(owner) and not is_world(owner):
+        # A family of metaballs shows as the first of them.
+        elif is_drawn(owner) and not is_world(owner) and (owner.type != "META" or len(tracks) > 1):
             props.append(owner.name_full)
     return {"times": times, "now": now, "paths": paths, "left_out": left_out, "notes": notes, "props": props}
 

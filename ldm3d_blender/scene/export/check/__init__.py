@@ -1,0 +1,1 @@
+"""Checking an export against Blender's own render, in a second Blender."""
