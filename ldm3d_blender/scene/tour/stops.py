@@ -84,16 +84,13 @@ def pin(scene: Scene, obj: Object, world: Object, place: Vector) -> None:
 def in_order(scene: Scene) -> list[Object]:
     """The scene's worlds as the panel and the page list them: by the artist's order, then the Outliner's."""
     found = collections(scene)
-
-    def place(world: Object) -> tuple[float, int, str]:
-        stop = stop_of(scene, world)
-        return (
-            (stop.get(_ORDER, math.inf), found.index(stop), "")
-            if stop
-            else (math.inf, len(found), world.name)
-        )
-
-    return sorted(worlds(scene), key=place)
+    # An inner stop comes later, and so counts.
+    places = {
+        obj: (stop.get(_ORDER, math.inf), index, "")
+        for index, stop in enumerate(found)
+        for obj in stop.all_objects
+    }
+    return sorted(worlds(scene), key=lambda world: places.get(world, (math.inf, len(found), world.name)))
 
 
 def move(scene: Scene, world: Object, steps: int) -> None:
