@@ -20,7 +20,7 @@ from ..panorama.shape.distances import Shape
 from ..panorama.source import Source
 from ..panorama.sphere import latitudes
 from ..panorama.viewpoint.exact import exact_panorama, metres_of
-from ..panorama.viewpoint.scenery import Scenery
+from ..panorama.viewpoint.raycast_mesh import RaycastMesh
 from ..panorama.viewpoint.standing import ground_at
 from ..panorama.viewpoint.view import View, draw, patched
 from ..settings import MeshSettings
@@ -47,10 +47,10 @@ def draw_view(
     mesh = layered_mesh(source.rgbd.color, source.shape, settings, reporter, source.rgbd.hidden)
     reporter.progress("Finding the floor")
     height, was = len(source.rgbd.color), source.rgbd.facts
-    scenery = Scenery(mesh, height)
-    offset = *spot, ground_at(scenery, *spot)
+    world = RaycastMesh(mesh, height)
+    offset = *spot, ground_at(world, *spot)
     reporter.progress("Drawing the new view")
-    view = draw(scenery, scenery.eye + offset, height)
+    view = draw(world, world.eye + offset, source.rgbd)
     reporter.check_cancelled()
     origin = Origin("viewpoint", VIEWPOINT_TITLE, was.prompt, parent=folder.name)
     facts = Facts(was.prompt, was.has_depth, upscaler=was.upscaler, offset=offset)
@@ -59,8 +59,8 @@ def draw_view(
     drawn, stored = exact_panorama(color, shape, origin, facts)
     store.save(drawn, draft / _DRAWN, stored)
     view.save(draft / _VIEW)
-    share = np.average(view.is_wanting.mean(axis=1), weights=np.cos(latitudes(len(view.distance))))
-    return draft / _DRAWN, view.is_wanting, float(share)
+    share = np.average(view.inpaint_mask.mean(axis=1), weights=np.cos(latitudes(len(view.distance))))
+    return draft / _DRAWN, view.inpaint_mask, float(share)
 
 
 def finish_view(
@@ -75,7 +75,7 @@ def finish_view(
         how = painted.origin
         origin = replace(made.origin, settings=how.settings, model=how.model, revision=how.revision)
         distance = view.with_new_depth(metres_of(painted), stored.shape.eye_height)
-        color = patched(made.color, painted.color, view.is_wanting)
+        color = patched(made.color, painted.color, view.inpaint_mask)
         made, stored = exact_panorama(color, replace(stored.shape, distance=distance), origin, made.facts)
     if (exr := source / store.EXR).is_file():
         light = view.warped(openimageio.read(exr).channels.astype(np.float32))

@@ -70,12 +70,12 @@ def test_kept_pixels_are_the_same_whatever_the_model_does(scene, room, models, d
         return store.load(folder), store.load_shape(folder).shape.distance
 
     (filled, old), (painted, new) = made(inpaint=False), made(seed=1)
-    wanting = 1 - int(re.findall(r"(\d+)% of the new view", said())[-1]) / 100
+    unseen = 1 - int(re.findall(r"(\d+)% of the new view", said())[-1]) / 100
     area = np.cos((0.5 - (np.arange(len(old)) + 0.5) / len(old)) * np.pi)
     recoloured = (filled.color != painted.color).any(axis=-1)
     changed = recoloured | (old != new)
-    assert 0.01 < wanting < 0.3
-    assert np.average(changed.mean(axis=1), weights=area) == pytest.approx(wanting, abs=0.006)
+    assert 0.01 < unseen < 0.3
+    assert np.average(changed.mean(axis=1), weights=area) == pytest.approx(unseen, abs=0.006)
     assert (old != new).any() and painted.origin.settings["seed"] == 1
 
 

@@ -20,6 +20,7 @@ def blend(tmp_path):
     bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=True)
     for block in rooms.room(furniture=0).shapes:
         add_block(block)
+    add_block(rooms.Block((-2.5, 2.4, 0), (-2.4, 2.5, 0.1)), name="Stool")
     add_marker("Door", (2, 0, 0))
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "häll.blend"))
     return tmp_path / "häll.blend"
@@ -33,10 +34,11 @@ def tour_of(path):
     return names, glides, sum("mesh" in node for node in nodes)
 
 
-def test_spots_give_a_tour_without_the_scenes_own_geometry(cli, blend):
+def test_spots_give_a_tour_with_none_of_the_scenes_own_geometry_but_what_is_kept(cli, blend):
     before = blend.read_bytes()
-    cli("capture", blend, "--at", -1, 0, 1.6, "--from", "Door", *SMALL, "--triangles", 5000, "-o", "tour.glb")
-    assert tour_of("tour.glb") == (["häll capture", "Door"], [True, True], 2)
+    spots = "--at", -1, 0, 1.6, "--from", "Door"
+    cli("capture", blend, *spots, "--keep", "Stool", *SMALL, "--triangles", 5000, "-o", "tour.glb")
+    assert tour_of("tour.glb") == (["häll capture", "Door"], [True, True], 3)
     assert blend.read_bytes() == before
 
 

@@ -41,16 +41,16 @@ def viewpoint(
     prompt = settings.prompt.strip() or store.read_panorama_record(source).facts.prompt or _ANY_PLACE
     folder, painted = destination(machine, VIEWPOINT_TITLE, output), None
     with scratch_folder() as draft:
-        drawn, mask, wanting = yield from call(
+        drawn, mask, unseen = yield from call(
             work.viewpoints.draw_view, source, corrections, _mesh_for(move), spot, draft
         )
-        if wanting and can_inpaint(machine, settings):
+        if unseen and can_inpaint(machine, settings):
             # With no feather, what is kept is not blended with the model's version of it.
             how = RepaintSettings.from_values(settings.values() | {"prompt": prompt, "feather": 0})
             painted = yield from repaint(machine, drawn, how, Region(mask.astype("f4")), draft / "painted")
         yield from call(work.viewpoints.finish_view, source, draft, painted, folder)
-    share = f"{1 - wanting:.0%} of the new view was seen well"
-    if painted or not wanting:
+    share = f"{1 - unseen:.0%} of the new view was seen well"
+    if painted or not unseen:
         yield Notice(f"{share}, and the rest is inpainted." if painted else f"{share}.")
     else:
         remedy = " With LDM3D-pano set up, it would be inpainted." * settings.inpaint

@@ -4,7 +4,7 @@ A picture is (batch, 4, height, width) in [0, 1]: sRGB, then depth with near bri
 of 8, and of 64 along an axis that wraps.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,7 @@ from ...progress import SILENT, Reporter
 from ...settings import SamplingSettings
 from ..network.layers import Pass
 from ..network.layout import plain
+from ..network.regional import RegionalPrompts
 from ..network.transformer import Prompts
 from ..network.unet import UNet
 from ..network.vae import Autoencoder
@@ -57,17 +58,23 @@ class Model:
         wrap: Wrap = "none",
         label: int | None = None,
         draft: bool = False,
+        regions: Mapping[str, Tensor] | None = None,
         reporter: Reporter = SILENT,
     ) -> Denoiser:
         """A guided denoiser for latents of any size and batch.
 
-        `label` is LDM3D-SR's class label. `draft` drops guidance from the late steps.
+        `label` is LDM3D-SR's class label. `draft` drops guidance from the late steps. `regions` are
+        prompts that replace `prompt` in their masks, which are (height, width) of any size.
         """
 
         unet, pacer = self.graphed or self.unet, Pacer(self.device.kind)
 
         def prompted(*texts: Tensor) -> Denoiser:
             prompts, run = Prompts(torch.cat(texts).to(self.device.kind)), Pass(wrap, reporter)
+            if regions:
+                own = torch.cat([self.text.encode(each, reporter) for each in regions])
+                masks = torch.stack([*regions.values()])
+                prompts = RegionalPrompts(prompts.text, own.to(self.device.kind), masks.to(self.device.kind))
 
             def denoise(latents: Tensor, step: Step) -> Tensor:
                 timestep = latents.new_full((1,), step.timestep)

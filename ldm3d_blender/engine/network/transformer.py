@@ -34,6 +34,10 @@ class Prompts:
         keys, values = (each.repeat_interleave(batch // len(each), dim=0) for each in self._read[layer])
         return keys, values
 
+    def read(self, layer: Attention, tokens: Tensor, size: tuple[int, int], reporter: Reporter) -> Tensor:
+        """Cross-attention, for the tokens of pictures that are `size` high and wide."""
+        return layer(tokens, self.keys_values(layer, len(tokens)), reporter)
+
 
 def repeated(x: Tensor, batch: int) -> Tensor:
     """Prompts share one copy of the pictures until the first layer that reads them."""
@@ -65,7 +69,7 @@ class Transformer:
         tokens = self.proj_in(self.norm(x).flatten(1, 2))
         normed = self.norms[0](tokens)
         tokens = repeated(tokens.add_(self.attn1(normed, self.attn1.keys_values(normed), reporter)), batch)
-        tokens += self.attn2(self.norms[1](tokens), prompts.keys_values(self.attn2, batch), reporter)
+        tokens += prompts.read(self.attn2, self.norms[1](tokens), (x.shape[1], x.shape[2]), reporter)
         flat = tokens.view(-1, tokens.shape[2])
         for some in torch.split(flat, max(1, _CPU_FEED_VALUES // flat.shape[1])) if flat.is_cpu else [flat]:
             reporter.check_cancelled()

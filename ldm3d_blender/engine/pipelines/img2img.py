@@ -1,5 +1,6 @@
 """Img2img (Remix): a new panorama from a new prompt, starting from an old one's colour and depth."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,49 +9,57 @@ from torch import Tensor
 
 from ...catalog import PANO
 from ...errors import UserError
-from ...imaging.arrays import PANORAMA, Floats, Size
+from ...imaging.arrays import PANORAMA, Floats, Mask, Size
 from ...imaging.resample import BICUBIC, resize
 from ...panorama.rgbd import Origin, Rgbd
 from ...panorama.shape.distances import Shape
 from ...panorama.source import Source
 from ...progress import Reporter
-from ...settings import GenerateSettings, MachineSettings, RemixSettings, RepaintSettings
+from ...settings import MachineSettings, RemixSettings, RepaintSettings
 from ..models.cache import ModelCache
 from ..models.model import Model
 from ..models.warm import warm_models
 from ..sampling import preview
+from ..sampling.langevin import is_free, reconciling
 from ..sampling.loop import Denoiser, Projection, sample
 from ..sampling.schedule import Step, step_count
 from ..sampling.tiling import LATENT
+from .holding import Hold
 from .normalised_depth import Depth, normalised_shape
 from .text_to_panorama import LATENT_SHAPE, color_and_depth, panorama_prompt, panorama_wrap
 from .upscale.pictures import brought_to
 
 SHAPE = LATENT_SHAPE[2] * LATENT, LATENT_SHAPE[3] * LATENT
-# Of 1000: from when the first masses appear until the layout is settled. Each costs a decode and an encode.
-HOLD_TIMESTEPS = 900, 700, 500
+# For each Quality, the extra calls of the model with which an early step of a repaint is reconciled.
+RECONCILING_ROUNDS = {"draft": 0, "standard": 1, "best": 2}
 
 
 def run(source: Source, settings: RemixSettings, machine: MachineSettings, reporter: Reporter) -> Rgbd:
     shape = source.shape if settings.keep_shape else None
-    return remix(source.rgbd, settings, warm_models(machine), reporter, shape)
+    return remix(source.rgbd, settings, warm_models(machine), reporter, shape, source.named)
 
 
 def remix(
-    source: Rgbd, settings: RemixSettings, models: ModelCache, reporter: Reporter, shape: Shape | None = None
+    source: Rgbd,
+    settings: RemixSettings,
+    models: ModelCache,
+    reporter: Reporter,
+    shape: Shape | None = None,
+    named: Mapping[str, Mask] | None = None,
 ) -> Rgbd:
     """At the source's size, or else 1024×512 if that is larger, and with LDM3D's own kind of depth.
 
-    Given the source's `shape`, the model is held to it.
+    Given the source's `shape`, the model is held to it, and told what is in the `named` regions.
     """
     require_panorama(source, "remixed")
     settings = replace(settings.with_seed(), steps=step_count(settings))
     picture = model_picture(
         source, shape or Depth.read(source.depth, source.meaning, PANORAMA, like_pano=True)
     )
+    hold = shape and Hold.of(shape, SHAPE, source.meaning.kind != "estimated", settings, named or {})
 
     def job(model: Model) -> Rgbd:
-        color, depth = color_and_depth(img2img(model, picture, settings, reporter, holds_depth=bool(shape)))
+        color, depth = color_and_depth(img2img(model, picture, settings, reporter, hold=hold))
         title = " ".join(settings.prompt.split())
         origin = Origin("remix", title, settings.prompt, settings.values(), model.name, model.revision)
         return Rgbd(color, depth, origin=origin)
@@ -86,38 +95,21 @@ def img2img(
     settings: RemixSettings | RepaintSettings,
     reporter: Reporter,
     change_map: Tensor | None = None,
-    holds_depth: bool = False,
+    hold: Hold | None = None,
     is_flat: bool = False,
 ) -> Tensor:
     """The decoded result, (1, 4, height, width), from a `picture` that is (4, height, width).
 
-    With `holds_depth`, the layout is held to the picture's depth. For the rest, see `img2img_latents`.
+    `hold` keeps the layout to the picture's depth. For the rest, see `img2img_latents`.
     """
     wrap, given = panorama_wrap(settings), torch.from_numpy(picture)[None]
     reporter.progress("Encoding")
-    start = model.encode(given, wrap=wrap, reporter=reporter)
-    hold = depth_hold(model, given[:, 3:], settings, reporter) if holds_depth else None
-    latents = img2img_latents(model, start, settings, reporter, change_map, hold, is_flat)
+    start = model.encode(hold.applied(given, given) if hold else given, wrap=wrap, reporter=reporter)
+    project = hold and hold.projection(model, given, settings, reporter)
+    named = hold.named if hold else {}
+    latents = img2img_latents(model, start, settings, reporter, change_map, project, is_flat, named)
     reporter.progress("Decoding")
     return model.decode(latents, wrap=wrap, reporter=reporter)
-
-
-def depth_hold(model: Model, depth: Tensor, settings: GenerateSettings, reporter: Reporter) -> Projection:
-    """Puts `depth`, (1, 1, height, width), back into the predicted picture at the steps that form the layout.
-
-    Colour and depth share the latents, so this goes through the autoencoder. A run that starts after one of
-    those steps does without it: its start already has the depth.
-    """
-    timesteps, wrap = model.schedule(settings).timesteps, panorama_wrap(settings)
-    held = {min(timesteps, key=lambda each: abs(each - wanted)) for wanted in HOLD_TIMESTEPS}
-
-    def project(clean: Tensor, step: Step) -> Tensor | None:
-        if step.timestep not in held:
-            return None
-        color = model.decode(clean, wrap=wrap, reporter=reporter)[:, :3]
-        return model.encode(torch.cat([color, depth], dim=1), wrap=wrap, reporter=reporter)
-
-    return project
 
 
 def img2img_latents(
@@ -128,6 +120,7 @@ def img2img_latents(
     change_map: Tensor | None = None,
     project: Projection | None = None,
     is_flat: bool = False,
+    named: Mapping[str, Mask] | None = None,
 ) -> Tensor:
     """SDEdit. `change_map`, from 0 to 1, is the share of the steps in which each latent may change.
 
@@ -142,18 +135,27 @@ def img2img_latents(
         settings.guidance,
         wrap=panorama_wrap(settings),
         draft=settings.is_draft,
+        regions={
+            panorama_prompt(replace(settings, prompt=f"{name}, {settings.prompt}")): torch.from_numpy(
+                mask
+            ).float()
+            for name, mask in (named or {}).items()
+        },
         reporter=reporter,
     )
+    generator, correct = torch.Generator().manual_seed(settings.seed), None
+    noise = torch.randn(start.shape, generator=generator)
     if change_map is not None:
         change_map = change_map.to(start.device)
+        rounds = 0 if settings.reference else RECONCILING_ROUNDS[settings.quality]
+        correct = reconciling(denoiser, start, change_map, schedule, rounds, generator)
         denoiser = differential_mask(denoiser, start, change_map)
 
     def on_step(step: Step, clean: Tensor) -> None:
         preview.show(model, clean, reporter)
         reporter.progress(stage, step.index + 1, step.count)
 
-    noise = torch.randn(start.shape, generator=torch.Generator().manual_seed(settings.seed))
-    latents = sample(denoiser, noise.to(start.device), schedule, start, on_step, project)
+    latents = sample(denoiser, noise.to(start.device), schedule, start, on_step, project, correct)
     return latents if change_map is None else torch.where(change_map > 0, latents, start)
 
 
@@ -164,7 +166,6 @@ def differential_mask(denoiser: Denoiser, start: Tensor, change_map: Tensor) -> 
     """
 
     def denoise(latents: Tensor, step: Step) -> Tensor:
-        is_free = change_map > 1 - (step.index + 1) / step.count
-        return torch.where(is_free, denoiser(latents, step), step.noise(latents, start))
+        return torch.where(is_free(change_map, step), denoiser(latents, step), step.noise(latents, start))
 
     return denoise

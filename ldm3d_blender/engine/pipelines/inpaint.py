@@ -28,6 +28,7 @@ from ..models.model import Model
 from ..models.warm import warm_models
 from ..sampling.schedule import step_count
 from ..sampling.tiling import LATENT
+from .holding import Hold
 from .img2img import SHAPE, img2img, model_picture, require_panorama
 from .normalised_depth import Depth
 from .upscale.fast import FastUpscaler
@@ -69,7 +70,7 @@ def repaint(
     # With the region turned to the middle, the seam is no special place.
     turn = _turn_to_middle(weight)
     old, region = np.roll(model_picture(source, depth), turn, axis=-1), np.roll(weight, turn, axis=-1)
-    new, origin = inpainted(old, region, settings, models, reporter, holds_depth=bool(shape))
+    new, origin = inpainted(old, region, settings, models, reporter, hold=Hold() if shape else None)
     planes = sharpened(new, region, source.color.shape[1] / SHAPE[1], settings, models, reporter)
     planes = [np.roll(plane, -turn * plane.shape[1] // SHAPE[1], axis=1) for plane in planes]
 
@@ -93,14 +94,14 @@ def inpainted(
     settings: RepaintSettings,
     models: ModelCache,
     reporter: Reporter,
-    holds_depth: bool = False,
+    hold: Hold | None = None,
     is_flat: bool = False,
 ) -> tuple[list[Floats], Origin]:
     """The model's version of `old`, (4, height, width), redrawn where the feathered `region` is not 0."""
 
     def job(model: Model) -> tuple[Floats, Origin]:
         change_map = F.max_pool2d(torch.from_numpy(region)[None, None], LATENT)
-        new = img2img(model, old, settings, reporter, change_map, holds_depth, is_flat)[0].numpy()
+        new = img2img(model, old, settings, reporter, change_map, hold, is_flat)[0].numpy()
         return new, Origin("repaint", settings=settings.values(), model=model.name, revision=model.revision)
 
     new, origin = models.run(PANO, settings, reporter, job)

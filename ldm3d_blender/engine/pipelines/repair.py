@@ -81,7 +81,10 @@ def fix_pole(
     old = np.stack([push_pull(plane, region < 1, "none", relax=8) for plane in planes]).clip(0, 1)
 
     how = _repainting(settings, _overhead(float(np.median(distance[region > 0]))) if is_zenith else FLOOR)
-    how = replace(how, seamless=False, negative_prompt="" if settings.prompt.strip() else UNWANTED)
+    how = replace(how, seamless=False)
+    if not settings.prompt.strip():
+        # Our prompt knows less of what belongs there than the surroundings do, and must not outweigh them.
+        how = replace(how, negative_prompt=UNWANTED, guidance=how.guidance / 2, strength=0.75)
     new, origin = inpainted(old, region, how, models, reporter, is_flat=True)
     # At the middle of the view, this many pixels are as fine as the panorama's.
     needed = width / np.pi

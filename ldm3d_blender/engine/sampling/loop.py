@@ -21,6 +21,8 @@ Denoiser = Callable[[Tensor, Step], Tensor]
 StepCallback = Callable[[Step, Tensor], None]
 # Given the clean latents that a step predicted, returns those to go on from, or None to leave them.
 Projection = Callable[[Tensor, Step], Tensor | None]
+# Moves noisy latents within their noise level, before a step.
+Corrector = Callable[[Tensor, Step], Tensor]
 
 
 class NotFinite(ArithmeticError):
@@ -42,6 +44,7 @@ def sample(
     start: Tensor | None = None,
     on_step: StepCallback | None = None,
     project: Projection | None = None,
+    correct: Corrector | None = None,
 ) -> Tensor:
     """Clean latents, from pure `noise` or from the clean latents `start` with `noise` added.
 
@@ -51,6 +54,8 @@ def sample(
     latents = noise if start is None else levels[0].noisy(start, noise)
     before: tuple[Step, Tensor] | None = None
     for step, following in pairwise(levels):
+        if correct:
+            latents = correct(latents, step)
         predicted = denoiser(latents, step)
         clean = step.clean(latents, predicted)
         if project and (projected := project(clean, step)) is not None:

@@ -22,7 +22,7 @@ _MOSTLY = 0.75
 def fingerprint(color: Bytes, shape: Shape) -> Floats:
     """The mean colour and mean log distance in each cell of a coarse grid, (rows, columns, 4)."""
     pictures = color, np.log(shape.distance)
-    return np.dstack([Image.fromarray(each).resize(_GRID, Image.Resampling.BOX) for each in pictures])
+    return np.dstack([Image.fromarray(each).resize(_GRID, Image.Resampling.BILINEAR) for each in pictures])
 
 
 def still_true(hidden: HiddenLayers, color: Bytes, shape: Shape) -> HiddenLayers | None:

@@ -6,7 +6,7 @@ from ...errors import UserError
 from ...imaging.arrays import Floats
 from ..shape.distances import sky_mask
 from ..sphere import direction, latitudes
-from .scenery import Scenery
+from .raycast_mesh import RaycastMesh
 
 # Metres: the highest step that is walked up, and the room that a head needs before it.
 STEP, CLEARANCE = 0.25, 0.1
@@ -16,30 +16,30 @@ CHEST = 0.75
 STEEPEST = 0.7
 
 
-def ground_at(scenery: Scenery, right: float, ahead: float) -> float:
+def ground_at(world: RaycastMesh, right: float, ahead: float) -> float:
     """The ground's height at a spot, in metres. Raises UserError if nobody could stand there."""
-    eye, reach = scenery.eye, float(np.hypot(right, ahead))
-    ground = scenery.height_under(np.array([right, ahead, eye[2]]))
-    profile = _profile(scenery, right, ahead)
+    eye, reach = world.eye, float(np.hypot(right, ahead))
+    ground = world.height_under(np.array([right, ahead, eye[2]]))
+    profile = _profile(world, right, ahead)
     run, rise = np.diff(profile[:, profile[0] <= reach + CLEARANCE], axis=1)
     if min(ground, rise[abs(rise) > STEEPEST * run].sum()) > STEP:
         raise _refusal("is inside furniture, or on top of it")
     has_ground = ground > -eye[2]
     heights = (ground if has_ground else 0) + eye[2] * np.linspace(CHEST, 1, 5)
     body = np.stack(np.broadcast_arrays(right, ahead, heights), axis=-1) - eye
-    if (scenery.seen_toward(body) < np.linalg.norm(body, axis=1) + CLEARANCE).any():
+    if (world.seen_toward(body) < np.linalg.norm(body, axis=1) + CLEARANCE).any():
         raise _refusal("is beyond a wall, or inside or behind something")
     if not has_ground:
         raise _refusal("has no ground under it")
     return ground
 
 
-def _profile(scenery: Scenery, right: float, ahead: float) -> Floats:
+def _profile(world: RaycastMesh, right: float, ahead: float) -> Floats:
     """Reach and height, (2, points), of what the eye sees toward the spot, from its feet to the horizon."""
-    rows = len(scenery.seen)
+    rows = len(world.seen)
     rays = direction(np.arctan2(right, ahead), latitudes(rows)[: rows // 2 - 1 : -1])
-    distance = scenery.seen_toward(rays)
-    points = (rays * distance[:, None] + scenery.eye)[~sky_mask(distance)]
+    distance = world.seen_toward(rays)
+    points = (rays * distance[:, None] + world.eye)[~sky_mask(distance)]
     return np.stack([np.maximum.accumulate(np.hypot(*points.T[:2])), points[:, 2]]).astype(np.float32)
 
 

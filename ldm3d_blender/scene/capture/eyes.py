@@ -37,7 +37,7 @@ class Eye:
 
 def find_eyes(scene: Any, layer: Any, points: list[list[float]], names: list[str]) -> list[Eye]:
     """With neither points nor names, the 3D cursor. Only a camera is never lifted from a floor."""
-    _show_what_renders(layer)
+    show_what_renders(layer)
     eyes = []
     for point in points or ([] if names else [scene.cursor.location]):
         eyes.append(_standing(scene, layer, "", Vector(point), 0))
@@ -118,8 +118,8 @@ def _refuse_touching(scene: Any, layer: Any, eye: Eye) -> None:
             )
 
 
-def _show_what_renders(layer: Any) -> None:
-    """Rays are cast in the viewport's scene, which must therefore match the render's."""
+def show_what_renders(layer: Any) -> None:
+    """Rays are cast, and meshes read, in the viewport's scene, which must therefore match the render's."""
 
     def unhide(each: Any) -> None:
         for child in each.children:

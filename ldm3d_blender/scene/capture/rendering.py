@@ -25,7 +25,7 @@ from ..blender import snapshot
 from ..blender.context import metres_per_unit
 from ..world.arrival import open_file
 from . import glass, kept_objects, neutral_light, portal, sketching
-from .eyes import Eye, find_eyes, heads_around
+from .eyes import Eye, find_eyes, heads_around, show_what_renders
 from .hardening import harden
 from .renderer import PanoramaRenderer
 
@@ -106,6 +106,7 @@ def _color_pass(
     eyes = [Eye("", Vector(each["eye"]) / unit, math.radians(each["heading"]), 0) for each in views]
     plans = [dict(np.load(folder / str(number) / renders.PLAN)) for number in range(len(eyes))]
     _say("Preparing the scene")
+    show_what_renders(renderer.layer)
     glass.mark_panes(renderer.layer, unit, max(eye.place.z for eye in eyes) * unit)
     # Cycles takes a single sheet for the face of a solid block, and bends all that lies behind it.
     glass.see_through(glass.SHEET)

@@ -7,6 +7,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from ldm3d_blender.engine.pipelines.holding import Hold
 from ldm3d_blender.engine.pipelines.img2img import SHAPE, img2img, remix
 from ldm3d_blender.engine.pipelines.normalised_depth import normalised_shape
 from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE, Shape
@@ -24,7 +25,7 @@ def picture(seed):
 
 
 def drawn(model, start, holds_depth, settings=SETTINGS):
-    return img2img(model, start[0].numpy(), settings, SILENT, holds_depth=holds_depth)
+    return img2img(model, start[0].numpy(), settings, SILENT, hold=Hold() if holds_depth else None)
 
 
 @pytest.mark.parametrize("steps", [10, 20, 40])

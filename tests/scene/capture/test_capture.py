@@ -8,23 +8,26 @@ import psutil
 import pytest
 from PIL import Image
 
+from ldm3d_blender.api.panoramas import capturing
 from ldm3d_blender.api.worlds.capturing import capture
 from ldm3d_blender.errors import Cancelled, UserError
 from ldm3d_blender.jobs.runner import Runner
 from ldm3d_blender.panorama import library, store
+from ldm3d_blender.panorama.hidden import tiles
 from ldm3d_blender.panorama.reading import openimageio
+from ldm3d_blender.panorama.source import Source
 from ldm3d_blender.panorama.sphere import pixel_directions
 from ldm3d_blender.scene.capture import placing
 from ldm3d_blender.scene.export.contents import gather
 from ldm3d_blender.scene.tour import links, stops
-from ldm3d_blender.scene.world import placement
+from ldm3d_blender.scene.world import embedded, placement
 from ldm3d_blender.settings import ExportSettings, MachineSettings
-from ldm3d_blender.settings.capturing import CaptureSettings
+from ldm3d_blender.settings.capturing import CaptureSettings, Shoot
 from tests.panorama import rooms
 from tests.panorama.rooms import Block, Place
 from tests.scene.capture.sets import add_block, add_marker, material, shader
 
-SMALL = CaptureSettings(width=128, samples=1)
+SMALL = CaptureSettings(width=128, samples=1, head_travel=0)
 RAYS = pixel_directions(64, 128)
 ROOM = rooms.room(furniture=0)
 GROUND = Block((-20, -20, -1), (20, 20, 0))
@@ -201,6 +204,63 @@ def test_capturing_again_after_a_rename_renders_the_source(scene):
     _, (folder,), _ = run(points=[(0, 0, 1.5)])
     assert bpy.context.scene == shown and len(bpy.data.scenes) == 2
     assert errors(folder, Place((GROUND, wall)), (0, 0, 1.5)).max() < 0.001
+
+
+def test_what_is_hidden_is_rendered_through_a_window_and_stays_with_the_world(scene, tmp_path):
+    scene.unit_settings.scale_length = 0.01
+    scene.view_settings.view_transform, scene.render.dither_intensity = "Standard", 0
+    pillar, post = Block((1, 0.7, 0), (1.2, 1.3, 3)), Block((4, 0.7, 0), (4.2, 1.3, 3))
+    wall = Block((7, -9, 0), (8, 9, 9))
+    for block, color in (GROUND, (0, 1, 0)), (pillar, (0, 0, 1)), (post, (1, 0, 0)), (wall, (1, 1, 1)):
+        add_block(block, material(shader("Emission", Color=(*color, 1))), unit=0.01)
+    add_block(
+        Block((2, -3, 0), (2.01, 3, 4)), material(shader("BsdfGlass", Roughness=0, IOR=1.01)), unit=0.01
+    )
+    camera = add_marker("Eye", (0, 100, 150), is_camera=True, rotation=(90, 0, -50))
+    (world,), (folder,), _ = run(CaptureSettings(width=256, samples=1), objects=[camera])
+    frame, place = (
+        np.array(placement.floor_frame(world).to_3x3().normalized()),
+        Place((GROUND, pillar, post, wall)),
+    )
+    assert errors(folder, place, (0, 1, 1.5), pixel_directions(128, 256) @ frame.T).max() < 0.001
+    embedded.write_panorama(world, tmp_path / "again")
+    hidden = store.load(tmp_path / "again").hidden
+    x, y, z = np.moveaxis(hidden.points() @ frame.T + (0, 1, 1.5), -1, 0)
+    on_post = (abs(x - 4) < 0.01) & (abs(y - 1) < 0.25) & (abs(z - 1.5) < 1.3)
+    colors = hidden.color[:, :: tiles.ZOOM, :: tiles.ZOOM]
+    assert on_post.sum() > 20 and (abs(colors[on_post] - np.array([255, 0, 0])) < 9).all(axis=1).mean() > 0.8
+
+
+def test_a_kept_object_leaves_only_its_shadow_and_joins_the_scene_of_captures(scene):
+    add_block(GROUND)
+    table = add_block(Block((-1, 1, 1), (1, 3, 1.1)), name="Table")
+    vase = add_block(Block((-0.2, 2, 1.1), (0.2, 2.4, 1.9)), name="Vase")
+    scene.view_layers[0].update()
+    vase.parent, vase.matrix_parent_inverse = table, table.matrix_world.inverted()
+    bpy.ops.object.light_add(type="SUN")
+    _, (folder,), _ = run(points=[(0, 0, 1.5)], kept=[table])
+    assert errors(folder, Place((GROUND,)), (0, 0, 1.5)).max() < 0.001
+    grey = store.load(folder).color.mean(axis=-1)
+    assert grey[44:48, 60:68].mean() < grey[44:48, :8].mean() / 2
+    assert {table, vase} <= {*bpy.context.scene.objects} & {*scene.objects} and table.visible_camera
+    assert len(gather(bpy.context.scene, ExportSettings()).stops[0].props) == 2
+
+
+def test_one_lantern_does_not_light_a_scene_and_names_and_viewport_colours_reach_its_sketch(scene, tmp_path):
+    for block in ROOM.shapes:
+        add_block(block, name="Cube")
+    add_block(Block((1, -0.1, 1.4), (1.2, 0.1, 1.6)), material(shader("Emission", Strength=5)), name="Cube")
+    bpy.ops.mesh.primitive_cube_add(location=(0, 2.5, 1))
+    bpy.context.object.name, bpy.context.object.color = "Bed.001", (1, 0, 0, 1)
+    bpy.ops.wm.save_as_mainfile(filepath=str(blend := tmp_path / "room.blend"))
+    shoot, folder = Shoot(blend, "Room", [[0, 0, 1.5]], is_sketch=True), tmp_path / "sketch"
+    made = Runner().run(capturing.capture(MachineSettings(), shoot, SMALL, None, folder))
+    assert "lit neutrally" in made.remarks[0]
+    ((name, region),) = Source(folder).named.items()
+    true = Block((-1, 1.5, 0), (1, 3.5, 2)).hit((0, 0, 1.5), pixel_directions(*region.shape).reshape(-1, 3))
+    assert name == "bed" and np.mean(region.ravel() != np.isfinite(true)) < 0.001
+    red, green, _ = store.load(folder).color[32, 64]
+    assert red > 90 > green
 
 
 def test_a_spot_on_a_wall_is_refused(scene):

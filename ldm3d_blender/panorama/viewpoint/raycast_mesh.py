@@ -14,7 +14,7 @@ from ..sampling import sample
 LEAST_HEIGHT, SEEN_HEIGHT = 64, 512
 
 
-class Scenery:
+class RaycastMesh:
     """`triangles` is (count, corner, xyz). `seen` is the disparity from `eye`, on a level grid."""
 
     def __init__(self, mesh: WorldMesh, color_height: int) -> None:

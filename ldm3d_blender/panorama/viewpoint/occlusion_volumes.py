@@ -9,12 +9,12 @@ from ..sphere import latitudes, pixel_directions, pixel_indices
 
 # A thing is taken to reach this many times as far back as it is wide.
 DEPTH_PER_WIDTH = 2.0
-# A flank this close before a surface, as a share of its distance, hides nothing that matters.
+# An unseen side this close before a surface, as a share of its distance, hides nothing that matters.
 _TOUCHING = 0.02
 _WIDEST_SPLAT = 8
 
 
-def behind_flanks(seen: Floats, move: Doubles, disparity: Floats) -> Mask:
+def occlusion_volumes(seen: Floats, move: Doubles, disparity: Floats) -> Mask:
     """The pixels of a view that a thing's unseen side may cover.
 
     `seen` and `disparity` are the views, on one grid, from the first eye and from `move` metres off. Each
