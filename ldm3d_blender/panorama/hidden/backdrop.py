@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...imaging.arrays import PANORAMA, Floats
+from ...imaging.arrays import PANORAMA, Floats, Mask
 from ...imaging.fill import push_pull
 from ...imaging.filters import erode
 from ...imaging.resample import nearest
-from ..mesh.layered.surface import Surface
+from ..mesh.layered.surface import SAME_SURFACE, Surface
 from ..sphere import pixel_indices
 from .layers import HiddenLayers
 from .tiles import ZOOM
@@ -29,7 +29,7 @@ def behind_patches(
     farthest: Floats = np.full(size, np.inf, np.float32)
     np.minimum.at(farthest, (rows, columns), disparity)
     # A nearer surface must not lend its colour through the gaps between a farther one's samples.
-    wins = disparity < _BEHIND**2 * erode(farthest)[rows, columns]
+    wins = (disparity < _BEHIND**2 * erode(farthest)[rows, columns]) & ~_is_tinted(hidden)[hidden.is_new]
     color, is_known = np.zeros((*size, 3), np.float32), np.zeros(size, bool)
     color[rows[wins], columns[wins]], is_known[rows[wins], columns[wins]] = colors[wins], True
     color = np.dstack([push_pull(color[..., n], is_known, PANORAMA) for n in range(3)])
@@ -37,3 +37,11 @@ def behind_patches(
     farthest, color = (nearest(each, len(back.disparity)) for each in (erode(farthest, _ASIDE), color))
     is_true = np.isfinite(farthest)
     return middle.only(~is_true), Surface(farthest, color, back.travelled, back.donor).where(is_true, back)
+
+
+def _is_tinted(hidden: HiddenLayers) -> Mask:
+    """The samples that lie beside something nearer, or on a tile's border, where they may."""
+    wide = np.pad(hidden.distance, ((0, 0), (1, 1), (1, 1)))
+    return erode(wide.reshape(-1, wide.shape[2])).reshape(wide.shape)[:, 1:-1, 1:-1] < (
+        hidden.distance * (1 - SAME_SURFACE)
+    )

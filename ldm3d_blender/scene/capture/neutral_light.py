@@ -1,5 +1,6 @@
 """Even light for the copy of a scene that has too little of its own."""
 
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -48,4 +49,7 @@ def light_neutrally(scene: Any) -> None:
     scene.world.light_settings.distance = _OCCLUSION_METRES / metres_per_unit(scene)
     scene.cycles.use_fast_gi, scene.cycles.fast_gi_method, scene.cycles.diffuse_bounces = True, "ADD", 0
     scene.cycles.use_light_tree = False
+    # There is little noise to remove. Not every Blender has the choice.
+    with suppress(AttributeError):
+        scene.cycles.denoising_quality = "FAST"
     use_true_colors(scene)
