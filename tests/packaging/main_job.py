@@ -2,8 +2,8 @@
 
     python -m tests.packaging.main_job FOLDER --platform windows-x64 --python WINDOWS_PYTHON
 
-It builds the zip, installs it in a bare bpy, sets up from a folder of the real wheels, generates, previews
-and exports, and gives every GLB to Khronos's validator. All of it happens in FOLDER, and a rerun reuses the
+It builds the zip, installs it in a bare bpy, sets up from a folder of the real wheels, generates at 4K,
+previews and exports, and gives every GLB to Khronos's validator. All of it happens in FOLDER, and a rerun reuses the
 downloads.
 """
 
@@ -17,6 +17,7 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from ldm3d_blender.runtime.venv import REQUIREMENTS
+from scripts.random_upscaler import write_upscaler
 from scripts.wheel_index import PLATFORMS, download, resolve, this_platform
 from tests.gltf import validate
 from tests.packaging.installs import BLENDERS, run, script
@@ -44,6 +45,10 @@ def parse():
     parser.add_argument(
         "--pictures", type=Path, nargs=2, default=[], help="a colour and a depth to build too"
     )
+    parser.add_argument("--fast", type=Path, help="the Fast upscaler; default: a tiny random one")
+    parser.add_argument("--objects", type=Path, help="Segment Anything's folder; default: none")
+    parser.add_argument("--steps", default="2")
+    parser.add_argument("--prompt", default="a quiet café")
     parser.add_argument("--engine-python", type=Path, help="a Python with torch, in place of Set Up")
     text = "for the runtime, in place of its pin. Wine lacks crealf, which numpy 2 calls: give 1.26.4"
     parser.add_argument("--numpy", metavar="VERSION", help=text)
@@ -87,7 +92,18 @@ def main():
         archive,
         model,
     ]
-    command += ["--output", home]
+    fast = arguments.fast or write_upscaler(folder / home / "fast.pth", 1, 8)
+    command += [
+        "--output",
+        home,
+        "--fast",
+        fast.absolute(),
+        "--steps",
+        arguments.steps,
+        "--prompt",
+        arguments.prompt,
+    ]
+    command += ["--objects", arguments.objects.absolute()] if arguments.objects else []
     if arguments.engine_python:
         paths["LDM3D_PYTHON"] = str(arguments.engine_python.absolute())
     else:

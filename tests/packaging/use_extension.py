@@ -88,9 +88,11 @@ def preview(world):
 
 def main():
     parser = argparse.ArgumentParser()
-    for name in ("archive", "model", "--wheels", "--pins"):
+    for name in ("archive", "model", "--wheels", "--pins", "--fast", "--objects"):
         parser.add_argument(name, type=absolute)
     parser.add_argument("--pictures", type=absolute, nargs=2)
+    parser.add_argument("--steps", type=int, default=2)
+    parser.add_argument("--prompt", default="a quiet café")
     parser.add_argument("--output", type=absolute, default=Path.cwd())
     arguments = parser.parse_args()
 
@@ -104,9 +106,16 @@ def main():
         export_alone(arguments.output / "imported.glb")
     if arguments.pins:
         shutil.copyfile(arguments.pins, ours("runtime.venv").REQUIREMENTS)
+    preferences = bpy.context.preferences.addons[MODULE].preferences
+    preferences.fast_file, preferences.objects_folder = (
+        str(arguments.fast or ""),
+        str(arguments.objects or ""),
+    )
     if arguments.wheels:
         set_up(arguments.wheels, arguments.model)
-    press("generate", prompt="a quiet café", model=arguments.model, steps=2)
+    press("generate", prompt=arguments.prompt, model=arguments.model, steps=arguments.steps, seed=1)
+    (world,) = (each for each in bpy.context.scene.objects if each.type == "MESH")
+    assert ours("scene.world.embedded").record(world).width == (4096 if arguments.fast else 1024)
     export_alone(arguments.output / "generated.glb")
     assert "torch" not in sys.modules
     preview(arguments.output / "generated.glb")
