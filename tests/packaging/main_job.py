@@ -3,8 +3,8 @@
     python -m tests.packaging.main_job FOLDER --platform windows-x64 --python WINDOWS_PYTHON
 
 It builds the zip, installs it in a bare bpy, sets up from a folder of the real wheels, generates at 4K,
-previews and exports, and gives every GLB to Khronos's validator. All of it happens in FOLDER, and a rerun reuses the
-downloads.
+previews and exports, and gives every GLB to Khronos's validator. All of it happens in FOLDER, and a rerun
+reuses the downloads.
 """
 
 import argparse
