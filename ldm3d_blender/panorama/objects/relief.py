@@ -13,6 +13,7 @@ from ...imaging.resample import nearest
 from ..rgbd import Rgbd
 from ..shape.distances import Shape, sky_mask
 from ..shape.solve import literal_distances
+from ..shape.structure.regions import cielab
 from ..sphere import latitudes, pixel_directions
 from .room import CEILING, FLOOR, Room
 
@@ -28,12 +29,15 @@ class Relief:
 
     ahead   the log of how much nearer than the empty room each pixel is
     depth   the log of the distance that the depth map itself gives
-    height  metres above the floor at which each ray meets the empty room
+    color   in CIELAB
+    height  metres above the floor at which each ray meets the empty room; `own_height`, what it shows
     """
 
     ahead: Floats
     depth: Floats
+    color: Floats
     height: Floats
+    own_height: Floats
     is_floor: Mask
     is_wall: Mask
 
@@ -49,8 +53,19 @@ class Relief:
         # A view through a window is no such error.
         slight = slight.clip(np.median(slight) - 2 * STANDS_OUT)
         slight -= _slow_part(slight, erode(abs(ahead) < ON_ROOM, 2) | sky_mask(solved))
-        height = shape.eye_height + rays @ shape.tilt[2] / room
-        return cls(np.maximum(ahead, slight), np.log(given), height, is_floor, ~is_floor & (plane != CEILING))
+        ahead = np.maximum(ahead, slight)
+        height, own = (
+            shape.eye_height + rays @ shape.tilt[2] / each for each in (room, room * np.exp(ahead))
+        )
+        return cls(
+            ahead,
+            np.log(given),
+            cielab(rgbd.color, rows),
+            height,
+            own,
+            is_floor,
+            ~is_floor & (plane != CEILING),
+        )
 
     @cached_property
     def stands_out(self) -> Mask:
