@@ -56,6 +56,14 @@ class Interior:
         color = cv2.GaussianBlur(color, (0, 0), 0.7)
         return color.round().astype(np.uint8), distance.astype(np.float32)
 
+    def labels(self, things, width=512):
+        """The label picture of `things`, each of which is some of the shapes."""
+        seen = self.render(width)[1]
+        alone = (replace(self, shapes=tuple(each)).render(width)[1] for each in things)
+        return sum((n * ((each == seen) & np.isfinite(seen)) for n, each in enumerate(alone, 1)), 0).astype(
+            np.uint16
+        )
+
     def with_shapes(self, *shapes):
         return replace(self, shapes=(*self.shapes, *shapes))
 
@@ -87,6 +95,12 @@ def living_room(seed=0, window=None):
     for left, bottom, right, top in panes if window else [(-9, 0, 9, CEILING)]:
         shapes.append(Block((left, north, bottom), (right, north + 0.1, top)))
     return Interior(tuple(shapes), rng.uniform(0, 2 * np.pi))
+
+
+def on_legs(low, high, leg=0.03):
+    """A block, first, and a leg under each of its corners."""
+    xs, ys = ((low[axis], high[axis] - 2 * leg) for axis in (0, 1))
+    return Block(low, high), *(Block((x, y, 0), (x + 2 * leg, y + 2 * leg, low[2])) for x in xs for y in ys)
 
 
 def round_room(centre=(0.4, -0.3), radius=3.5):

@@ -62,7 +62,9 @@ def test_estimated_depth_makes_the_right_place(build, walkthrough, scenes, kind)
 
 
 def test_real_ldm3d_output_is_a_bedroom(build, walkthrough, shared):
-    color, depth = (shared / "panoramas" / "ldm3d_bedroom" / name for name in ("color.png", "depth.png"))
+    color, depth = (
+        shared / "panoramas" / "ldm3d_bedroom" / name for name in ("color.png", "depth_aligned.png")
+    )
     shape = walkthrough("inspect", build(color, depth), "--depth", depth)
     assert_sound(shape, floor=(-0.05, 0.05))
     assert shape["seam"] <= 2

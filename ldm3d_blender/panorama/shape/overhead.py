@@ -33,7 +33,9 @@ def outdoor_odds(foot: Floats, color: Bytes, has_axes: bool) -> float:
     small, far = subsample(foot), _far_level(foot)
     overhead = float(np.median(band(small, 72, 80)))
     lab = cielab(color, 64)
-    (lightness, redness, warmth), around = _sky_color(lab), np.median(band(lab, -10, 10), axis=(0, 1))
+    (_, redness, warmth), around = _sky_color(lab), np.median(band(lab, -10, 10), axis=(0, 1))
+    # The sky fills all that lies between girders or branches, where lamps are islands in their ceiling.
+    lightness = np.percentile(band(closing(np.ascontiguousarray(lab[..., 0]), 2), 45, 85), 25)
     # Blue counts only beyond that of the surroundings, which share a lamp's tint; purple does not.
     blueness = min(around[2], 0) - warmth - max(redness - 10, 0)
     cues: list[tuple[float, SupportsFloat]] = [
@@ -45,6 +47,8 @@ def outdoor_odds(foot: Floats, color: Bytes, has_axes: bool) -> float:
         (1.5, -has_axes),
         # A real ceiling rests on walls.
         (6, 0.45 - _holds_ceiling(small, overhead).mean()),
+        # And those walls are of one height, where a skyline goes up and down.
+        (8, smoothstep(_skyline_spread(small, color), 0.15, 0.3)),
         # Much is at the model's far level, and that is a long way off.
         (4, smoothstep(share(small < far + FAR_WAVER, 0, 90), 0.05, 0.35)),
         (1.5, -smoothstep(far, DISTANT, 3 * DISTANT)),
@@ -137,6 +141,19 @@ def _holds_ceiling(foot: Floats, overhead: float) -> Mask:
     high, overhead = np.radians(76), float(np.clip(overhead, HORIZON, 1.55))
     height = EYE_HEIGHT * max(2 * high / overhead, 1.3 * np.tan(high) / np.tan(overhead))
     return np.asarray(has_wall & is_unbroken & (_wall_tops(foot) < height))
+
+
+def _skyline_spread(foot: Floats, color: Bytes) -> float:
+    """The spread of the log of the height at which the top's colour ends; 0 if it seldom does so crisply."""
+    latitude, columns, lab = latitudes(len(foot)), np.arange(foot.shape[1]), cielab(color, len(foot))
+    is_top = closing(_looks_like_sky(color, len(foot)), 2) | (np.degrees(latitude) > 80)[:, None]
+    ends = np.logical_and.accumulate(is_top).sum(axis=0).clip(3, len(foot) // 2)
+    is_crisp = np.linalg.norm(lab[ends - 2, columns] - lab[ends + 1, columns], axis=-1) > SKY_COLOR_PLAY / 2
+    has_end = is_crisp & (ends < len(foot) // 2)
+    if has_end.mean() < 0.5:
+        return 0
+    reach = 1 / np.tan(foot[ends[has_end] + 2, columns[has_end]].clip(HORIZON, 1.5))
+    return float(np.ptp(np.percentile(np.log(1 + reach * np.tan(latitude[ends[has_end]])), [25, 75])))
 
 
 def _wall_tops(foot: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from ...imaging.arrays import PANORAMA, Bytes, Floats
+from ...imaging.arrays import PANORAMA, Bytes, Floats, Mask
 from ...imaging.dequantise import BYTE_STEP, dequantise, is_eight_bit
 from ...imaging.resample import nearest, resize_keeping_steps, subsample
 from ..rgbd import DepthMeaning, Rgbd
@@ -15,7 +15,8 @@ from .distances import SKY_DISTANCE, Shape
 from .latitude_bands import share
 from .measured import holes
 from .measured.levelling import measure
-from .structure.fit import CLEARANCE, room_distances, straightened_distances
+from .outlines import with_legs
+from .structure.fit import CLEARANCE, Evidence, room_distances, straightened_distances
 from .structure.lines import PICTURE_WIDTH, Lines, bent_share, detect_lines
 from .structure.reach import foot_angles, foot_disparities
 from .structure.surfaces import planar_share
@@ -36,14 +37,18 @@ def solve_shape(rgbd: Rgbd, place: str = "auto", second_depth: Floats | None = N
     """Finite, positive distances on a 2:1 grid at most 2048 wide, with the floor level at height 0.
 
     `place` is "auto", "indoor" or "outdoor". `second_depth` is another estimate of the same panorama, of any
-    size: radial disparity in any unit, with 0 for the sky. Exact depth heeds neither.
+    size: radial disparity in any unit, with 0 for the sky. Exact depth heeds neither, nor its objects.
     """
     meaning, (values, level) = rgbd.meaning, _prepared(rgbd)
     second = None if second_depth is None else _second_foot_angles(second_depth, len(values))
     if meaning.kind == "estimated":
-        return _from_estimate(_normalised(values, meaning), _reduced(rgbd.color), place, second)
-    shape, is_exact = measure(values, meaning, level)
-    return shape if is_exact else _refined(shape, _reduced(rgbd.color), place, second)
+        evidence = _evidence(rgbd, ~np.isnan(values) | (meaning.zero == "sky"))
+        return _from_estimate(_normalised(values, meaning), evidence, place, second)
+    shape, is_measured = measure(values, meaning, level)
+    # Lines tell nothing of a tilted camera's walls.
+    if is_measured is None or shape.tilt[2, 2] < np.cos(np.radians(1)):
+        return shape
+    return _refined(shape, _evidence(rgbd, is_measured), place, second)
 
 
 def literal_distances(rgbd: Rgbd) -> Floats:
@@ -76,6 +81,13 @@ def _reduced(color: Bytes) -> Bytes:
     return np.asarray(cv2.resize(color, (width, max(width // 2, 1)), interpolation=cv2.INTER_AREA))
 
 
+def _evidence(rgbd: Rgbd, is_measured: Mask) -> Evidence:
+    color, objects = _reduced(rgbd.color), np.zeros(is_measured.shape, np.uint16)
+    if rgbd.objects is not None:
+        objects = with_legs(nearest(rgbd.objects, len(is_measured)), color)
+    return Evidence(color, detect_lines(color), objects, is_measured, rgbd.meaning.kind == "estimated")
+
+
 def _normalised(values: Floats, meaning: DepthMeaning) -> Floats:
     normalised = values if meaning.near_is == "bright" else 1 - values
     if meaning.zero == "sky":
@@ -83,28 +95,26 @@ def _normalised(values: Floats, meaning: DepthMeaning) -> Floats:
     return holes.blended(normalised)
 
 
-def _from_estimate(normalised: Floats, color: Bytes, place: str, second: Floats | None) -> Shape:
+def _from_estimate(normalised: Floats, evidence: Evidence, place: str, second: Floats | None) -> Shape:
     foot = estimated.read_foot_angles(normalised)
-    lines = detect_lines(color)
+    color, lines = evidence.color, evidence.lines
     is_indoors = _is_indoors(foot, color, lines, place, second)
     foot = overhead.under_roof(foot) if is_indoors else overhead.under_sky(foot, color)
     if is_indoors and (lines.axes.is_built or planar_share(foot) > PLANAR):
         foot = _combined(estimated.without_exaggeration(foot), second, lines)
-        distance = room_distances(foot, color, lines, is_estimated=True)
+        distance = room_distances(foot, evidence)
     else:
         foot = estimated.cautiously(foot)
         foot = overhead.with_level_crown(foot) if is_indoors else foot
-        distance = straightened_distances(_combined(foot, second, lines), lines, is_estimated=True)
+        distance = straightened_distances(_combined(foot, second, lines), evidence)
     return Shape(distance.clip(CLEARANCE, SKY_DISTANCE).astype(np.float32, copy=False))
 
 
-def _refined(shape: Shape, color: Bytes, place: str, second: Floats | None) -> Shape:
+def _refined(shape: Shape, evidence: Evidence, place: str, second: Floats | None) -> Shape:
     """Inexact distances, such as a 360° network's, corrected where the picture shows how."""
-    if shape.tilt[2, 2] < np.cos(np.radians(1)):
-        return shape
     scale = np.float32(EYE_HEIGHT / shape.eye_height)
     foot = given = foot_angles(np.where(shape.is_sky, np.float32(np.inf), shape.distance * scale))
-    lines = detect_lines(color)
+    color, lines = evidence.color, evidence.lines
     has_sky = share(subsample(shape.is_sky), 35, 90) > 0.1
     is_indoors = place == "indoor" if has_sky else _is_indoors(foot, color, lines, place, second)
     if is_indoors and has_sky:
@@ -116,9 +126,9 @@ def _refined(shape: Shape, color: Bytes, place: str, second: Floats | None) -> S
             foot = np.where(patches, np.float32(0), foot)
     foot = _combined(foot, second, lines)
     if is_indoors and lines.axes.is_built:
-        distance = room_distances(foot, color, lines, is_estimated=False)
-    elif lines.axes.is_built or foot is not given:
-        distance = straightened_distances(foot, lines, is_estimated=False)
+        distance = room_distances(foot, evidence)
+    elif lines.axes.is_built or foot is not given or evidence.objects.any():
+        distance = straightened_distances(foot, evidence)
     else:
         return shape
     return replace(shape, distance=np.minimum(distance / scale, SKY_DISTANCE, dtype=np.float32))

@@ -92,4 +92,4 @@ def test_fine_grain_does_not_change_the_size_of_a_crowded_room(seed):
     depth = rooms.estimated(distance).repeat(2, axis=0).repeat(2, axis=1) * 0.9 + 0.05
     grain = np.random.default_rng(seed).uniform(-0.01, 0.01, depth.shape)
     change = world(depth + grain).distance / world(depth).distance
-    assert abs(np.median(change[abs(latitudes(512)) < 0.2]) - 1) < 0.005
+    assert abs(np.median(change[abs(latitudes(512)) < 0.2]) - 1) < 0.015

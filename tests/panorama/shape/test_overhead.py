@@ -67,3 +67,21 @@ def test_a_networks_lid_on_a_white_sky_is_opened():
     wavy = interiors.wavy_disparity(distance, error=0.05)
     found = solve_shape(Rgbd(color, wavy / wavy.max(), DepthMeaning("disparity"))).distance
     assert ((found == SKY_DISTANCE) == is_top).mean() > 0.99
+
+
+def test_lamps_do_not_open_a_ceiling():
+    color, distance, is_top = lidded((190, 190, 190))
+    color[is_top & (np.arange(WIDTH) % 128 < 85) & (abs(UP - 62) < 18)[:, None]] = WHITE
+    wavy = interiors.wavy_disparity(distance, error=0.05)
+    assert not solve_shape(Rgbd(color, wavy / wavy.max(), DepthMeaning("disparity"))).is_sky.any()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_grey_sky_over_houses_all_round_is_no_ceiling(seed):
+    tops = iter(np.random.default_rng(seed).permutation(np.linspace(3.5, 10, 8)))
+    places = [(x, y) for x in (-9, 0, 9) for y in (-9, 0, 9) if x or y]
+    houses = (rooms.Block((x - 4.5, y - 4.5, 0), (x + 4.5, y + 4.5, next(tops))) for x, y in places)
+    color, distance = interiors.Interior((interiors.FLOOR, *houses), sky=(180, 181, 183)).render(WIDTH)
+    lid = np.where(UP > 0, 6.5 / np.sin(np.radians(UP)), np.inf)[:, None]
+    found = solve_shape(Rgbd(color, rooms.estimated(np.where(np.isinf(distance), lid, distance))))
+    assert found.is_sky[UP > 70].all()

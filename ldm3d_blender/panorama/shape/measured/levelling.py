@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....imaging.arrays import Floats
+from ....imaging.arrays import Floats, Mask
 from ....imaging.resample import subsample
 from ...rgbd import DepthMeaning
 from ...sphere import EYE_HEIGHT, latitudes, longitudes
 from .. import seam
 from ..distances import DEFAULT_FAR, SKY_DISTANCE, Shape
-from . import holes, radial, repairs
+from . import faults, holes, radial, smoothing
 from .floor import Plane, find_plane, levelling, rough_ground
 
 # Rendered and scanned floors are flat to a few millimetres; estimated ones are not.
@@ -23,8 +23,8 @@ NO_WAVER, TRUSTED_WAVER, ESTIMATED_WAVER = 0.0005, 0.012, 0.06
 MAX_FAR = 1000.0
 
 
-def measure(values: Floats, meaning: DepthMeaning, level: float) -> tuple[Shape, bool]:
-    """The shape, and whether it is exact, as renders and scans are.
+def measure(values: Floats, meaning: DepthMeaning, level: float) -> tuple[Shape, Mask | None]:
+    """The shape, and where it was measured and not filled in; None if it is exact, as renders and scans are.
 
     `values` are linear depth or disparity, NaN where blank, and were rounded to steps of `level`.
     """
@@ -32,38 +32,29 @@ def measure(values: Floats, meaning: DepthMeaning, level: float) -> tuple[Shape,
         distance = radial.metric_distances(values, meaning, meaning.metres)
     else:
         distance = radial.relative_distances(values, meaning, level)
-        distance[repairs.stray_patches(distance)] = np.nan
+        distance[faults.stray_patches(distance)] = np.nan
     if meaning.zero == "sky":
         distance[np.isnan(values)] = np.inf
-    distance[repairs.false_sky(distance)] = np.nan
-    return _levelled(distance, is_metric=bool(meaning.metres))
-
-
-def _levelled(distance: Floats, is_metric: bool) -> tuple[Shape, bool]:
-    """The world of distances along each ray, with NaN for holes and infinity for the sky."""
     plane = find_plane(distance)
-    floor = plane or rough_ground(distance)
-    is_exact = plane is not None and plane.roughness < (SCAN_ROUGHNESS if is_metric else EXACT_ROUGHNESS)
-    distance = holes.filled(distance, _plane_distances(floor, len(distance)))
-    distance = seam.healed(repairs.without_spikes(distance, floor.drop))
-    is_trusted = is_metric or is_exact
-    if not is_trusted:
-        distance = repairs.denoised(distance)
-        # The slope of an estimated floor is the model's error, not the camera's tilt.
-        floor = rough_ground(distance)
+    is_exact = plane is not None and plane.roughness < (SCAN_ROUGHNESS if meaning.metres else EXACT_ROUGHNESS)
+    is_trusted = is_exact or bool(meaning.metres)
+    # The slope of an estimated floor is the model's error, not the camera's tilt.
+    floor = plane if plane and is_trusted else rough_ground(distance)
     on_floor = _plane_distances(floor, len(distance))
+    is_missing = faults.missing(distance, on_floor, is_exact, is_trusted)
+    distance = seam.healed(holes.filled(np.where(is_missing, np.float32(np.nan), distance), on_floor))
+    if not is_trusted:
+        distance = smoothing.denoised(distance)
     roughness = floor.roughness + (0 if is_exact else EXACT_ROUGHNESS)
     waver = min(4 * roughness, TRUSTED_WAVER if is_trusted else ESTIMATED_WAVER)
     if waver > NO_WAVER:
-        distance = repairs.flattened(distance, on_floor, waver)
-    if not is_trusted:
-        distance = repairs.without_pits(distance, on_floor)
-    poles = [side for side in (1, -1) if not is_trusted or repairs.is_spoilt(distance, side, is_exact)]
-    distance = repairs.with_clean_poles(distance, poles)
-    if is_metric:
-        return _finished(distance, floor, _far_beyond(distance, on_floor)), is_exact
-    distance = (distance * np.float32(EYE_HEIGHT / floor.drop)).clip(radial.NEAREST)
-    return _finished(distance, replace(floor, drop=EYE_HEIGHT)), is_exact
+        distance = smoothing.flattened(distance, on_floor, waver)
+    if meaning.metres:
+        shape = _finished(distance, floor, _far_beyond(distance, on_floor))
+    else:
+        distance = (distance * np.float32(EYE_HEIGHT / floor.drop)).clip(radial.NEAREST)
+        shape = _finished(distance, replace(floor, drop=EYE_HEIGHT))
+    return shape, None if is_exact else ~is_missing
 
 
 def _plane_distances(plane: Plane, height: int) -> Floats:

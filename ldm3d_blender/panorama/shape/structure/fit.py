@@ -1,84 +1,102 @@
-"""The least-squares objective that corrects inexact depth, and the order in which its terms come in.
+"""Correcting inexact depth: the order in which the objective's terms come in. See `terms`."""
 
-The unknown is each pixel's log reach. A weight is 1 / variance, in units of a plain link's: the term that
-keeps the difference between two neighbours as the depth map has it.
-"""
+from dataclasses import dataclass
 
 import numpy as np
 
 from ....imaging.arrays import PANORAMA, Bytes, Floats, Mask
-from ....imaging.filters import blur, dilate, smoothstep
-from ....imaging.resample import BILINEAR, BOX, resize
+from ....imaging.fill import push_pull
+from ....imaging.filters import blur, dilate, erode
+from ....imaging.resample import BILINEAR, BOX, nearest, resize
 from ...sphere import EYE_HEIGHT, latitudes
+from ..outlines import cut_out, footings, stood
 from .lines import Lines
 from .poisson import Term, differences, far_ends, solve
-from .reach import disparities, foot_disparities, level_plane, log_reach
-from .regions import cielab
+from .reach import disparities, foot_angles, foot_disparities, level_plane, log_reach
+from .regions import cielab, components, heightened, mean_of_each
 from .room import Room, find_room
-from .straighten import sharpened, straightness
+from .straighten import Strips, sharpened, straightness
 from .surfaces import Kind, Surfaces, find_surfaces
+from .terms import DEPTH, EDGE, LINE, ROOM, ROUGH, ROWS, depth_term, link_term
 
-ROWS, ITERATIONS = 256, 30
-
-# Weights on pixels, at ROWS.
-DEPTH = 3e-4  # It lies where the depth map says.
-TOP = 8e-3  # A near top is TOP_HEIGHT up. Depth models say least about what is nearest.
-LINE = 2.0  # It lies on a straight line of the picture.
-ROOM = 30.0  # It lies on the floor, the ceiling or a wall.
-# Weights on links.
-PLANE = 60.0  # What is level stays level, and what is upright stays plumb.
-FOOT = 5.0  # What stands on the floor meets it.
-EDGE = 4e-3  # Two sides of a depth edge keep their ratio.
-
-# Metres: the height of beds and seats, and that below which a level surface is the floor.
-TOP_HEIGHT, LOWEST_TOP = 0.6, 0.25
-# An upright face that the depth map tilts by this much is only as stiff as a plain link.
-TILTED = 0.1
-# Beyond a step of this share of the distance, an edge's error grows with its size.
-GREAT_STEP = 0.15
+ITERATIONS = 20
+# The Cauchy scale, as a share of the distance, beyond which depth that the first solve overruled fades out.
+OVERRULED = 0.15
 # Outside a room, a line shorter than these radians may be part of a curve.
 LONG_LINE = np.radians(15)
 # Nothing is nearer than this many metres, sideways or up: it would be inside the viewer's head travel.
 CLEARANCE = 0.45
 
 
-def room_distances(foot: Floats, color: Bytes, lines: Lines, is_estimated: bool) -> Floats:
-    """Metres along each ray of a room, with infinity for the sky, from foot angles with 0 for the sky.
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What is known of a place besides its depth values. The maps are on the depth's grid.
 
-    Estimated depth has nothing beneath its floor, and exaggerates what is near.
+    objects       labels whole objects from 1, and is 0 elsewhere
+    is_measured   False where the depth was missing or faulty, and has been filled in
+    is_estimated  such depth has nothing beneath its floor, and exaggerates what is near
     """
-    rows = _grid_rows(foot, ROWS)
-    small, lab = _resized(foot, rows), cielab(color, rows)
-    surfaces = find_surfaces(small, lab, is_estimated)
-    given, floor = log_reach(small), level_plane(rows, np.log(EYE_HEIGHT))
-    links, depth = _link_term(given, surfaces), _depth_term(small, surfaces, is_estimated)
-    is_floor = surfaces.main_floor
-    reach = solve(np.where(is_floor, floor, given), depth + Term(ROOM * is_floor, floor), links, ITERATIONS)
 
-    surfaces = surfaces.with_tops(reach < floor + np.log(1 - LOWEST_TOP / EYE_HEIGHT))
-    room = find_room(reach, given, surfaces, lab, lines)
-    reach = _under_tops(_in_room(reach, room, depth, links, lines), surfaces)
+    color: Bytes
+    lines: Lines
+    objects: np.ndarray
+    is_measured: Mask
+    is_estimated: bool
+
+
+def room_distances(foot: Floats, evidence: Evidence) -> Floats:
+    """Metres along each ray of a room, with infinity for the sky, from foot angles with 0 for the sky."""
+    rows, lines, objects = _grid_rows(foot, ROWS), evidence.lines, evidence.objects
+    lab = cielab(evidence.color, rows)
+    if objects.any():
+        plain = find_surfaces(
+            _resized(foot, rows), lab, np.zeros((rows, 2 * rows), int), evidence.is_estimated
+        )
+        objects = objects * ~nearest(plain.lies_flat(nearest(objects, rows)), len(objects))
+    foot, labels = cut_out(foot, objects), nearest(objects, rows)
+    small = np.where(dilate(labels) == erode(labels), _resized(foot, rows), nearest(foot, rows))
+    surfaces = find_surfaces(small, lab, labels, evidence.is_estimated)
+    stands = _standing_term(foot, objects, surfaces)
+    confidence = _resized(evidence.is_measured, rows)
+
+    # Faces take their distance from where they meet the floor, and tops have only the depth map.
+    is_floor, floor = surfaces.main_floor, level_plane(rows, np.log(EYE_HEIGHT))
+    weight = confidence * np.where(surfaces.is_level & (latitudes(rows)[:, None] < 0), DEPTH, ROUGH)
+    pixels = depth_term(small, surfaces, weight, stands) + Term(ROOM * is_floor, floor)
+    links = link_term(small, surfaces, stands)
+    reach = solve(
+        _levelled(np.where(is_floor, floor, log_reach(small)), pixels, surfaces), pixels, links, ITERATIONS
+    )
+    surfaces = surfaces.with_heights(EYE_HEIGHT * (1 - np.exp(reach - floor)))
+    room = find_room(reach, log_reach(small), surfaces, lab, lines)
+
+    small = _calibrated(small, room, surfaces)
+    weight = confidence * DEPTH / (1 + ((log_reach(small) - reach) / OVERRULED) ** 2) ** 2
+    pixels, links = depth_term(small, surfaces, weight, stands), link_term(small, surfaces, stands)
+    reach = _under_tops(_in_room(reach, room, pixels, links, lines), surfaces)
     reach = np.maximum(reach, np.minimum(level_plane(rows), 0) + np.log(np.float32(CLEARANCE)))
 
     source = disparities(log_reach(foot))
     is_rough = np.maximum(surfaces.near_edge, surfaces.kinds == Kind.FREE)
     has_detail = is_rough * dilate(~room.is_on) * ~dilate(room.is_window)
-    disparity = _enlarged(disparities(reach), _resized(source, _grid_rows(foot, 2 * ROWS)), has_detail)
     disparity = _enlarged(
-        _straightened(disparity, lines, room.is_on + ROOM * dilate(room.is_window, 2)), source, has_detail
+        disparities(reach), _resized(source, _grid_rows(foot, 2 * ROWS)), has_detail, objects
     )
-    return _distances(disparity, (foot <= 0) & (_resized(room.is_on, len(foot)) < 0.5), is_estimated)
+    disparity = _straightened(disparity, lines, room.is_on + ROOM * dilate(room.is_window, 2))
+    is_sky = (foot <= 0) & (_resized(room.is_on, len(foot)) < 0.5)
+    return _distances(_enlarged(disparity, source, has_detail, objects), is_sky, evidence.is_estimated)
 
 
-def straightened_distances(foot: Floats, lines: Lines, is_estimated: bool) -> Floats:
+def straightened_distances(foot: Floats, evidence: Evidence) -> Floats:
     """As `room_distances`, for any other place: only long lines count, and those only if it is built."""
+    objects = evidence.objects
+    foot = stood(cut_out(foot, objects), objects)
     disparity = source = foot_disparities(foot)
-    if lines.axes.is_built:
+    if evidence.lines.axes.is_built:
         small = _resized(source, _grid_rows(foot, 2 * ROWS))
-        disparity = _enlarged(
-            _straightened(small, lines.longer_than(LONG_LINE), foot <= 0), source, np.ones((1, 2), np.float32)
-        )
-    return _distances(disparity, foot <= 0, is_estimated)
+        small = _straightened(small, evidence.lines.longer_than(LONG_LINE), foot <= 0)
+        disparity = _enlarged(small, source, np.ones((1, 2), np.float32), objects)
+    return _distances(disparity, foot <= 0, evidence.is_estimated)
 
 
 def _grid_rows(panorama: Floats, most: int) -> int:
@@ -95,38 +113,28 @@ def _distances(disparity: Floats, is_sky: Mask, has_level_ground: bool) -> Float
         return np.asarray(1 / abs(disparity))
 
 
-def _depth_term(foot: Floats, surfaces: Surfaces, is_estimated: bool) -> Term:
-    latitude = latitudes(len(foot))[:, None]
-    area = np.cos(latitude) * (ROWS / len(foot)) ** 2
-    # A small error in a steep foot angle is a large one in reach.
-    trust = smoothstep(foot, 1.3, 0.7).clip(0.02) * smoothstep(abs(latitude), 1.2, 0.7).clip(0.02)
-    is_top = (surfaces.kinds == Kind.LEVEL) & (latitude < 0) & is_estimated
-    tops = Term(
-        TOP * area * is_top * smoothstep(foot, 0.7, 1.1),
-        level_plane(len(foot), np.log(EYE_HEIGHT - TOP_HEIGHT)),
-    )
-    return Term(DEPTH * area * trust + (foot <= 0), log_reach(foot)) + tops
+def _standing_term(foot: Floats, objects: np.ndarray, surfaces: Surfaces) -> Term:
+    """Legs and bases are plumb over where they meet the floor. Thin legs show only at full size."""
+    rows, is_floor = len(surfaces.kinds), heightened(surfaces.kinds == Kind.FLOOR)
+    sureness, standing = footings(foot, objects, nearest(is_floor, len(foot)))
+    share = _resized(sureness, rows)
+    target = log_reach(_resized(sureness * standing, rows) / share.clip(1e-9))
+    return Term(ROOM * share * (surfaces.objects > 0) * ~surfaces.is_level, target)
 
 
-def _link_term(given: Floats, surfaces: Surfaces) -> Term:
-    """Each link rises as its kind of surface does, but at a depth edge or a free surface, as it was given."""
-    kinds, others, edges = surfaces.kinds, far_ends(surfaces.kinds), surfaces.edges
-    level = np.float32(0.5) * surfaces.is_level + np.float32(0.5) * far_ends(surfaces.is_level)
-    is_known = np.maximum(kinds, others) < Kind.FREE
-    # An upright face may run any way.
-    is_known[1] &= level[1] == 1
-    own = differences(given)
-    own[1, :, -1] *= edges[1, :, -1]  # The seam is no step.
-    ideal = level * differences(level_plane(len(given)))
-    is_foot = (np.minimum(kinds, others) == Kind.FLOOR) & (level < 1)
-    variance = 1 / np.select([~is_known, kinds == others, is_foot], [1, PLANE, FOOT], 1)
-    variance += edges**2 / EDGE * (1 + (own / GREAT_STEP) ** 2)
-    variance[0] += (surfaces.tilt / TILTED) ** 4
-    # Columns crowd together toward the poles.
-    width = np.cos(latitudes(len(given))).clip(0.2)[:, None]
-    return Term(
-        np.stack([width, 1 / width]) / variance, np.where(is_known, ideal + edges * (own - ideal), own)
-    )
+def _levelled(reach: Floats, pixels: Term, surfaces: Surfaces) -> Floats:
+    """A start for a solve: each level surface at the one height that suits it best. A solve is slow to move
+    a whole top, and at the poles the depth map says next to nothing."""
+    parts, level = components(surfaces.is_level & (surfaces.near_edge < 0.3)), level_plane(len(reach))
+    return np.where(parts, level + mean_of_each(parts, pixels.target - level, pixels.weight), reach)
+
+
+def _calibrated(foot: Floats, room: Room, surfaces: Surfaces) -> Floats:
+    """Without the broad error that shows on the room's own planes, and that the things before them share."""
+    is_known = room.is_on & ~dilate(room.is_window | (surfaces.near_edge > 0.3)) & (foot > 0)
+    error = np.log(foot.clip(0.01) / np.arctan(EYE_HEIGHT / np.exp(room.log_reach)), dtype=np.float32)
+    error = push_pull(error, is_known, PANORAMA, relax=8)
+    return np.asarray(foot * np.exp(-blur(error, len(foot) // 40)))
 
 
 def _in_room(reach: Floats, room: Room, depth: Term, links: Term, lines: Lines) -> Floats:
@@ -138,8 +146,10 @@ def _in_room(reach: Floats, room: Room, depth: Term, links: Term, lines: Lines) 
     )
     pixels = Term(depth.weight * ~room.is_on, depth.target) + Term(ROOM * room.is_on, room.log_reach)
     reach = solve(np.where(room.is_on, room.log_reach, reach), pixels, links, ITERATIONS)
-    straight = straightness(disparities(reach), lines)
-    return solve(reach, pixels + Term(LINE * straight.weight, reach - straight.target), links, ITERATIONS)
+    straight = straightness(disparities(reach), Strips.of(lines, len(reach)))
+    return solve(
+        reach, pixels + Term(LINE * straight.weight, reach - straight.target), links, ITERATIONS // 2
+    )
 
 
 def _under_tops(reach: Floats, surfaces: Surfaces) -> Floats:
@@ -162,12 +172,13 @@ def _straightened(disparity: Floats, lines: Lines, holds: np.ndarray) -> Floats:
 
     `holds` is how firmly each pixel keeps its place, as a multiple of a line's weight.
     """
-    disparity = sharpened(disparity, lines)
+    strips = Strips.of(lines, len(disparity))
+    disparity = sharpened(disparity, strips)
     nothing = np.zeros_like(disparity)
     held = Term(0.01 + LINE * _resized(holds, len(disparity)), nothing)
     links = Term(1 / (1 + (differences(np.log(disparity)) / 0.03) ** 4) + EDGE, nothing)
     for _ in range(2):
-        straight = straightness(disparity, lines)
+        straight = straightness(disparity, strips)
         disparity = disparity * np.exp(
             solve(nothing, held + Term(LINE * straight.weight, straight.target), links, 6)
         )
@@ -180,8 +191,13 @@ def _resized(values: np.ndarray, rows: int) -> Floats:
     return plane if len(plane) == rows else resize(plane, (rows, 2 * rows), PANORAMA, kernel)
 
 
-def _enlarged(disparity: Floats, source: Floats, has_detail: Floats) -> Floats:
+def _enlarged(disparity: Floats, source: Floats, has_detail: Floats, objects: np.ndarray) -> Floats:
     """At the size of `source`, with its finer detail where that is wanted. Disparity is linear on a plane."""
-    rows = len(source)
+    rows, pixel = len(source), 180 / len(disparity)
+    if rows == len(disparity):
+        return disparity
     detail = source / _resized(_resized(source, len(disparity)), rows)
-    return np.asarray(_resized(disparity, rows) * detail ** _resized(has_detail, rows))
+    disparity = _resized(disparity, rows) * detail ** _resized(has_detail, rows)
+    if not objects.any():
+        return disparity
+    return foot_disparities(cut_out(foot_angles(1 / disparity), nearest(objects, rows), pixel))

@@ -25,6 +25,8 @@ AIM = 0.03
 VISIBLE_BOW, HEAD_TRAVEL = np.radians(0.5), 0.5
 # Depth is read this far to the side of a line, clear of the pixels that straddle it.
 BESIDE = np.radians(0.6)
+# The axes of a cross product. `np.cross` takes twenty times as long over one pair of vectors.
+_NEXT, _LAST = np.array([[1, 2, 0], [2, 0, 1]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +95,7 @@ def detect_lines(color: Bytes) -> Lines:
 
 def _merged(pieces: Lines) -> Lines:
     """Joins the pieces of each line, and its copies from overlapping views, growing the longest first."""
-    lengths, normals = pieces.lengths, pieces.normals
+    lengths, normals, middles = pieces.lengths, pieces.normals, _unit(pieces.ends.sum(axis=1))
     is_unused = np.ones(len(pieces), bool)
     lines = []
     for seed in np.argsort(-lengths):
@@ -102,9 +104,9 @@ def _merged(pieces: Lines) -> Lines:
         # The detector orients a segment by its bright side, so the two edges of a thin bar stay apart.
         alike = np.flatnonzero(is_unused & (normals @ normals[seed] > 0.995))
         ends, is_member = pieces.ends[alike], alike == seed
-        normal, middle = normals[seed], _unit(pieces.ends[seed].sum(axis=0))
+        normal, middle = normals[seed], middles[seed]
         while True:
-            tangent = np.cross(normal, middle)
+            tangent = normal[_NEXT] * middle[_LAST] - normal[_LAST] * middle[_NEXT]
             angles = np.arctan2(ends @ tangent, ends @ middle)
             first, last = angles[is_member].min(), angles[is_member].max()
             joins = ~is_member & (abs(ends @ normal).max(axis=1) < MERGE_OFFSET)

@@ -39,6 +39,15 @@ def _min_marginals(costs: np.ndarray, borders: np.ndarray) -> Floats:
     return np.asarray(total - total.min(axis=1, keepdims=True))
 
 
+def mean_of_each(regions: np.ndarray, values: np.ndarray, weights: np.ndarray | float = 1) -> Floats:
+    """For each pixel, the weighted mean of `values` over its region. `regions` holds a number for each."""
+    total, weight = (
+        np.bincount(regions.ravel(), np.broadcast_to(each, regions.shape).ravel())
+        for each in (weights * values, weights)
+    )
+    return np.asarray((total / weight.clip(1e-12)).astype(np.float32)[regions])
+
+
 def heightened(mask: Mask) -> Mask:
     """With 3° more above and below."""
     return np.asarray(cv2.dilate(mask.astype(np.uint8), np.ones((len(mask) // 56 * 2 + 1, 1))), bool)

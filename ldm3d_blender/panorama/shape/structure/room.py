@@ -9,7 +9,7 @@ from ....imaging.filters import blur, dilate, smoothstep
 from ...sphere import EYE_HEIGHT, latitudes
 from .lines import Lines
 from .reach import level_plane
-from .regions import cheapest_labels, components, heightened
+from .regions import cheapest_labels, components, heightened, mean_of_each
 from .surfaces import Kind, Surfaces
 from .wall_evidence import OFF_PLANE, find_walls, wall_profile
 from .walls import log_reaches
@@ -56,11 +56,18 @@ def find_room(reach: Floats, given: Floats, surfaces: Surfaces, lab: Floats, lin
     plan = _joined(log_reaches(walls, 2 * rows), profile)
     is_wall = _on_walls(reach, surfaces, profile, plan)
 
+    # An object hangs on the wall, or stands before it, as a whole.
+    hangs = mean_of_each(surfaces.objects, reach > plan - ON_PLANE) > 0.8
+    is_wall = np.where(surfaces.objects > 0, hangs & np.isfinite(plan), is_wall)
+
     plan = np.where(np.isnan(plan), _bridged(profile), plan)
     levels = level_plane(rows, np.where(latitude < 0, np.log(EYE_HEIGHT), ceiling))
-    is_window = _windows(reach - np.minimum(plan, levels), is_outside)
+    beyond = reach - np.minimum(plan, levels)
+    is_window = _windows(beyond, is_outside)
     is_wall |= is_window
-    plan = np.where(_framed(is_window, plan) & is_wall, plan + np.float32(REVEAL), plan)
+    plan = np.where(
+        _framed(is_window & (beyond > OFF_PLANE), plan) & is_wall, plan + np.float32(REVEAL), plan
+    )
     shell = np.minimum(plan, levels)
     # A wall and a level plane cut each other off only where they are seen to meet, and not in a doorway.
     of_walls = np.where(heightened(is_ceiling | is_window) | (latitude < 0), shell, plan)
@@ -139,9 +146,6 @@ def _framed(is_window: Mask, plan: Floats) -> Mask:
     for part in np.unique(parts[is_window]):
         window = parts == part
         sizes = window.sum(axis=0)
-        is_framed |= (
-            (sizes > sizes.max() / 4)
-            & (heights >= heights[window].min())
-            & (heights <= heights[window].max())
-        )
+        low, high = np.percentile(heights[window], [1, 99])
+        is_framed |= (sizes > sizes.max() / 4) & (heights >= low) & (heights <= high)
     return is_framed

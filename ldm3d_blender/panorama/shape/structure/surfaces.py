@@ -10,12 +10,13 @@ from enum import IntEnum
 import numpy as np
 
 from ....imaging.arrays import PANORAMA, Floats, Ints, Mask
-from ....imaging.filters import blur, dilate, neighbours, shifted, smoothstep
+from ....imaging.filters import blur, dilate, erode, neighbours, shifted, smoothstep
 from ....imaging.resample import BILINEAR, resize
-from ...sphere import latitudes
+from ...sphere import EYE_HEIGHT, latitudes
 from ..latitude_bands import averaged, share
 from .poisson import differences, far_ends
-from .regions import cheapest_labels, components
+from .reach import log_reach
+from .regions import cheapest_labels, components, mean_of_each
 
 # Labelling costs. A pixel pays from 0 to 1 for a slope that is unlike its label's, or this to keep its own.
 FREE_COST = 0.33
@@ -31,6 +32,14 @@ COLOR_EDGE = 3.0
 EDGE_SLOPES = 0.4, 0.95
 # How far the floor's foot angle strays, in radians: everywhere, and in addition at 45° down.
 FLOOR_WAVER = 0.03, 0.04
+# Between these latitudes, foot angles come to differ too little to tell a top from the floor.
+STEEP = 0.95, 1.15
+# An object is a rug or a shadow if this much of it is like the floor.
+FLAT = 0.8
+# Metres: a level surface any higher is not the floor.
+LOWEST_TOP = 0.25
+# Metres. A near top that estimated depth puts higher than any counter is swollen.
+TOO_HIGH = 0.98, 1.12
 # Models ring at the poles, so beyond this latitude there are no edges and everything is level.
 POLAR = 1.35, 1.45
 
@@ -46,12 +55,14 @@ class Kind(IntEnum):
 class Surfaces:
     """kinds    a `Kind` for each pixel
     edges    for each link, from 0 within a surface to 1 across a depth edge
-    tilt     for each pixel of a near face whose depth is estimated, how far that is from upright; else 0
+    swollen  for each pixel, from 0 to 1: it is of a near thing whose estimated depth is far too near
+    objects  the labels of whole objects, none of which is floor
     """
 
     kinds: Ints
     edges: Floats
-    tilt: Floats
+    swollen: Floats
+    objects: np.ndarray
 
     @property
     def is_level(self) -> Mask:
@@ -64,9 +75,22 @@ class Surfaces:
         areas = np.bincount(parts.ravel(), (np.cos(latitudes(len(parts)))[:, None] * (parts > 0)).ravel())
         return np.asarray((parts == areas.argmax()) & (parts > 0))
 
-    def with_tops(self, is_raised: Mask) -> "Surfaces":
-        """Where what was taken for floor has turned out to be the top of something."""
-        return replace(self, kinds=np.where(is_raised & (self.kinds == Kind.FLOOR), Kind.LEVEL, self.kinds))
+    def lies_flat(self, objects: np.ndarray) -> Mask:
+        """Rugs and shadows, also where they share a thing's label. Its own base may pass for floor too, but
+        that is narrow, or goes on up into the thing with no depth edge."""
+        rows, is_object, is_floor = np.arange(len(objects))[:, None], objects > 0, self.kinds == Kind.FLOOR
+        body, stop = (
+            np.maximum.accumulate(rows * each)
+            for each in (is_object & ~is_floor, (self.edges[0] > 0.5) | ~is_object)
+        )
+        is_beside = dilate(erode(is_object & is_floor & (stop >= body)), 2) & is_floor
+        return np.asarray(is_beside | (mean_of_each(objects, is_floor) > FLAT))
+
+    def with_heights(self, heights: Floats) -> "Surfaces":
+        """With floor and tops told apart by their metres above the floor, where those leave no doubt."""
+        is_open = self.is_level & (self.objects == 0) & (latitudes(len(heights)) < 0)[:, None]
+        choices = [is_open & (heights > LOWEST_TOP), is_open & (heights < LOWEST_TOP / 2)]
+        return replace(self, kinds=np.select(choices, [Kind.LEVEL, Kind.FLOOR], self.kinds))
 
     @property
     def near_edge(self) -> Floats:
@@ -75,22 +99,24 @@ class Surfaces:
         return np.asarray(np.max([down, right, shifted(down, -1, 0), shifted(right, 0, -1)], axis=0))
 
 
-def find_surfaces(foot: Floats, lab: Floats, is_estimated: bool) -> Surfaces:
-    """`foot` is in radians and `lab` is CIELAB, on one grid. Nothing lies beneath an estimated floor."""
+def find_surfaces(foot: Floats, lab: Floats, objects: np.ndarray, is_estimated: bool) -> Surfaces:
+    """`foot` is in radians and `lab` is CIELAB, on the grid of `objects`."""
     latitude = latitudes(len(foot))[:, None]
     level_slope, lean = slopes(foot)
     sideways = abs(np.gradient(foot, axis=1)) * len(foot) / np.pi / np.cos(latitude).clip(0.5)
     on_edge = smoothstep(np.maximum(np.maximum(-lean, lean - 1) * level_slope, sideways / 2), *EDGE_SLOPES)
+    polar = 2 * smoothstep(abs(latitude), *POLAR)
+    steep = smoothstep(abs(latitude), *STEEP)
     say = 1 - dilate(on_edge)
-    level = _cost(np.maximum(1 - lean, 0.6 * (lean - 1)) - LEVEL_PLAY) * say + smoothstep(
+    level = _cost(np.maximum(1 - lean, 0.6 * (lean - 1)) - LEVEL_PLAY * (1 + 1.5 * steep)) * say + smoothstep(
         abs(latitude), 0.06, 0.01
     )
-    raised = (foot - floor_bias(foot) + latitude) / _floor_waver(latitude)
+    bias = floor_bias(foot)
+    raised = (foot - bias + latitude) / _floor_waver(latitude)
     raised = raised if is_estimated else abs(raised)
     is_off_floor = smoothstep(raised, 0.6, 1.6)
-    # Straight down, everything has much the same foot angle, and takes after its surroundings.
-    is_off_floor += (0.48 - is_off_floor) * smoothstep(latitude, -1.05, -1.25)
-    polar = 2 * smoothstep(abs(latitude), *POLAR)
+    # Straight down, everything has much the same foot angle, but a top's rises more slowly than the floor's.
+    is_off_floor += (0.5 + say * (smoothstep(lean * level_slope, 0.95, 0.7) - 0.5) - is_off_floor) * steep
     costs = np.stack(
         [
             level
@@ -104,19 +130,39 @@ def find_surfaces(foot: Floats, lab: Floats, is_estimated: bool) -> Surfaces:
         ]
     )
     costs[: Kind.FREE] += 9 * (foot <= 0) * (latitude > 0)
+    costs[Kind.LEVEL] = np.where(objects, level, costs[Kind.LEVEL])
+    costs[Kind.FLOOR] += 9 * (objects > 0)
     contrast = np.linalg.norm(differences(lab), axis=-1) / COLOR_EDGE
     borders = (EDGE_BORDER + (1 - EDGE_BORDER) / (1 + contrast**2)) * (
         1 - 0.8 * np.maximum(on_edge, far_ends(on_edge))
     )
-    kinds = cheapest_labels(costs, BORDER_COST * len(foot) / 180 * borders)
-    tilt = (
-        np.where(kinds == Kind.UPRIGHT, abs(lean), 0)
-        * say
-        * smoothstep(foot, 0.8, 1.1)
-        * (latitude < 0)
-        * is_estimated
+    borders *= BORDER_COST * len(foot) / 180 * (objects == far_ends(objects))
+    kinds = cheapest_labels(costs, borders)
+    # What one stands on is what most of the ring around it is.
+    last = np.count_nonzero(latitude > -POLAR[0])
+    kinds[last:] = Kind.LEVEL if (kinds[last - 1] == Kind.LEVEL).mean() > 0.5 else Kind.FLOOR
+    # A top ends above the floor, and an object before its background, however small the step in depth.
+    is_top = (kinds == Kind.LEVEL) & (latitude < 0) & (np.maximum(is_off_floor, steep) > 0.8)
+    is_cut = (dilate(is_top) & dilate(kinds == Kind.FLOOR)) | ((objects > 0) != (far_ends(objects) > 0))
+    swollen = _swollen(foot - bias, kinds, objects) * is_estimated
+    # The steps within a swollen object are as false as its size.
+    edges = np.maximum(_edges(foot, kinds, level_slope) * (1 - swollen * (objects > 0)), is_cut)
+    return Surfaces(kinds, edges, swollen, objects)
+
+
+def _swollen(foot: Floats, kinds: Ints, objects: np.ndarray) -> Floats:
+    latitude = latitudes(len(foot))[:, None]
+    is_near = smoothstep(foot, 0.6, 0.9) * (latitude < 0) * (kinds != Kind.FLOOR)
+
+    tops = is_near * (kinds == Kind.LEVEL)
+    heights = EYE_HEIGHT + np.exp(log_reach(foot)) * np.tan(latitude)
+    height = blur(tops * heights, len(foot) // 6) / blur(tops, len(foot) // 6).clip(0.1)
+    of_objects = mean_of_each(objects, heights, tops)
+    return np.where(
+        objects,
+        smoothstep(of_objects, *TOO_HIGH) * (mean_of_each(objects, tops) > 0.1),
+        is_near * smoothstep(height, *TOO_HIGH),
     )
-    return Surfaces(kinds, _edges(foot, kinds, level_slope), blur(tilt.astype(np.float32), 4))
 
 
 def planar_share(foot: Floats) -> float:
@@ -143,7 +189,7 @@ def floor_bias(foot: Floats) -> Floats:
     """By how many radians the floor's foot angle is too great, broadly: a robust mean over some 45°."""
     small = averaged(foot, 64)
     dip = -latitudes(len(small))[:, None]
-    is_level = (abs(slopes(small)[1] - 1) < 0.3) & (dip > 0.1)
+    is_level = (abs(slopes(small)[1] - 1) < 0.3) & (dip > 0.1) & (dip < STEEP[0])
     bias, radius = np.zeros_like(small), len(small) // 4
     for _ in range(4):
         weight = np.where(is_level, np.exp(-(((small - dip - bias) / _floor_waver(dip)) ** 2)), np.float32(0))

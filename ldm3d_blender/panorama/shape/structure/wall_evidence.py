@@ -15,7 +15,7 @@ from .walls import REACHES, Wall, fit_walls
 # A surface that is this share of its distance from a plane is wholly off it, at a cost of 1.
 OFF_PLANE = 0.2
 # What a colour edge is worth where the wall would meet the floor.
-FLOOR_LINE = 1.5
+FLOOR_LINE = 2.5
 # A column with no upright surface costs this much at any reach, so that a wall may run on behind things.
 UNSEEN = 0.4
 # In corners' costs: for each straight line that a corner would break, and for a jump that the depth lacks.
@@ -39,7 +39,8 @@ def find_walls(profile: Floats, is_face: Mask, is_floor: Mask, lab: Floats, line
     near_face = heightened(is_face)
     misses = np.hypot(REACHES - profile[:, None], 0.02) - 0.02
     costs = np.nan_to_num(np.minimum(misses / OFF_PLANE, 1), nan=UNSEEN)
-    costs -= FLOOR_LINE * _floor_lines(lab, near_face & heightened(is_floor))
+    # An edge far from where the depth has the wall is more likely the foot of something else.
+    costs -= FLOOR_LINE * (1 - 0.7 * costs) * _floor_lines(lab, near_face & heightened(is_floor))
     is_smooth = 0.03 / np.nan_to_num(abs(np.roll(profile, 2) - np.roll(profile, -2))).clip(0.03)
     turning = BROKEN_LINE * _crossings(lines, near_face).clip(0, 3) * is_smooth
     # The farthest point of a room is a corner, so a lap that starts there cuts no wall in two.

@@ -9,7 +9,7 @@ from ldm3d_blender.panorama.rgbd import DepthMeaning, Rgbd
 from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE
 from ldm3d_blender.panorama.shape.solve import solve_shape
 from ldm3d_blender.panorama.sphere import latitudes
-from tests.panorama import rooms
+from tests.panorama import interiors, rooms
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -71,6 +71,23 @@ def test_a_networks_poles_are_repaired_in_metric_depth_too(fault):
     if fault == "pit":
         spoilt = distance * (1 + ((-UP - 84) / 12).clip(0)[:, None])
     np.testing.assert_allclose(world(spoilt / 100, SCAN).distance, distance, rtol=0.02)
+
+
+def test_a_networks_metric_depth_has_no_pit_underfoot():
+    distance = rooms.room(2).render(WIDTH)[1]
+    stripes = np.random.default_rng(0).uniform(0.3, 0.6, WIDTH)
+    pit = 1 + ((-UP - 65) / 15).clip(0, 1)[:, None] * stripes
+    spoilt = pit / interiors.wavy_disparity(distance, error=0.04)
+    assert abs(rooms.heights(world(spoilt / 100, SCAN))[UP < -60]).max() < 0.1
+
+
+def test_a_wide_gap_of_nearly_zero_is_filled():
+    distance = rooms.room(2, furniture=0).render(WIDTH)[1]
+    levels = (distance / distance.max() * 255).round()
+    levels[58:70, 100:122] = np.random.default_rng(0).integers(2, 8, (12, 22))
+    np.testing.assert_allclose(
+        world(levels / 255, DepthMeaning("linear", "dark")).distance, distance, rtol=0.15
+    )
 
 
 def test_a_lamp_and_a_table_edge_at_the_poles_stay():

@@ -94,6 +94,9 @@ def test_a_bed_under_the_camera_is_not_the_floor():
     room = interiors.living_room(3).with_shapes(rooms.Block((-1.1, -0.6, 0), (0.7, 1.0, 0.55)))
     _, true, found = solved(room)
     assert rooms.misplaced(found[UP > -20], true[UP > -20]) < 0.05
+    heights = points(found, room)[UP < -70, :, 2]
+    assert spread(heights) < 0.1
+    assert np.median(heights) == pytest.approx(0.55, abs=0.2)
 
 
 def test_a_networks_wavy_walls_are_made_straight():
