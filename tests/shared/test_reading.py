@@ -12,7 +12,7 @@ from tests.panorama import rooms
 from tests.panorama.reading.files import byte, read, write
 
 PAIRS = {
-    "ldm3d_bedroom": ("color.png", "depth.png", "estimated", "bright", "value"),
+    "ldm3d_bedroom": ("color.png", "depth_aligned.png", "estimated", "bright", "value"),
     "skybox_lake": ("skybox.jpg", "skybox_depth.png", "estimated", "bright", "sky"),
     "egformer_clipped": ("S3D_img.png", "EGformer_depth.png", "linear", "dark", "value"),
     "joint360_magma": ("Stanford.png", "Stanford_disp.png", "disparity", "bright", "value"),
@@ -71,6 +71,24 @@ def test_the_colour_mapped_room_is_the_sixteen_bit_one(panoramas):
     )
     assert rooms.misplaced(mapped, exact, tolerance=0.15) < 0.01
     assert (mapped < 0.3 * exact).mean() < 1e-5
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "dreamcube_trattoria/color.jpg dreamcube_trattoria/depth.png",
+        "bifuse_office/color.png bifuse_office/depth.png",
+        "../inputs/room.jpg ../inputs/bower_linear.png",
+        "../inputs/room.jpg ../inputs/gap_near_zero.png",
+        "../inputs/ceiling_lights.jpg ../inputs/ceiling_lights_depth.png",
+    ],
+)
+def test_rough_linear_depth_is_linear_and_has_a_roof(names, panoramas):
+    rgbd = read(*(panoramas / each for each in names.split())).rgbd
+    assert (rgbd.meaning.kind, rgbd.meaning.near_is) == ("linear", "dark")
+    distance = solve_shape(rgbd).distance
+    assert distance[: len(distance) // 4].max() < 6
+    assert np.percentile(distance, 0.1) > 0.5
 
 
 def test_the_stacked_oak(panoramas):
@@ -134,6 +152,7 @@ def test_clipped_end_walls_stay_in_the_room(panoramas):
         ("color.png d_halfmm.png", "1.6 m eye; blank areas are sky"),
         ("color.png room_65535_poles.png", "1.6 m eye; holes are filled in"),
         ("gpano_120x60.jpg", "121°×60°"),
+        ("tilt17.jpg", "Levelled"),
         ("side_by_side.jpg", "Colour beside depth"),
         ("../panoramas/cube_cross/cube_dice.png", "A cube map"),
     ],

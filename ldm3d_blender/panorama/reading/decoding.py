@@ -18,6 +18,7 @@ from .picture import Picture, in_srgb
 SRGB_GAMMA, GAMMA_ROUNDING = 1 / 2.2, 0.02
 # XMP writes a property as an attribute or as an element.
 _GPANO = re.compile(rb"GPano:(\w+)Pixels\s*[=>]\s*[\"']?(-?\d{1,9})")
+_GPANO_POSE = re.compile(rb"GPano:Pose(Pitch|Roll)Degrees\s*[=>]\s*[\"']?\s*([-+]?\d{1,3}(?:\.\d+)?)")
 _DEPTH_NAME = re.compile("depth|disp|distance", re.IGNORECASE)
 
 
@@ -44,17 +45,18 @@ def _from_pillow(path: Path, image: Image.Image) -> Picture:
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode == "CMYK":
         return Picture(path.name, np.asarray(in_srgb(image, profile)))
-    covered = _covered(image)
+    xmp = xmp if isinstance(xmp := image.info.get("xmp"), bytes) else b""
+    covered, angles = _covered(image, xmp), dict(_GPANO_POSE.findall(xmp))
+    pose = float(angles.get(b"Pitch", 0)), float(angles.get(b"Roll", 0))
     if not (image.mode in ("L", "LA", "RGB", "RGBA", "I", "F") or image.mode.startswith("I;16")):
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     values = _native(np.atleast_3d(np.asarray(image)))
-    return Picture(path.name, values, icc_profile=profile, gamma=gamma, covered=covered)
+    return Picture(path.name, values, icc_profile=profile, gamma=gamma, covered=covered, pose=pose)
 
 
-def _covered(image: Image.Image) -> tuple[float, ...] | None:
+def _covered(image: Image.Image, xmp: bytes) -> tuple[float, ...] | None:
     """The part of the sphere that the GPano tags in a picture's XMP give it, if that is not all of it."""
-    xmp = image.info.get("xmp", b"")
-    tags = {name: int(value) for name, value in _GPANO.findall(xmp if isinstance(xmp, bytes) else b"")}
+    tags = {name: int(value) for name, value in _GPANO.findall(xmp)}
     names = (b"CroppedAreaLeft", b"CroppedAreaTop", b"CroppedAreaImageWidth", b"CroppedAreaImageHeight")
     if not (whole := tags.get(b"FullPanoWidth")) or any(name not in tags for name in names):
         return None

@@ -25,6 +25,7 @@ class Picture:
 
     gamma       levels are light to this power, where a PNG says that it is not sRGB
     covered     the left, top, width and height of a partial panorama, as shares of the whole
+    pose        the pitch and the roll of a panorama's camera, in degrees
     depth_pass  the depth that a render holds beside its colour
     is_mist     whether it is a render's Mist pass
     """
@@ -35,6 +36,7 @@ class Picture:
     icc_profile: bytes | None = None
     gamma: float | None = None
     covered: tuple[float, ...] | None = None
+    pose: tuple[float, float] = (0, 0)
     depth_pass: "Picture | None" = None
     is_mist: bool = False
 

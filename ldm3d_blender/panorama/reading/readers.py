@@ -18,9 +18,12 @@ from .depth.values import flat_depth, panorama_depth
 from .depth.wording import described, doubted, near_end
 from .headers import title
 from .picture import Picture, as_opencv, srgb, to_bytes
+from .pose import levelled
 
 # Depth models round their output's sides, which changes its shape a little.
 ASPECT_MISMATCH = 1.15
+# Degrees. A camera that was tilted by less is not worth resampling its picture for.
+LEAST_POSE = 0.3
 _MIST_DOUBT = (
     "The depth is a Mist pass, which gives the right shape only with Start 0 and Linear Falloff. "
     "If it had others, as Blender's default has, render the Z pass instead."
@@ -151,6 +154,10 @@ def _as_panorama(pair: _Pair, settings: ImportSettings) -> Reading:
     is_fisheye = settings.stacking == "auto" and layout.is_dual_fisheye(pair.color)
     if not covered and (is_fisheye or not layout.is_panorama(pair.color.aspect)):
         raise layout.not_a_panorama(pair.color)
+    if not covered and max(map(abs, pose := pair.color.pose)) > LEAST_POSE:
+        note = f"{pair.note}Levelled, as its GPano pose says. "
+        turned = levelled(pair.depth, *pose, cv2.INTER_NEAREST) if pair.depth else None
+        pair = replace(pair, color=levelled(pair.color, *pose, cv2.INTER_CUBIC), depth=turned, note=note)
     color, origin, depth = srgb(pair.color), Origin(title=pair.title), pair.depth
     palette = _palette(depth, settings) if depth else "grey"
     if covered:
@@ -165,7 +172,7 @@ def _as_panorama(pair: _Pair, settings: ImportSettings) -> Reading:
             "If it holds both colour and depth, set Stacking (--stacking)."
         )
         pair = replace(pair, doubts=(*pair.doubts, doubt))
-    if depth and (found := panorama_depth(depth, palette, settings, covered)):
+    if depth and (found := panorama_depth(depth, palette, color, settings, covered)):
         lines = [_MIST_DOUBT] if depth.is_mist else []
         lines += doubted(found, palette, settings)
         is_gap = (found.values == 0) & (found.meaning.zero != "value")

@@ -249,3 +249,18 @@ def test_an_ordinary_photo_cut_to_two_to_one_is_doubted(tmp_path):
 )
 def test_a_file_with_no_name_of_its_own_takes_its_folders(name, expected, tmp_path):
     assert title(tmp_path / "Old Mill" / f"{name}.png") == expected
+
+
+@pytest.mark.parametrize("has_depth", [False, True])
+def test_a_tilted_camera_is_levelled_as_its_pose_says(has_depth, tmp_path):
+    # Pitched up by 17°, after rolling its right side down by 8°.
+    cos, sin = np.cos(np.radians(8)), np.sin(np.radians(8))
+    tilt = rooms.tilted(17) @ np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
+    (color, distance), level = rooms.room(1).render(256, tilt=tilt), rooms.room(1).render(256)
+    xmp = b'GPano:PosePitchDegrees="17.0" <GPano:PoseRollDegrees>8</GPano:PoseRollDegrees>'
+    depth = write(tmp_path / "depth.png", rooms.millimetres(distance)) if has_depth else None
+    reading = read(write(tmp_path / "tilted.jpg", color, xmp=xmp), depth)
+    assert reading.summary.startswith("Levelled")
+    assert abs(reading.rgbd.color.astype(int) - level[0]).mean() < 4
+    if has_depth:
+        assert rooms.misplaced(reading.rgbd.depth * reading.rgbd.meaning.metres, level[1]) < 0.02

@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from ....errors import UserError
-from ....imaging.arrays import Floats, Mask
+from ....imaging.arrays import Bytes, Floats, Mask
 from ....imaging.resample import subsample
 from ....settings import ImportSettings
 from ....settings.upscaling import MAX_UPSCALED_SIDE
@@ -55,7 +55,11 @@ class _Numbers:
 
 
 def panorama_depth(
-    picture: Picture, palette: str, settings: ImportSettings, covered: Sequence[float] | None = None
+    picture: Picture,
+    palette: str,
+    color: Bytes,
+    settings: ImportSettings,
+    covered: Sequence[float] | None = None,
 ) -> StoredDepth | None:
     """None if the depth is the same everywhere. `covered` is a partial panorama's place."""
     detect.check_overrides(settings)
@@ -68,7 +72,9 @@ def panorama_depth(
     # Keeping 0 where it is, since it may be the eye or infinity.
     low = min(float(np.nanmin(known)), 0)
     span = numbers.white or float(np.nanmax(known)) - low
-    fit, rival = detect.best_fit((known - low) / span, 1 / numbers.white if numbers.white else 0, settings)
+    fit, rival = detect.best_fit(
+        (known - low) / span, 1 / numbers.white if numbers.white else 0, color, settings
+    )
     meaning = DepthMeaning(cast(detect.Kind, fit.kind), cast(detect.Polarity, fit.near_is))
     if settings.holes == "value":
         meaning = replace(meaning, far_end="surface")
