@@ -154,6 +154,17 @@ def test_any_size_works(fast, size, depth_size):
     assert 0 <= result.depth.min() <= result.depth.max() <= 1
 
 
+def test_the_black_under_transparency_does_not_darken_the_rim(fast):
+    cutout = np.zeros((32, 32, 4), np.uint8)
+    cutout[8:24, 8:24] = 240, 220, 120, 255
+    plain = np.full((32, 32, 3), (240, 220, 120), np.uint8)
+    pairs = (
+        _pair(Rgbd(each, np.zeros((32, 32), np.float32), projection="flat"), replace(FAST, wrap="none"))
+        for each in (cutout, plain)
+    )
+    np.testing.assert_allclose(*(fast.color(pair, (128, 128), SILENT) for pair in pairs), atol=1 / 255)
+
+
 def test_a_texture_keeps_its_range_its_alpha_and_a_smooth_height(fast):
     color, height = clouds(32, 32, 4), clouds(32, 32, 1, seed=1)[..., 0] * 900 - 400
     color[8:12, 8:12, :3] = 500
