@@ -40,7 +40,9 @@ def build_mesh(
     shape = corrected(stored.shape, corrections, reporter)
     reporter.progress("Building the mesh")
     if settings.mesh == "layered":
-        mesh = layered_mesh(source.rgbd.color, shape, settings, reporter, source.rgbd.hidden)
+        mesh = layered_mesh(
+            source.rgbd.color, shape, settings, reporter, source.rgbd.hidden, source.rgbd.objects
+        )
         mesh = mesh if mesh.fill is None else replace(mesh, fill_png=encode_png(mesh.fill))
     else:
         mesh = uv_sphere(shape, settings.triangles)

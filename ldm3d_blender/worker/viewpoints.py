@@ -44,7 +44,9 @@ def draw_view(
     """
     reporter.progress("Building the mesh")
     source = Source(folder, corrections, reporter=reporter)
-    mesh = layered_mesh(source.rgbd.color, source.shape, settings, reporter, source.rgbd.hidden)
+    mesh = layered_mesh(
+        source.rgbd.color, source.shape, settings, reporter, source.rgbd.hidden, source.rgbd.objects
+    )
     reporter.progress("Finding the floor")
     height, was = len(source.rgbd.color), source.rgbd.facts
     world = RaycastMesh(mesh, height)

@@ -4,6 +4,7 @@ import numpy as np
 
 from ....imaging.arrays import Bytes, Floats
 from ....imaging.filters import dilate
+from ....imaging.resample import nearest
 from ....progress import Reporter
 from ....settings import MeshSettings
 from ...hidden.backdrop import behind_patches
@@ -21,6 +22,7 @@ from .grid import grid_width, resized_picture
 from .matte import fringe_width, with_fringes
 from .refine import priorities, triangulate
 from .sharpen import sharpened
+from .sides import Sides
 from .stack import Stack, stack_layers
 
 STAGE = "Building the layered mesh"
@@ -37,10 +39,12 @@ def layered_mesh(
     settings: MeshSettings,
     reporter: Reporter,
     hidden: HiddenLayers | None = None,
+    objects: np.ndarray | None = None,
 ) -> WorldMesh:
     """A mesh of at most `settings.triangles` that shows no hole within `settings.head_travel` of the eye.
 
     `color` is an equirectangular sRGB picture, (height, width, 3), of any size. `hidden` is a capture's.
+    `objects` labels whole objects, at any size.
     """
     reporter.progress(STAGE, 0, _STEPS)
     width = grid_width(max(color.shape[1], distances.distance.shape[1]))
@@ -52,7 +56,8 @@ def layered_mesh(
 
     reporter.progress(STAGE, 1, _STEPS)
     disparity = (1 / np.minimum(distances.distance, distances.far)).astype(np.float32)
-    depth = sharpened(disparity, color, distances.is_captured)
+    labels = nearest(np.zeros((1, 2), np.uint16) if objects is None or hidden else objects, width // 2)
+    depth = sharpened(disparity, color, labels > 0, distances.is_captured)
     reporter.progress(STAGE, 2, _STEPS)
     least_jump = LEAST_PARALLAX * 2 * np.pi / width / travel
     disparity, depth_edges = find_depth_edges(depth.disparity, depth.may_cut, least_jump, bool(hidden))
@@ -62,13 +67,15 @@ def layered_mesh(
         disparity, depth_edges = find_depth_edges(disparity, may_cut, least_jump)
 
     reporter.progress(STAGE, 3, _STEPS)
-    middle, back = disocclusion_fill(disparity, color, depth_edges, travel, depth.uncertainty)
+    middle, back = disocclusion_fill(disparity, color, depth_edges, labels > 0, travel, depth.uncertainty)
     if hidden:
         middle, back = behind_patches(hidden, middle, back, distances.far)
     stack = stack_layers(disparity, depth_edges, middle, back, travel, depth.uncertainty)
     fill = fill_picture(original, stack, middle, back)
 
     reporter.progress(STAGE, 4, _STEPS)
+    sides = Sides.of(labels, disparity, color, distances, budget // 10)
+    budget -= len(sides.corners)
     priority = priorities(stack, depth_edges, travel)
     ranked, costs = _ranked_points(priority, stack)
     allowance = float(budget)
@@ -82,7 +89,7 @@ def layered_mesh(
         allowance = min(allowance, costs[-1]) * 0.98 * budget / mesh.triangle_count
     if patches:
         return patches.added_to(without_ghosts(mesh, disparity, depth_edges, original.shape[1]))
-    return mesh
+    return sides.added_to(mesh)
 
 
 def _ranked_points(priority: Floats, stack: Stack) -> tuple[Floats, Floats]:

@@ -50,15 +50,21 @@ class _Guesses:
 
 
 def disocclusion_fill(
-    disparity: Floats, color: Bytes, depth_edges: DepthEdges, head_travel: float, uncertainty: int
+    disparity: Floats,
+    color: Bytes,
+    depth_edges: DepthEdges,
+    is_object: Mask,
+    head_travel: float,
+    uncertainty: int,
 ) -> tuple[Surface, Surface]:
     """The middle surface, present only where two are hidden, and the back one.
 
+    Floor and walls go on all the way behind an object.
     `uncertainty` is how unsure the depth edges are, in pixels: slopes are measured beyond it.
     """
     shape = disparity[::STRIDE, ::STRIDE].shape
     on_grid = np.where(depth_edges.down == 0, depth_edges.rows, depth_edges.columns) % STRIDE == 0
-    guesses = _guesses(disparity, depth_edges[on_grid], head_travel, uncertainty)
+    guesses = _guesses(disparity, depth_edges[on_grid], is_object, head_travel, uncertainty)
     first, remaining = _first_surface(guesses, color, shape)
     second, _ = _first_surface(remaining, color, shape)
     # Unsure depth edges disagree about small things, which would float as scraps.
@@ -66,10 +72,12 @@ def disocclusion_fill(
     return first.only(has_two).grown(1).softened(), second.where(has_two, first).grown(2).softened()
 
 
-def _guesses(disparity: Floats, depth_edges: DepthEdges, head_travel: float, uncertainty: int) -> _Guesses:
+def _guesses(
+    disparity: Floats, depth_edges: DepthEdges, is_object: Mask, head_travel: float, uncertainty: int
+) -> _Guesses:
     shape, fringe = disparity.shape, fringe_width(uncertainty)
     start, slope, margin = _far_sides(disparity, depth_edges, 2 + uncertainty // 2)
-    edge_index, steps, guess = _carry_on(disparity, depth_edges, start, slope, fringe, head_travel)
+    edge_index, steps, guess = _carry_on(disparity, depth_edges, is_object, start, slope, fringe, head_travel)
     reached = depth_edges[edge_index]
     rows, columns = np.divmod(reached.pixels(shape, steps), shape[1])
     travelled = (steps + fringe + 1) * np.where(reached.down, COLUMN_HANDICAP, 1)
@@ -104,7 +112,13 @@ def _far_sides(disparity: Floats, depth_edges: DepthEdges, margin: int) -> tuple
 
 
 def _carry_on(
-    disparity: Floats, depth_edges: DepthEdges, start: Floats, slope: Floats, fringe: int, head_travel: float
+    disparity: Floats,
+    depth_edges: DepthEdges,
+    is_object: Mask,
+    start: Floats,
+    slope: Floats,
+    fringe: int,
+    head_travel: float,
 ) -> tuple[Ints, Ints, Floats]:
     """For each strided pixel reached: by which depth edge, after how many steps, and at what disparity."""
     height, width = disparity.shape
@@ -115,15 +129,20 @@ def _carry_on(
     row_limit = np.percentile(disparity[:, ::4], 1, axis=1).astype(np.float32)
     first_step = (np.where(is_column, depth_edges.rows, depth_edges.columns) + fringe) % STRIDE - fringe
 
+    is_room = ~is_object.take(depth_edges.pixels(disparity.shape, -2 * fringe))
+
     found = []
     alive = np.arange(len(start))
     for advance in range(0, width // 4, STRIDE):
         steps = first_step[alive] + advance
         rows = depth_edges.rows[alive] + steps * depth_edges.down[alive]
-        front = disparity.take(depth_edges[alive].pixels(disparity.shape, steps))
+        front = disparity.take(pixels := depth_edges[alive].pixels(disparity.shape, steps))
         limit = np.minimum(row_limit.take(rows, mode="clip"), front)
         guess = np.maximum(start[alive] + slope[alive] * steps, limit)
-        is_hidden = (front > CLEARANCE * guess) & (steps < (front - guess) * reach_per_jump[alive] + 4)
+        may_show = (is_room[alive] & is_object.take(pixels)) | (
+            steps < (front - guess) * reach_per_jump[alive] + 4
+        )
+        is_hidden = (front > CLEARANCE * guess) & may_show
         is_fringe = (steps <= 0) & (abs(front - guess) < SAME_SURFACE * front)
         kept = (is_hidden | is_fringe) & (rows >= 0) & (rows < height)
         found.append((alive[kept], steps[kept], guess[kept]))

@@ -12,7 +12,7 @@ from PIL import Image
 from ....imaging.arrays import PANORAMA, Bytes, Floats, Mask
 from ....imaging.filters import blur, closing, dilate, erode, shifted
 from ....imaging.resample import repeat_pixels, resize_keeping_steps
-from .depth_edges import STRONG_STEP
+from .depth_edges import STRONG_STEP, WEAK_STEP, find_depth_edges
 from .grid import resized_map, resized_picture
 
 # A ramp no wider than this, in pixels, is a step already.
@@ -45,13 +45,13 @@ class Sharpened:
     uncertainty: int
 
 
-def sharpened(disparity: Floats, color: Bytes, is_captured: bool = False) -> Sharpened:
-    """The map at the size of `color`, with steps in place of its ramps."""
+def sharpened(disparity: Floats, color: Bytes, is_object: Mask, is_captured: bool = False) -> Sharpened:
+    """The map at the size of `color`, with steps in place of its ramps. `is_object` has that size too."""
     width = color.shape[1]
     if 2 * disparity.shape[1] > width and (is_captured or _is_exact(disparity, color)):
         resized = resize_keeping_steps(disparity, color.shape[:2], PANORAMA, STRONG_STEP)
         return Sharpened(resized, np.ones(color.shape[:2], bool), 0)
-    disparity = resized_map(disparity, width)
+    given, disparity = disparity, resized_map(disparity, width)
     uncertainty = radius = max(int(np.ceil(np.percentile(_ramp_widths(disparity), 60))), width // 512, 3)
     working_width = width
     while radius > WORKING_RADIUS:
@@ -72,6 +72,13 @@ def sharpened(disparity: Floats, color: Bytes, is_captured: bool = False) -> Sha
     stepped = np.where(is_top, np.maximum(smooth, top), np.minimum(smooth, foot))
     may_cut = dilate(is_top, 1) & ~is_top & (strength > 0.5)
     smooth += strength * (stepped - smooth)
+    if is_object.any():
+        # The solve has cut objects out already, with the legs beneath them.
+        stepped = resize_keeping_steps(given, smooth.shape, PANORAMA, WEAK_STEP)
+        cuts = find_depth_edges(stepped, dilate(is_object, width // 64), 0)[1].mask(smooth.shape, 0)
+        is_cut = dilate(cuts, 2 * uncertainty)
+        smooth += blur(is_cut.astype(np.float32), uncertainty) * (stepped - smooth)
+        may_cut = np.where(is_cut, dilate(cuts), may_cut)
     return Sharpened(smooth, may_cut, uncertainty)
 
 
