@@ -12,6 +12,8 @@ _TUNING = {
     # UNet's are all under this threshold; the decoder's largest are not, as they would fragment the heap.
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
+    # Otherwise each thread keeps a heap of its own, with all that it has freed.
+    "MALLOC_ARENA_MAX": "1",
     # Otherwise ROCm tries every way to convolve each new size, for minutes.
     "MIOPEN_FIND_MODE": "FAST",
     "PYTORCH_ENABLE_MPS_FALLBACK": "1",

@@ -16,7 +16,7 @@ CPU, CUDA_12, CUDA_13, ROCM, XPU = "cpu", "cu126", "cu130", "rocm7.2", "xpu"
 # What the default package index has on Linux.
 STANDARD = CUDA_13
 
-# Gigabytes of wheels for the whole runtime. docs/installing.md says which are measured.
+# Gigabytes of wheels for the whole runtime. Those that docs/installing.md calls "about" are estimates.
 _GIGABYTES = {
     "linux": {CPU: 0.35, CUDA_12: 3.7, CUDA_13: 2.9, ROCM: 6.7, XPU: 2.3},
     "win32": {CPU: 0.25, CUDA_12: 2.7, CUDA_13: 2.0, XPU: 1.6},

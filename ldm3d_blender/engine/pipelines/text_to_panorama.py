@@ -32,12 +32,13 @@ def generate(settings: GenerateSettings, models: ModelCache, reporter: Reporter)
 
 
 def warm_up(model: Model, reporter: Reporter) -> None:
-    """A GPU's first step and decode also load their kernels and capture a graph, which takes seconds."""
-    if model.device.kind != "cpu":
+    """Capture the usual step's graph, which with the loading of its kernels takes a second or two."""
+    if model.graphed:
         usual = GenerateSettings(prompt=PROMPT_PREFIX, steps=1)
-        noise, wrap = _noise(model, 0), panorama_wrap(usual)
-        denoiser = model.denoiser(usual.prompt, "", usual.guidance, wrap=wrap, reporter=reporter)
-        model.decode(sample(denoiser, noise, model.schedule(usual)), wrap=wrap, reporter=reporter)
+        denoiser = model.denoiser(
+            usual.prompt, "", usual.guidance, wrap=panorama_wrap(usual), reporter=reporter
+        )
+        sample(denoiser, _noise(model, 0), model.schedule(usual))
 
 
 def panorama_prompt(settings: GenerateSettings) -> str:

@@ -16,13 +16,14 @@ from torch.utils._pytree import tree_leaves
 from ldm3d_blender.catalog import PANO, SR
 from ldm3d_blender.engine.models import devices, graphs, loading
 from ldm3d_blender.engine.models.cache import ModelCache
+from ldm3d_blender.engine.pipelines import text_to_panorama
 from ldm3d_blender.engine.sampling.guidance import conditioned
 from ldm3d_blender.engine.sampling.loop import sample
 from ldm3d_blender.engine.sampling.tiling import Batcher, Grid, tiled
 from ldm3d_blender.errors import Cancelled
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.runtime.device_record import DeviceRecord
-from ldm3d_blender.settings import MachineSettings, SamplingSettings
+from ldm3d_blender.settings import GenerateSettings, MachineSettings, SamplingSettings
 from tests.engine.checkpoints import tiny_pano, tiny_sr
 from tests.engine.rig import Listener, load, noise, relative_error
 
@@ -155,6 +156,14 @@ def test_a_card_that_cannot_hold_every_weight_gets_no_graph(machine, tapes, monk
     placement = loading._placement
     monkeypatch.setattr(loading, "_placement", lambda *given: replace(placement(*given), room=100_000))
     assert ModelCache(machine).load(PANO, THREE_STEPS, SILENT).graphed is None
+
+
+def test_warming_up_captures_the_graph_that_generating_uses(machine, tapes, monkeypatch):
+    monkeypatch.setattr(text_to_panorama, "LATENT_SHAPE", (1, 4, 8, 16))
+    models = ModelCache(machine)
+    text_to_panorama.warm_up(models.load(PANO, THREE_STEPS, SILENT), SILENT)
+    text_to_panorama.generate(GenerateSettings(prompt="a hall", steps=2), models, SILENT)
+    assert [tape().replays for tape in tapes] == [3]
 
 
 def test_graphs_go_with_the_model(machine, tapes):
