@@ -1,7 +1,5 @@
 """Having another Blender render a scene all round, and storing what it saw."""
 
-import json
-import re
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -10,7 +8,6 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ..errors import UserError
 from ..imaging.arrays import Bytes, Floats
 from ..imaging.resample import nearest
 from ..jobs.requests import ResultFolder
@@ -39,16 +36,18 @@ def capture(
     blender: list[str],
     outputs: list[ResultFolder],
 ) -> tuple[list[str], list[str]]:
-    """`blender` is as for `other_blender.call`.
+    """`blender` is as for `other_blender.ask`.
 
     Returns a line for each thing that the user should know, and the kept objects with their children.
     """
     folders = [reporter.job.path / str(number) for number in range(len(outputs))]
-    answer = _render(shoot, settings, blender, reporter)
+    order: dict[str, Any] = {"shoot": asdict(shoot), "values": settings.values(), "into": reporter.job.path}
+    answer = other_blender.ask(reporter, blender, "scene.capture.rendering.depth_pass", order)
     for number, (folder, heads) in enumerate(zip(folders, answer["heads"], strict=True)):
         reporter.progress("Finding what is hidden", number, len(folders))
         _plan(folder, answer["unit"], heads, settings.width)
-    answer |= _render(shoot, settings, blender, reporter, views=answer["views"])
+    order["views"] = answer["views"]
+    answer |= other_blender.ask(reporter, blender, "scene.capture.rendering.color_pass", order)
     used = {"light": "neutral" if answer["is_neutral"] else "scene", "samples": answer["samples"]}
     for folder, view, title, output in zip(folders, answer["views"], shoot.titles, outputs, strict=True):
         origin = Origin("capture", title, settings=settings.values() | used)
@@ -67,33 +66,6 @@ def _remarks(answer: dict[str, Any], settings: CaptureSettings) -> Iterator[str]
         yield "Little of the view is lit, so the scene was lit neutrally. Set Light to Scene for its own."
     if lift := max(view["lift"] for view in answer["views"]):
         yield f"A spot on the floor was taken as a visitor's feet, with the eye {lift:.2g} m up."
-
-
-def _render(
-    shoot: Shoot, settings: CaptureSettings, blender: list[str], reporter: JobReporter, **more: Any
-) -> dict[str, Any]:
-    folder = reporter.job.path
-
-    def watch(output: str) -> None:
-        reports = re.findall(r"^progress (\S+) (\d+) ([\w ]+)\.", output, re.MULTILINE)
-        done, total, stage = reports[-1] if reports else (0, 0, "Starting Blender")
-        reporter.progress(stage, float(done), float(total))
-
-    order = asdict(shoot) | {"settings": settings.values(), "folder": str(folder)} | more
-    order["blend"] = str(shoot.blend)
-    del order["title"]
-    function = "scene.capture.rendering.run_pass"
-    (folder / renders.ANSWER).unlink(missing_ok=True)
-    output = other_blender.call(blender, function, order, folder / "blender.txt", watch)
-    if not (folder / renders.ANSWER).is_file():
-        raise UserError(
-            f"Blender could not render the scene: {other_blender.cause_of_failure(output)}.",
-            "If memory ran out, close other programs or choose a smaller Width.",
-        )
-    answer: dict[str, Any] = json.loads((folder / renders.ANSWER).read_bytes())
-    if "refusal" in answer:
-        raise UserError(*answer["refusal"])
-    return answer
 
 
 def _metres(path: Path, unit: float) -> Floats:

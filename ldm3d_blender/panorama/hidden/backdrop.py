@@ -29,7 +29,9 @@ def behind_patches(
     farthest: Floats = np.full(size, np.inf, np.float32)
     np.minimum.at(farthest, (rows, columns), disparity)
     # A nearer surface must not lend its colour through the gaps between a farther one's samples.
-    wins = (disparity < _BEHIND**2 * erode(farthest)[rows, columns]) & ~_is_tinted(hidden)[hidden.is_new]
+    wins = (disparity < _BEHIND**2 * erode(farthest)[rows, columns]) & ~_is_tinted(
+        hidden.distance.clip(max=far)
+    )[hidden.is_new]
     color, is_known = np.zeros((*size, 3), np.float32), np.zeros(size, bool)
     color[rows[wins], columns[wins]], is_known[rows[wins], columns[wins]] = colors[wins], True
     color = np.dstack([push_pull(color[..., n], is_known, PANORAMA) for n in range(3)])
@@ -39,9 +41,9 @@ def behind_patches(
     return middle.only(~is_true), Surface(farthest, color, back.travelled, back.donor).where(is_true, back)
 
 
-def _is_tinted(hidden: HiddenLayers) -> Mask:
+def _is_tinted(distance: Floats) -> Mask:
     """The samples that lie beside something nearer, or on a tile's border, where they may."""
-    wide = np.pad(hidden.distance, ((0, 0), (1, 1), (1, 1)))
+    wide = np.pad(distance, ((0, 0), (1, 1), (1, 1)))
     return erode(wide.reshape(-1, wide.shape[2])).reshape(wide.shape)[:, 1:-1, 1:-1] < (
-        hidden.distance * (1 - SAME_SURFACE)
+        distance * (1 - SAME_SURFACE)
     )

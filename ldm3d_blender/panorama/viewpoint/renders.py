@@ -1,6 +1,5 @@
 """The files that the rendering Blender leaves for the worker. Each view's are in a numbered folder."""
 
-ANSWER = "answer.json"
 COLOR, LIGHT, DEPTH, LABELS = "color.tga", "light.exr", "depth.exr", "labels.exr"
 # What the worker tells the colour pass, and the hidden tiles that come of it.
 PLAN, ATLAS = "plan.npz", "atlas.tga"

@@ -87,7 +87,9 @@ def _judged(corners: np.ndarray, eye_level: float) -> tuple[bool, bool]:
         return False, False
     # Imported meshes come split at their sharp edges, so edges are told by their middles.
     middles = np.rint((corners + np.roll(corners, 1, axis=1)).reshape(-1, 3) * 1e4)
-    if (np.unique(middles, axis=0, return_counts=True)[1] == 1).mean() < 0.25:
+    is_rim = np.unique(middles, axis=0, return_counts=True)[1] == 1
+    # A fine grid has little rim, but faces one way.
+    if is_rim.mean() < 0.25 and np.linalg.norm(spans.sum(axis=0)) < total / 2:
         volume = abs(np.vdot(spans, corners[:, 0] - corners.mean(axis=(0, 1)))) / 3
         return bool(2 * volume / total < _THICKEST), False
     is_water = abs(spans[:, 2]).sum() > _FLAT_SHARE * total and corners[..., 2].max() < eye_level

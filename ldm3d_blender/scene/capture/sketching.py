@@ -11,7 +11,7 @@ _LABEL = "ldm3d_label"
 # What Blender and importers call things, and what modellers put before or after a name.
 _NO_NAME = re.compile(
     r"\b(cube|plane|(uv ?|ico ?)?sphere|cylinder|cone|torus|circle|grid|suzanne|mesh|text|mball"
-    r"|(bezier|bézier|nurbs|surf) \w+|curve|empty"
+    r"|(bezier|bézier|nurbs|surf) \w+|curve|empty|material"
     r"|block|box|object|node|group|collection|geo|sm|(low|high) poly|lod|[a-z])\b"
 )
 _DEFAULT_GREY = 0.8

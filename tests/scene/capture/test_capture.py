@@ -216,6 +216,8 @@ def test_what_is_hidden_is_rendered_through_a_window_and_stays_with_the_world(sc
     add_block(
         Block((2, -3, 0), (2.01, 3, 4)), material(shader("BsdfGlass", Roughness=0, IOR=1.01)), unit=0.01
     )
+    bpy.ops.mesh.primitive_plane_add(size=600, location=(250, 0, 0), rotation=(0, np.pi / 2, 0))
+    bpy.context.object.data.materials.append(material(shader("BsdfGlass", Roughness=0, IOR=1.5)))
     camera = add_marker("Eye", (0, 100, 150), is_camera=True, rotation=(90, 0, -50))
     (world,), (folder,), _ = run(CaptureSettings(width=256, samples=1), objects=[camera])
     frame, place = (

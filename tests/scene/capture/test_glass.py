@@ -31,6 +31,7 @@ def tumbler():
         pytest.param(sheet(1, 90), CLEAR, (1, 1), id="single sheet"),
         pytest.param(sheet(3, 0), CLEAR, (1, 1), id="skylight"),
         pytest.param(sheet(0, 0), CLEAR, (0, 0), id="water"),
+        pytest.param(lambda: bpy.ops.mesh.primitive_grid_add(), CLEAR, (0, 0), id="finer water"),
         pytest.param(slab(0.1), CLEAR, (0, 0), id="thick"),
         pytest.param(tumbler, CLEAR, (0, 0), id="tumbler"),
         pytest.param(slab(0.01), CLEAR | {"Roughness": 0.3}, (0, 0), id="frosted"),
