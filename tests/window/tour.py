@@ -35,7 +35,7 @@ regions, space = {each.type: each for each in area.regions}, area.spaces.active
 """
 PROCEDURAL = """
 cube = bpy.context.view_layer.objects.active; cube.name = 'Crate'
-cube.scale, cube.location, cube.rotation_euler.z = (0.25,) * 3, (1.1, 1.5, 0.25), 0.5
+cube.scale, cube.location, cube.rotation_euler.z = (0.25,) * 3, (0, 2, 0.25), 0.5
 look = bpy.data.materials.new('Bricks'); look.use_nodes = True; cube.data.materials.append(look)
 nodes, join = look.node_tree.nodes, look.node_tree.links.new
 shader, cells, bump = nodes['Principled BSDF'], nodes.new('ShaderNodeTexVoronoi'), nodes.new('ShaderNodeBump')

@@ -71,6 +71,11 @@ class AddShadowCatcher(NeedsWorld, SceneAction):
 
     def act(self, context: Context) -> None:
         lazy.staging.add_shadow_catcher(self.scene(context), self.world(context))
+        lazy.first_look.preview_scene_light()
+        # Solid view shows no shadows.
+        shading: Any = getattr(context.space_data, "shading", None)
+        if shading and shading.type == "SOLID":
+            shading.type = "MATERIAL"
 
 
 class AddEyeCamera(NeedsWorld, SceneAction):

@@ -3,6 +3,7 @@
 import { Vector3 } from "three";
 import { showCard } from "../overlay/card.js";
 import { anchor, labelled } from "../overlay/controls.js";
+import { focus } from "../overlay/focus.js";
 
 const layer = document.querySelector("#links");
 
@@ -32,8 +33,11 @@ export class Markers {
   /** It is out of sight until `update` has placed it. The Tab key still finds it, and turns the view to it. */
   #element(pin) {
     const { kind, id, name, node } = pin;
-    const element =
-      kind === "link" ? anchor(id, name, () => this.#stage.onLink(id, pin)) : labelled(kind === "note" ? "button" : "p", name);
+    const follow = () => {
+      focus();
+      this.#stage.onLink(id, pin);
+    };
+    const element = kind === "link" ? anchor(id, name, follow) : labelled(kind === "note" ? "button" : "p", name);
     element.className = `${kind} away`;
     if (kind === "note") element.addEventListener("click", () => showCard(pin));
     element.addEventListener("focus", () => {

@@ -66,7 +66,9 @@ export class Signs extends Group {
 
   /** Where `ray` meets a sign that can be chosen: three.js's hit, whose `object` has an `act`. */
   pick(ray) {
-    const hits = new Raycaster(ray.origin, ray.direction).intersectObjects(this.children.filter(({ act }) => act));
+    // While measuring, a pin must not take the point that is behind it.
+    const signs = this.children.filter((sign) => sign.act && (!this.#stage.measure.isOn || sign === this.#menu));
+    const hits = new Raycaster(ray.origin, ray.direction).intersectObjects(signs);
     return hits.sort((a, b) => b.object.renderOrder - a.object.renderOrder)[0];
   }
 
