@@ -35,7 +35,7 @@ def lifted(color: Bytes, shape: Shape, mask: Mask) -> Prop:
     core = _core((cover > 0.5) & ~sky_mask(distance), view)
     if not len(quads := _quads(cover > 0.5)) or not core.any():
         raise UserError("There is nothing solid in the region.", "Select an object.")
-    low, high = np.percentile(distance[core], [1, 97])
+    low, high = np.percentile(distance[core], [1, 97]).tolist()
     distance = cv2.medianBlur(push_pull(distance.clip(low, high), core, "none"), 5)
 
     uv = _on_outline(cover)
