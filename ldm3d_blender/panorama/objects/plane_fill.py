@@ -12,6 +12,7 @@ import patchmatch
 
 from ...imaging.arrays import Bytes, Floats, Mask
 from ...imaging.fill import push_pull
+from ...imaging.filters import dilate, erode
 from ..sampling import sample
 from ..sphere import pixel_indices
 
@@ -93,14 +94,18 @@ def shadow(color: Floats, known: Mask, hole: Mask, reach: float) -> Mask:
 
 
 def filled(color: Floats, known: Mask, hole: Mask) -> Floats:
-    """`color`, continued over the hole from what is `known`. Other pixels are left meaningless."""
+    """`color`, continued over the hole from what is `known`."""
     structure = _structure(color, known)
     texture = (128 + _GAIN * (color - structure)).clip(0, 255).astype(np.uint8)
-    if not cv2.erode(known.astype(np.uint8), np.ones((4 * PATCH_RADIUS,) * 2)).any():
+    if not erode(known, 2 * PATCH_RADIUS, "none").any():
         return structure
     patchmatch.set_random_seed(0)
     texture = patchmatch.inpaint(texture, hole, global_mask=~known & ~hole, patch_size=PATCH_RADIUS)
-    return np.asarray(structure + (texture - np.float32(128)) / _GAIN)
+    detail = (texture - np.float32(128)) / _GAIN * (known | hole)[..., None]
+    # Patches meet their surroundings only roughly, so a membrane takes up the step, as in Poisson cloning.
+    outside, inside = (_smoothed(detail, each, PATCH_RADIUS / 2) for each in (known, hole))
+    rim = hole & dilate(known, 1, "none")
+    return np.asarray(structure + detail + _smoothed(outside - inside, rim, PATCH_RADIUS) * hole[..., None])
 
 
 def _structure(color: Floats, known: Mask) -> Floats:

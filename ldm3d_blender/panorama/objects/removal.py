@@ -1,6 +1,6 @@
 """Taking a thing and its shadow out of a panorama. The room's planes go on behind it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from ...errors import UserError
 from ...imaging.arrays import PANORAMA, Bytes, Floats, Mask
 from ...imaging.fill import push_pull
-from ...imaging.filters import blur, dilate, erode
+from ...imaging.filters import dilate, erode
 from ...imaging.resample import bilinear, nearest
 from ...progress import Reporter
 from ...settings import MachineSettings
@@ -23,7 +23,7 @@ from ..source import Source
 from ..sphere import direction, latitudes, longitudes, pixel_directions
 from . import plane_fill
 from .plane_fill import PlaneView
-from .relief import FARTHEST, ON_ROOM
+from .relief import ON_ROOM
 from .room import FIRST_WALL, FLOOR, Room
 
 STAGE = "Filling in behind it"
@@ -36,6 +36,8 @@ NEAR_PLANE = 0.08
 RING_ON_ROOM = 0.25
 # A shadow reaches this share of its thing's height, on the floor and on a wall; and these metres at most.
 SHADOW_ON_FLOOR, SHADOW_ON_WALL, LONGEST_SHADOW = 0.6, 0.25, 0.6
+# The sine of the flattest angle at which a plane is looked at.
+GRAZING = 0.04
 MOST_OF_VIEW = 0.4
 _SUBPIXELS = np.array([(1, 1, 1), (1, -1, -3), (-1, 1, 3), (-1, -1, -1)], np.float32) * (0.25, 0.25, 0.125)
 
@@ -68,11 +70,14 @@ def removed(rgbd: Rgbd, shape: Shape, mask: Mask, reporter: Reporter) -> Reshape
     distance = distance.clip(max=SKY_DISTANCE).astype(np.float32)
 
     heights = shape.distance[thing] * (rays[thing] @ shape.tilt[2])
-    painter = _Painter(rgbd.color, room, shape.tilt[2], float(np.ptp(np.percentile(heights, [2, 98]))))
+    height = float(np.ptp(np.percentile(heights, [2, 98])))
+    painter = _Painter(
+        rgbd.color, rgbd.color.copy(), room, rays, shape.tilt[2], hole, is_bare, others, height
+    )
     planes = np.unique(plane_at[hole])
     for done, plane in enumerate(planes.tolist()):
         reporter.progress(STAGE, done, len(planes))
-        painter.fill(plane, rays, plane_at == plane, hole, is_bare, others)
+        painter.fill(plane, plane_at == plane)
     objects = rgbd.objects
     if objects is not None:
         objects = objects * ~on_rows(hole, len(objects))
@@ -117,46 +122,52 @@ def _leftovers(stands_out: Mask, hole: Mask) -> Mask:
     return dilate(np.isin(patches, own[own > 0]))
 
 
+@dataclass(frozen=True, eq=False)
 class _Painter:
-    """Paints over a hole plane by plane, at the picture's own size."""
+    """Paints over `hole` in `color`, plane by plane. The masks and `rays` are on the shape's grid.
 
-    def __init__(self, color: Bytes, room: Room, up: Floats, height: float) -> None:
-        self.original, self.color, self.room, self.up, self.height = color, color.copy(), room, up, height
+    `is_bare` is where the room itself shows, `others` the objects that stay, and `height` the thing's.
+    """
 
-    def fill(self, index: int, rays: Floats, is_plane: Mask, hole: Mask, is_bare: Mask, others: Mask) -> None:
-        plane = self.room.planes[index]
+    original: Bytes
+    color: Bytes
+    room: Room
+    rays: Floats
+    up: Floats
+    hole: Mask
+    is_bare: Mask
+    others: Mask
+    height: float
+
+    def fill(self, index: int, is_plane: Mask) -> None:
+        plane, hole = self.room.planes[index], self.hole
         view = PlaneView.around(
-            self._on(plane, rays[hole & is_plane]), plane, self._along(index), len(self.color)
+            _on(plane, self.rays[hole & is_plane]), plane, self._along(index), len(self.color)
         )
         color, wanted = view.color(self.original), view.mask(dilate(hole & is_plane))
         # With too little of the plane in sight, anything around is better than nothing.
-        choices = (is_bare & erode(is_plane), ~hole & is_plane, ~hole)
+        choices = (self.is_bare & erode(is_plane), ~hole & is_plane, ~hole)
         known = max(map(view.mask, choices), key=lambda each: min(each.sum(), wanted.sum() / 4)) & ~wanted
         reach = min(self.height * (SHADOW_ON_FLOOR if index == FLOOR else SHADOW_ON_WALL), LONGEST_SHADOW)
-        shade = plane_fill.shadow(color, known, wanted, reach / view.step) & view.mask(is_plane & ~others)
-        shade &= view.mask(is_bare | _grown(hole, RING / 2))
-        if (known & ~shade).any():
-            color = plane_fill.filled(
-                color, known & ~shade, dilate(wanted | shade, 2, "none") & ~(known & ~shade)
-            )
-        self._paste(index, view, plane_fill.levels(color), hole, shade, rays)
+        shade = plane_fill.shadow(color, known, wanted, reach / view.step)
+        shade &= view.mask(dilate(is_plane, 3) & ~self.others & (self.is_bare | _grown(hole, RING / 2)))
+        if (known := known & ~shade).any():
+            color = plane_fill.filled(color, known, dilate(wanted | shade, 2, "none") & ~known)
+        self._paste(index, view, plane_fill.levels(color), shade)
 
-    def _paste(
-        self, index: int, view: PlaneView, color: Floats, hole: Mask, shade: Mask, rays: Floats
-    ) -> None:
-        plane, (height, width) = self.room.planes[index], self.color.shape[:2]
-        fading = np.pad(blur(erode(shade, 1, "none").astype(np.float32), 1)[1:-1, 1:-1], 1)
-        # A shadow's edge fades, but not where it meets the thing.
-        fading = np.maximum(fading, shade & dilate(view.mask(hole), 3, "none"))
-        is_shaded = (bilinear(fading, *view.places(self._on(plane, rays))) > 0) & (rays @ plane > 0)
+    def _paste(self, index: int, view: PlaneView, color: Floats, shade: Mask) -> None:
+        plane, hole, (height, width) = self.room.planes[index], self.hole, self.color.shape[:2]
+        # The rim is blank, since whatever lies beyond the view reads it.
+        shaded = np.pad(shade[1:-1, 1:-1], 1).astype(np.float32)
+        is_shaded = (bilinear(shaded, *view.places(_on(plane, self.rays))) > 0) & (self.rays @ plane > 0)
         rows, columns = np.nonzero(cv2.resize(dilate(hole | is_shaded).view(np.uint8), (width, height)))
         own = direction(longitudes(width)[columns], latitudes(height)[rows])
         # Planes are painted in order, and share the pixels along the line where two meet.
         hits = np.array([self.room.hit(own + nudge * np.float32(np.pi / height))[0] for nudge in _SUBPIXELS])
         cover = (hits == index).sum(axis=0) / (hits <= index).sum(axis=0).clip(1)
-        x, y = view.places(self._on(plane, own))
+        x, y = view.places(_on(plane, own))
         in_hole = hole[rows * len(hole) // height, columns * hole.shape[1] // width]
-        share = (cover * np.maximum(in_hole, bilinear(fading, x, y)))[:, None]
+        share = (cover * np.maximum(in_hole, bilinear(shaded, x, y)))[:, None]
         self.color[rows, columns] = np.rint(
             share * bilinear(color, x, y) + (1 - share) * self.color[rows, columns]
         )
@@ -168,10 +179,10 @@ class _Painter:
         along = np.cross(unit(self.room.planes[index]), self.up)
         return np.asarray(along if np.linalg.norm(along) > 0.5 else (1, 0, 0), np.float32)
 
-    @staticmethod
-    def _on(plane: Floats, rays: Floats) -> Floats:
-        """Where rays meet the plane. Those that graze it stop short, or its view would have no end."""
-        return np.asarray(rays / (rays @ plane).clip(np.linalg.norm(plane) * 1.6 / FARTHEST)[..., None])
+
+def _on(plane: Floats, rays: Floats) -> Floats:
+    """Where rays meet the plane. Those that graze it stop short, or its view would have no end."""
+    return np.asarray(rays / (rays @ plane).clip(np.linalg.norm(plane) * GRAZING)[..., None], np.float32)
 
 
 def _depth_map(rgbd: Rgbd, old: Floats, new: Floats, hole: Mask, is_bare: Mask) -> Floats:
