@@ -14,6 +14,7 @@ from ...imaging.resample import bilinear
 from ..corrections.fitting import unit
 from ..sampling import sample
 from ..shape.distances import Shape, sky_mask
+from ..shape.outlines import with_legs
 from ..sphere import pixel_directions, pixel_indices
 from .prop import Prop
 from .views import WideView
@@ -28,13 +29,16 @@ STANDS = 0.15
 
 def lifted(color: Bytes, shape: Shape, mask: Mask) -> Prop:
     """`mask` is a panorama of any size."""
+    mask = with_legs(mask.astype(np.uint16), color) > 0
+    if not mask.any():
+        raise _nothing_solid()
     view = WideView.around(pixel_directions(*mask.shape)[mask], spare=1.05, narrowest=4)
     rays = view.rays(GRID)
     cover = sample(mask.astype(np.float32), rays)
     distance = shape.distance[pixel_indices(rays, shape.distance.shape)]
     core = _core((cover > 0.5) & ~sky_mask(distance), view)
     if not len(quads := _quads(cover > 0.5)) or not core.any():
-        raise UserError("There is nothing solid in the region.", "Select an object.")
+        raise _nothing_solid()
     low, high = np.percentile(distance[core], [1, 97]).tolist()
     distance = cv2.medianBlur(push_pull(distance.clip(low, high), core, "none"), 5)
 
@@ -59,6 +63,10 @@ def lifted(color: Bytes, shape: Shape, mask: Mask) -> Prop:
     foot = np.append((points.min(axis=0) + points.max(axis=0))[:2] / 2, lowest * (lowest > STANDS))
     uv = uv.reshape(-1, 2)[used % GRID**2] * (1, -1) + (0, 1)
     return Prop(foot, points - foot, faces.reshape(-1, 4), uv, _texture(color, mask, view))
+
+
+def _nothing_solid() -> UserError:
+    return UserError("There is nothing solid in the region.", "Select an object.")
 
 
 def _quads(inside: Mask) -> Ints:

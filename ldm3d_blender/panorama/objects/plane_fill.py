@@ -25,7 +25,7 @@ LIGHT_SCALE = 0.025
 # Added to sRGB levels before their log is taken, to calm the noise in the dark.
 BLACK = 24
 # Logs of brightness: a shadow is at least this much darker than its surroundings, and no more tinted.
-SHADE, TINT = 0.07, 0.12
+SHADE, TINT = 0.05, 0.12
 PATCH_RADIUS = 3
 # The 8-bit levels that a unit of log texture spans for PatchMatch.
 _GAIN = 160

@@ -17,6 +17,7 @@ from ..corrections.fitting import dominant_surface, unit
 from ..inheritance import Reshaped
 from ..rgbd import LEAST_VALUE, Rgbd
 from ..shape.distances import SKY_DISTANCE, Shape, sky_mask
+from ..shape.outlines import with_legs
 from ..shape.structure.reach import foot_angles
 from ..shape.structure.regions import components
 from ..source import Source
@@ -35,7 +36,7 @@ NEAR_PLANE = 0.08
 # With less than this share of its ring on the room, a thing is in front of something else.
 RING_ON_ROOM = 0.25
 # A shadow reaches this share of its thing's height, on the floor and on a wall; and these metres at most.
-SHADOW_ON_FLOOR, SHADOW_ON_WALL, LONGEST_SHADOW = 0.6, 0.25, 0.6
+SHADOW_ON_FLOOR, SHADOW_ON_WALL, LONGEST_SHADOW = 0.6, 0.4, 0.6
 # The sine of the flattest angle at which a plane is looked at.
 GRAZING = 0.04
 MOST_OF_VIEW = 0.4
@@ -51,7 +52,7 @@ def removed(rgbd: Rgbd, shape: Shape, mask: Mask, reporter: Reporter) -> Reshape
     """`mask` is a panorama of any size. Nothing changes but under it, its rim and its shadow."""
     reporter.progress(STAGE)
     rows = len(shape.distance)
-    thing = on_rows(mask, rows)
+    thing = with_legs(on_rows(mask, rows).astype(np.uint16), rgbd.color) > 0
     if not 0 < thing.mean() < MOST_OF_VIEW:
         problem = "The region is too large to fill from the rest." if thing.any() else "The region is empty."
         raise UserError(problem, "Select one object, or a few.")
@@ -153,7 +154,7 @@ class _Painter:
         shade &= view.mask(dilate(is_plane, 3) & ~self.others & (self.is_bare | _grown(hole, RING / 2)))
         if (known := known & ~shade).any():
             color = plane_fill.filled(color, known, dilate(wanted | shade, 2, "none") & ~known)
-        self._paste(index, view, plane_fill.levels(color), shade)
+        self._paste(index, view, plane_fill.levels(color), shade | wanted & ~view.mask(self.others))
 
     def _paste(self, index: int, view: PlaneView, color: Floats, shade: Mask) -> None:
         plane, hole, (height, width) = self.room.planes[index], self.hole, self.color.shape[:2]
