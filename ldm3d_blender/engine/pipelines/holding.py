@@ -59,9 +59,7 @@ class Hold:
             if step.timestep not in held:
                 return None
             own = model.decode(clean, wrap=wrap, reporter=reporter)
-            after, before = model.encode(
-                torch.cat([self.applied(own, given), own]), wrap=wrap, reporter=reporter
-            )
-            return clean + after - before
+            both = model.encode(torch.cat([self.applied(own, given), own]), wrap=wrap, reporter=reporter)
+            return clean + both[0] - both[1]
 
         return project

@@ -56,7 +56,8 @@ def remix(
     picture = model_picture(
         source, shape or Depth.read(source.depth, source.meaning, PANORAMA, like_pano=True)
     )
-    hold = shape and Hold.of(shape, SHAPE, source.meaning.kind != "estimated", settings, named or {})
+    is_measured = source.meaning.kind != "estimated"
+    hold = Hold.of(shape, SHAPE, is_measured, settings, named or {}) if shape else None
 
     def job(model: Model) -> Rgbd:
         color, depth = color_and_depth(img2img(model, picture, settings, reporter, hold=hold))
@@ -105,7 +106,7 @@ def img2img(
     wrap, given = panorama_wrap(settings), torch.from_numpy(picture)[None]
     reporter.progress("Encoding")
     start = model.encode(hold.applied(given, given) if hold else given, wrap=wrap, reporter=reporter)
-    project = hold and hold.projection(model, given, settings, reporter)
+    project = hold.projection(model, given, settings, reporter) if hold else None
     named = hold.named if hold else {}
     latents = img2img_latents(model, start, settings, reporter, change_map, project, is_flat, named)
     reporter.progress("Decoding")

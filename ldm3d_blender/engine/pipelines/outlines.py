@@ -33,7 +33,7 @@ def find_things(shape: Shape, size: Size) -> list[Thing]:
     """The locally convex patches of a shape that stand before something else, the farthest first."""
     distance = nearest(np.minimum(shape.distance, np.float32(shape.far)), size[0])
     labels = _convex_patches(distance)
-    _, edges = find_depth_edges(1 / distance, np.ones(size, bool), 0)
+    _, edges = find_depth_edges(np.reciprocal(distance), np.ones(size, bool), 0)
     inside, outside = (edges.pixels(size, steps) for steps in (LATENT // 2, -LATENT // 2))
     owners = np.where(labels.take(inside) == labels.take(outside), 0, labels.take(inside))
     found, lengths = np.unique(owners[owners > 0], return_counts=True)
@@ -72,7 +72,8 @@ def _convex_patches(distance: Floats) -> Ints:
     points = np.pad(pixel_directions(height, width) * distance[..., None], ((1, 1), (0, 0), (0, 0)), "edge")
     middle = points[1:-1]
     pairs = (points[:-2], points[2:]), (np.roll(middle, 1, axis=1), np.roll(middle, -1, axis=1))
-    normals = np.cross(*(after - before for before, after in pairs))
+    down, across = (after - before for before, after in pairs)
+    normals = np.cross(down, across)
     normals /= np.linalg.norm(normals, axis=-1, keepdims=True).clip(1e-20)
     rises = [(((before + after) / 2 - middle) * normals).sum(axis=-1) for before, after in pairs]
     is_step = [abs(np.linalg.norm(after, axis=-1) / distance - 1) > 0.1 for _, after in pairs]

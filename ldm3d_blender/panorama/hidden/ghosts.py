@@ -19,7 +19,7 @@ def without_ghosts(mesh: WorldMesh, disparity: Floats, edges: DepthEdges, color_
     np.add.at(away, (edges.rows, edges.columns), np.column_stack([-edges.right, edges.down]))
     at = pixel_indices(mesh.directions @ mesh.tilt, disparity.shape)
     is_far_side = abs(np.minimum(mesh.distances, mesh.far) * disparity[at] - 1) < WEAK_STEP
-    shifts = away[at] * is_far_side[:, None] * np.float32([1, 2]) / np.float32(color_width)
+    shifts = away[at] * is_far_side[:, None] * np.array([1 / color_width, 2 / color_width], np.float32)
     return replace(
         mesh, uv=mesh.uv + shifts[mesh.corners] * ~np.repeat(mesh.is_fill, mesh.face_sizes)[:, None]
     )

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -57,5 +58,5 @@ class HiddenLayers:
         """Raises ValueError, KeyError or TypeError if `to_png` did not write it."""
         chunks = dict(getattr(picture, "private_chunks", ()))
         with np.load(io.BytesIO(chunks[_CHUNK])) as saved:
-            values = dict(saved, height=int(saved["height"]))
+            values: dict[str, Any] = dict(saved, height=int(saved["height"]))
         return cls(**values, color=from_atlas(np.asarray(picture), len(values["tiles"])))

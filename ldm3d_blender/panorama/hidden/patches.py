@@ -33,7 +33,7 @@ class Patches:
     def of(cls, hidden: HiddenLayers, far: float, most: int) -> "Patches":
         """At most `most` triangles: the polygons that show the most that is new for each of theirs."""
         is_solid = np.linalg.norm(hidden.points(), axis=-1) * (1 + 4 * _SET_BACK) < far
-        samples = np.arange(hidden.distance.size).reshape(hidden.distance.shape)
+        samples: Ints = np.arange(hidden.distance.size).reshape(hidden.distance.shape)
         open_, found = is_solid, []
         while samples.shape[1] > 2:
             corners, gains, open_ = _polygons(samples, open_, hidden)
@@ -86,7 +86,7 @@ class Patches:
 
 def _polygons(samples: Ints, is_open: Mask, hidden: HiddenLayers) -> tuple[Ints, Floats, Mask]:
     """For squares of samples: eight corners and the gain of each polygon, and the samples still to cover."""
-    side, disparity = samples.shape[1], 1 / hidden.distance.take(samples)
+    side, disparity = samples.shape[1], np.reciprocal(hidden.distance.take(samples))
     labels = _surfaces(disparity, is_open).reshape(len(samples), side * side)
     samples, disparity = samples.reshape(labels.shape), disparity.reshape(labels.shape)
     is_new = hidden.is_new.take(samples) & is_open.reshape(labels.shape)

@@ -28,10 +28,10 @@ def captures_of(source: Scene) -> Scene | None:
 
 def source_of(scene: Scene) -> Scene:
     """The scene that `scene` holds captures of, or else itself."""
-    if _SOURCE not in scene:
+    if not scene.get(_SOURCE):
         return scene
-    originals = [each for each in bpy.data.scenes if _SOURCE not in each]
-    partners = [each for each in originals if _TOKEN in scene and each.get(_TOKEN) == scene[_TOKEN]]
+    originals = [each for each in bpy.data.scenes if not each.get(_SOURCE)]
+    partners = [each for each in originals if scene.get(_TOKEN) and each.get(_TOKEN) == scene[_TOKEN]]
     # A copy of the source has its token too, and a scene linked from another file keeps none.
     named = [each for each in partners or originals if each.name == scene[_SOURCE]]
     return next(iter(named + partners), scene)
@@ -39,7 +39,7 @@ def source_of(scene: Scene) -> Scene:
 
 def scene_to_capture(scene: Scene) -> Scene:
     """The source of `scene`, which is never a scene of captures."""
-    if _SOURCE in (source := source_of(scene)):
+    if (source := source_of(scene)).get(_SOURCE):
         raise UserError(
             f"{scene.name} holds captures of {scene[_SOURCE]}, which is no longer in this file.",
             "Switch to the scene that you want to capture.",

@@ -31,7 +31,7 @@ def showing(scene: Any, eye: Eye, heads: Floats, chosen: Ints, height: int) -> I
 
     mesh = bpy.data.meshes.new("Portal")
     mesh.from_pydata((np.array(_CORNERS) * TOUCHING / unit / 2).tolist(), [], _FACES)
-    mesh.materials.append(_material(*tables, span=tiles.TEXELS / tiles.ZOOM * np.pi / height))
+    mesh.materials.append(_material(tables[0], tables[1], span=tiles.TEXELS / tiles.ZOOM * np.pi / height))
     portal: Any = bpy.data.objects.new("Portal", mesh)
     portal.location = eye.place
     for kind in ("diffuse", "glossy", "transmission", "volume_scatter", "shadow"):

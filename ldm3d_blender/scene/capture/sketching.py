@@ -32,8 +32,8 @@ def show_labels(layer: Any) -> list[str]:
         obj[_LABEL] = numbers.get(prompt_of(obj.name), 0.0)
         # `find_eyes` has hidden from the viewport what has no surface, such as fog.
         obj.hide_render |= obj.hide_viewport
-    material = layer.material_override = bpy.data.materials.new("Labels")
-    material.cycles.emission_sampling = "NONE"
+    material: Any = bpy.data.materials.new("Labels")
+    layer.material_override, material.cycles.emission_sampling = material, "NONE"
     graph = Graph(tree_of(material))
     label = graph.add("ShaderNodeAttribute", attribute_type="INSTANCER", attribute_name=_LABEL)
     glow = graph.add("ShaderNodeEmission", {"Color": label.outputs["Color"]})

@@ -83,6 +83,12 @@ def test_half_as_much_is_misplaced_and_no_hole_opens(name):
     assert meshed(color, shape, hidden, 5000).triangle_count <= 5000
 
 
+def test_where_only_sky_is_hidden_no_patch_is_needed():
+    color, shape, hidden = captured("hall")
+    mesh = meshed(color, shape, replace(hidden, distance=np.full_like(hidden.distance, SKY_DISTANCE)), 5000)
+    assert mesh.true_fill == 0 and np.isfinite(mesh.distances).all()
+
+
 def test_they_give_way_only_where_the_picture_or_the_shape_has_changed():
     color, shape, hidden = captured("yard")
     ahead = np.s_[:, WIDTH // 4 : -WIDTH // 4]
