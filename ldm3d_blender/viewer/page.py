@@ -41,7 +41,11 @@ def write_web_folder(glb: Path, folder: Path, vendor: Path = VENDOR) -> None:
     about = tour.index["about"]
     files = {TOUR_INDEX: tour.index_bytes(), sharing.EMBED_FILE: sharing.embed_snippet(about).encode()}
     files |= tour.glbs | tour.pictures
-    files |= page_files(vendor, False, sharing.head(about, sharing.SHARE_FILE in tour.pictures))
+    head = sharing.head(about, sharing.SHARE_FILE in tour.pictures)
+    for stop in tour.index["stops"]:
+        if stop["id"] == tour.index["start"] and "poster" in stop:
+            head += f'\n    <link rel="preload" as="image" href="{stop["poster"]}" />'
+    files |= page_files(vendor, live=False, head=head)
     receipt = {name: _digest(content) for name, content in files.items()}
     files = {RECEIPT: json.dumps(receipt, indent=2).encode()} | files
     try:
