@@ -29,7 +29,7 @@ def keep_worlds_aligned(scene: Scene, depsgraph: Any) -> None:
             lazy.lifecycle.realign(obj)
 
 
-def adopt_hidden_worlds(*_: object) -> None:
+def adopt_older_worlds(*_: object) -> None:
     """Make the notes that older releases did not, before the artist changes anything.
 
     Format 1 hid a world from renders too, with no mark, so unhiding it would not bring it back.

@@ -95,7 +95,7 @@ def _handlers() -> list[tuple[Any, Any]]:
     return [
         (handlers.depsgraph_update_post, _on_change),
         (handlers.depsgraph_update_post, alignment.keep_worlds_aligned),
-        (handlers.load_post, alignment.adopt_hidden_worlds),
+        (handlers.load_post, alignment.adopt_older_worlds),
         (handlers.undo_post, _on_undo),
         (handlers.redo_post, _on_undo),
         (handlers.save_pre, _before_save),

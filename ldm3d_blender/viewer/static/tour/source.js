@@ -17,7 +17,7 @@ const CUT_SHORT = LIVE
   ? "The download was cut short. Check the connection, and try again."
   : "A file on this site is cut short or damaged. Try again, or tell the site's owner.";
 
-/** {start, stops: [{id, name, file, view, poster}], shared, sound, about, plans, problem}, as viewer/tour.py writes it. */
+/** {start, stops: [{id, name, file, view, poster}], shared, sound, about, plans, problem}: see viewer/tour.py. */
 export async function fetchIndex() {
   const response = await request(INDEX, "no-store", AbortSignal.timeout(PATIENCE_MILLISECONDS));
   return response.json().catch(() => fail(CUT_SHORT));

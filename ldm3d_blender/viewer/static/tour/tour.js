@@ -139,7 +139,8 @@ export class Tour {
   /** The links that lead somewhere, with the entry of the stop that they lead to. */
   #links() {
     const { id, stop } = this.#shown;
-    return stop.links.flatMap((link) => (link.to !== id && this.#entry(link.to) ? { ...link, ...this.#entry(link.to) } : []));
+    const live = stop.links.filter(({ to }) => to !== id && this.#entry(to));
+    return live.map((link) => ({ ...link, ...this.#entry(link.to) }));
   }
 
   /** The stops before and after this one in the list. */

@@ -117,7 +117,8 @@ export class Signs extends Group {
     const { text, logo, contact } = aboutCard();
     if (isTravelling || !(text || logo || contact || plan.shown || measure.isOffered)) return;
     const place = this.#ahead("menu");
-    const [words, act] = measure.isOn ? ["Stop measuring", () => measure.turn(false)] : ["Menu", () => this.#openMenu()];
+    const words = measure.isOn ? "Stop measuring" : "Menu";
+    const act = () => (measure.isOn ? measure.turn(false) : this.#openMenu());
     this.#menu ??= Object.assign(this.#add(paintLabel(words), PINS, place, act), { text: words });
     if (this.#menu.position.distanceTo(place) > MENU_SLACK) this.#menu.position.copy(place);
   }
@@ -134,7 +135,8 @@ export class Signs extends Group {
       }).text = "Floor plan";
     }
     if (measure.isOffered) {
-      this.#open(paintLabel("Measure"), this.#ahead("measure"), () => this.close() && measure.turn(true)).text = "Measure";
+      const start = () => this.close() && measure.turn(true);
+      this.#open(paintLabel("Measure"), this.#ahead("measure"), start).text = "Measure";
     }
   }
 
