@@ -62,8 +62,13 @@ def export(
 def export_web_folder(folder: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[None]:
     with scratch_folder() as scratch:
         glb = scratch / "world.glb"
-        yield from export(glb, settings, mesh, folder.name, preview.write_web_folder(glb, folder))
-    yield Notice(f"Put {folder} on any static host that has HTTPS.")
+        yield from export(
+            glb,
+            settings,
+            mesh,
+            f"{folder}, for any static host that has HTTPS",
+            preview.write_web_folder(glb, folder),
+        )
 
 
 def render(

@@ -1,5 +1,6 @@
 """Writing nodes, and their animation, from matrices that were sampled in a scene with +Z up."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -61,19 +62,26 @@ class NodeWriter:
             self.glb.all("nodes")[node][what] = rest.tolist()
         if np.ptp(values, axis=0).max() <= 1e-5:
             return
-        times = self.times
         if between == "STEP":
             # Midway, or rounding could show a step one frame late. The last key keeps the clip's length.
-            times = np.array([0, *(times[1:] + times[:-1]) / 2, times[-1]], np.float32)
-            values = values[[*range(len(values)), -1]]
+            steps = 1 + np.flatnonzero(np.diff(values, axis=0).any(axis=1))
+            times = np.array(
+                [0, *(self.times[steps - 1] + self.times[steps]) / 2, self.times[-1]], np.float32
+            )
+            moments, values = self.glb.add_array(times[:, None]), values[[0, *steps, -1]]
+        else:
+            moments = self._every_frame
         if clip not in self._clips:
             self._clips[clip] = {"name": clip, "channels": [], "samplers": []}
             self.glb.add("animations", self._clips[clip])
         channels, samplers = self._clips[clip]["channels"], self._clips[clip]["samplers"]
         keys = values.reshape(-1, 1 if what == "weights" else values.shape[1]).astype(np.float32)
         channels.append({"sampler": len(samplers), "target": {"node": node, "path": what}})
-        ends = {"input": self.glb.add_array(times[:, None]), "output": self.glb.add_array(keys)}
-        samplers.append(ends | {"interpolation": between})
+        samplers.append({"input": moments, "output": self.glb.add_array(keys), "interpolation": between})
+
+    @functools.cached_property
+    def _every_frame(self) -> int:
+        return self.glb.add_array(self.times[:, None])
 
     def _add(self, fields: Json, local: NDArray[Any], clip: str, parent: int | None) -> int:
         index = self.glb.add("nodes", dict(fields))

@@ -26,8 +26,7 @@ from ...panorama.mesh.world_mesh import WorldMesh
 from ...scene.blender import second, snapshot
 from ...scene.export import pictures, proxy, usdz, writer
 from ...scene.export.check import comparing
-from ...scene.export.contents import gather
-from ...scene.export.plan import Plan, World, carry_children
+from ...scene.export.plan import Plan, World
 from ...scene.export.props import writing
 from ...scene.export.proxy import FILL, PANORAMA
 from ...scene.export.report import Check, Difference, Report, read_glb
@@ -70,10 +69,10 @@ def export(
     # A file that appears while this runs was never agreed to be replaced.
     path, overwrite = path.absolute(), path.exists()
     with scratch_folder() as scratch:
-        job = _Export(settings, mesh, stop, scratch)
+        job = _Export(Plan(current_scene(), settings, stop), settings, mesh, scratch)
         glb = yield from job.assemble()
         nodes, own_copy = writer.finish(glb), scratch / "scene.glb"
-        props = {name: nodes[name] for name in job.played.get("props", ()) if settings.check}
+        props = {name: nodes[name] for name in job.played["props"] if settings.check}
         if is_usd:
             job.plan.notes += usdz.notes_on(glb)
         if is_usd or props:
@@ -81,16 +80,17 @@ def export(
         if is_usd:
             yield from _in_blender(usdz.convert, glb=own_copy, usdz=scratch / "scene.usdz")
         with staged(path, overwrite) as partial:
-            shutil.move(scratch / "scene.usdz", partial) if is_usd else glb.write(partial)
+            if is_usd:
+                shutil.move(scratch / "scene.usdz", partial)
+            else:
+                glb.write(partial)
         report = read_glb(glb, path.stat().st_size, BUDGETS[settings.target])
         report = replace(report, left_out=job.plan.left_out, notes=tuple(job.plan.notes))
         if deliver:
             yield from deliver(report)
-        return (
-            replace(report, check=(yield from _check(job.blend, own_copy, props, is_usd)))
-            if props
-            else report
-        )
+        if props:
+            report = replace(report, check=(yield from _check(job.blend, own_copy, props, is_usd)))
+    return report
 
 
 @functools.cache
@@ -104,9 +104,9 @@ def _in_blender(function: Callable[..., Any], **arguments: object) -> Steps[Any]
 
 
 def _check(blend: Path, glb: Path, props: dict[str, list[int]], as_usd: bool) -> Steps[Check]:
-    pictures, found = Scratch("differences"), Check(len(props), 0)
+    folder, found = Scratch("differences"), Check(len(props), 0)
     try:
-        order = {"blend": blend, "glb": glb, "props": props, "folder": pictures.path, "as_usd": as_usd}
+        order = {"blend": blend, "glb": glb, "props": props, "folder": folder.path, "as_usd": as_usd}
         answer = yield from _in_blender(comparing.check, seconds=CHECK_SECONDS, **order)
         differences = tuple(
             Difference(**each | {"picture": Path(each["picture"])}) for each in answer["differences"]
@@ -115,65 +115,58 @@ def _check(blend: Path, glb: Path, props: dict[str, list[int]], as_usd: bool) ->
     except UserError as error:
         found = replace(found, failure=f"The file is written, but was not checked. {error.message}")
     finally:
-        pictures.keep() if found.differences else pictures.delete()
+        if found.differences:
+            folder.keep()
+        else:
+            folder.delete()
     return found
 
 
 class _Export:
-    """It holds no Blender data. `played` is the second Blender's answer."""
+    """It holds no Blender data. `played` is the second Blender's answer, once there is one."""
 
     def __init__(
-        self,
-        settings: ExportSettings,
-        mesh: MeshSettings | None,
-        alone: str | None,
-        scratch: Path,
+        self, plan: Plan, settings: ExportSettings, mesh: MeshSettings | None, scratch: Path
     ) -> None:
-        self.settings, self.mesh, self.scratch, self.budget = (
-            settings,
-            mesh,
-            scratch,
-            BUDGETS[settings.target],
-        )
-        carry_children(scene := current_scene())
-        self.plan, self.played = Plan(gather(scene, settings, alone), settings), Json()
-        if self.plan.needs_snapshot:
+        self.plan, self.settings, self.mesh, self.scratch = plan, settings, mesh, scratch
+        self.played: Json = {"times": [0], "now": 0, "paths": {}, "props": []}
+        if plan.needs_snapshot:
+            scene = current_scene()
             self.blend = snapshot.save(scratch, scene, range(scene.frame_start, scene.frame_end + 1))
 
     def assemble(self) -> Steps[Glb]:
         groups, stops = self.plan.groups, []
         if any(group.played for group in groups):
-            markers = [each.key for group in groups for each in (*group.worlds, *group.markers)]
-            order = {
-                "groups": [group.played for group in groups],
-                "markers": markers,
-                "target": self.settings.target,
-            }
-            self.played = yield from _in_blender(
-                writing.write, blend=self.blend, cache=_cache().folder, **order
-            )
-            self.plan.notes += self.played["notes"]
-            for reason, names in self.played["left_out"].items():
-                self.plan.left_out[reason] += names
+            yield from self._play()
         shared, shared_casters = self._props(0)
-        for number, group in list(enumerate(groups))[1:]:
-            (props, casters), worlds = self._props(number), []
-            others = sum(
-                geometry.triangle_count(glb, each) for glb in props + shared for each in glb.all("nodes")
-            )
+        for number, group in enumerate(groups[1:]):
+            (props, casters), worlds = self._props(number + 1), []
+            others = sum(geometry.triangle_count(glb, n) for glb in props + shared for n in glb.all("nodes"))
             share = writer.world_triangles(self.settings, others, len(group.worlds) or 1)
             for planned in group.worlds:
-                worlds.append((yield from self._world(planned, number - 1, share, casters + shared_casters)))
-            for look in (look for glb in worlds for look in glb.all("materials") if len(groups) > 2):
-                look["name"] += f" {group.name}"
+                worlds.append((yield from self._world(planned, number, share, casters + shared_casters)))
+            for material in (each for glb in worlds for each in glb.all("materials") if len(groups) > 2):
+                material["name"] += f" {group.name}"
             stops.append(tour.StopParts(group.id, group.name, worlds + props, group.extras))
         yield Progress("Writing the file")
         yield ApplyStep()
         return tour.assemble(stops, shared, self.plan.extras)
 
+    def _play(self) -> Steps[None]:
+        groups, order = self.plan.groups, {"target": self.settings.target, "cache": _cache().folder}
+        markers = [each.key for group in groups for each in (*group.worlds, *group.markers)]
+        names = [group.played for group in groups]
+        self.played = yield from _in_blender(
+            writing.write, blend=self.blend, groups=names, markers=markers, **order
+        )
+        self.plan.notes += self.played["notes"]
+        for reason, objects in self.played["left_out"].items():
+            self.plan.left_out[reason] += objects
+
     def _props(self, group: int) -> tuple[list[Glb], list[Any]]:
         """With the markers; and the triangles of each that casts a contact shadow."""
-        parts = [writer.markers_glb(self.plan.groups[group].markers, self.played, self.plan.unit)]
+        parts = [writer.markers_glb(self.plan.groups[group].markers, self.played)]
+        tour.scale(parts[0], self.plan.unit)
         if not self.plan.groups[group].played:
             return parts, []
         with np.load(self.scratch / f"{group}.npz") as saved:
@@ -191,34 +184,37 @@ class _Export:
         mesh, travel = yield from self._mesh(planned, stop, triangles)
         world = yield from self._next("Exporting the world", planned, stop)
         mesh = None if mesh and writer.goes_as_it_is(world) else mesh
-        glb = writer.world_glb(world, planned, mesh, travel, self.played, self.settings)
+        glb = writer.world_glb(planned, mesh, travel, self.played, self.settings)
         tour.scale(glb, self.plan.unit)
         world = yield from self._next("Encoding the panorama", planned, stop)
         self.plan.notes += writer.notes_on(world, planned)
-        color = pictures.color(world)
-        sides = self.budget.texture_side, pictures.fill_side(color, self.budget)
-        sources = color, pictures.fill(world, mesh)
-        light = {"toward": writer.main_light(world, planned.frame)} if casters else {}
-        jpegs, lacking, adjusted = {}, [], []
-        for role, data, side, adjuster in zip(
-            (PANORAMA, FILL), sources, sides, planned.adjusters, strict=True
-        ):
-            if data is not None:
-                arrays: dict[str, Any] = _shadow_arrays(glb, role, casters) | light if casters else {}
-                jpegs[role] = _cache().place_for(
-                    ".jpg", data, side, adjuster, *map(np.ndarray.tobytes, arrays.values())
-                )
-                if not jpegs[role].exists():
-                    (source := self.scratch / f"{role} source").write_bytes(data)
-                    np.savez(shadows := self.scratch / f"{role}.npz", **arrays)
-                    lacking.append(Picture(source, side, shadows if arrays else None, jpegs[role]))
-                    adjusted += [(source, adjuster[0], side)] if adjuster else []
+        proxy.put_pictures(glb, (yield from self._jpegs(planned, mesh, glb, casters)))
+        return glb
+
+    def _jpegs(
+        self, planned: World, mesh: WorldMesh | None, glb: Glb, casters: list[Any]
+    ) -> Steps[dict[str, Path]]:
+        world, budget = planned.find(), BUDGETS[self.settings.target]
+        color, jpegs, lacking, adjusted = pictures.color(world), {}, [], []
+        sources = {
+            PANORAMA: (color, budget.texture_side, planned.adjusters[0]),
+            FILL: (pictures.fill(world, mesh), pictures.fill_side(color, budget), planned.adjusters[1]),
+        }
+        toward = writer.main_light(world, planned.frame) if casters else None
+        for role, (data, side, adjuster) in sources.items():
+            arrays = _shadow_arrays(glb, role, casters, toward)
+            marks = map(np.ndarray.tobytes, arrays.values())
+            jpegs[role] = _cache().place_for(".jpg", data, side, adjuster, *marks)
+            if data and not jpegs[role].exists():
+                (source := self.scratch / f"{role} source").write_bytes(data)
+                np.savez(shadows := self.scratch / f"{role}.npz", **arrays)
+                lacking.append(Picture(source, side, shadows if arrays else None, jpegs[role]))
+                adjusted += [(source, adjuster[0], side)] if adjuster else []
         if adjusted:
             yield from _in_blender(pictures.adjust, blend=self.blend, pictures=adjusted)
         if lacking:
             yield from call(work.exporting.encode_pictures, lacking)
-        proxy.put_pictures(glb, jpegs)
-        return glb
+        return jpegs
 
     def _mesh(self, planned: World, stop: int, triangles: int) -> Steps[tuple[WorldMesh | None, float]]:
         """The rebuilt mesh, or None for the world's own, and the head travel that it is for."""
@@ -228,9 +224,8 @@ class _Export:
             yield from catch_up(world)
         while True:
             world = yield from self._next("Preparing the world", planned, stop)
-            if not (
-                wanted := self.mesh and writer.mesh_settings_for(world, planned.frame, triangles, self.mesh)
-            ):
+            wanted = self.mesh and writer.mesh_settings_for(world, planned.frame, triangles, self.mesh)
+            if not wanted:
                 return None, lifecycle.mesh_settings(world).head_travel
             path = _cache().place_for(".npz", fingerprint(world), wanted)
             if path.exists():
@@ -241,7 +236,9 @@ class _Export:
                 built.save(partial)
 
 
-def _shadow_arrays(world: Glb, role: str, casters: list[Any]) -> dict[str, Any]:
+def _shadow_arrays(world: Glb, role: str, casters: list[Any], toward: Any) -> dict[str, Any]:
+    if not casters:
+        return {}
     corners, uv = geometry.textured_triangles(world, role)
     ends = np.cumsum([len(each) for each in casters])
-    return {"corners": corners, "uv": uv, "props": np.concatenate(casters), "ends": ends}
+    return {"corners": corners, "uv": uv, "props": np.concatenate(casters), "ends": ends, "toward": toward}

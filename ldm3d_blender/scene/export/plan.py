@@ -7,19 +7,19 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Object, Scene
 from mathutils import Matrix
 from numpy.typing import NDArray
 
 from ...errors import UserError
 from ...gltf.glb import Json
 from ...settings import ExportSettings
-from ..blender.context import metres_per_unit, view_layer
+from ..blender.context import metres_per_unit
 from ..tour import extras, links
 from ..world import children, material
 from ..world.state import is_world
 from . import pictures
-from .contents import Contents, Stop, instanced, is_drawn, public_name
+from .contents import Contents, Placed, Stop, gather, instanced, is_drawn, public_name
 from .props import fingerprint
 
 
@@ -30,6 +30,9 @@ class Marker:
     key: str
     matrix: NDArray[Any]
     fields: Json
+
+    def path(self, played: Json) -> NDArray[Any]:
+        return np.array(played["paths"].get(self.key, [self.matrix]))
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,8 @@ class World(Marker):
     def find(self) -> Object:
         """After renaming or undo by its id, and after its file was reopened by its name."""
         found = [obj for obj in bpy.data.objects if obj.session_uid == self.session_uid]
-        if not (
-            found := found or [obj for obj in bpy.data.objects if obj.name == self.name and is_world(obj)]
-        ):
+        found = found or [obj for obj in bpy.data.objects if obj.name == self.name and is_world(obj)]
+        if not found:
             raise UserError(f"{self.name} was removed while it was being exported.", "Export again.")
         return found[0]
 
@@ -69,12 +71,16 @@ class Group:
 class Plan:
     """`groups` has what is shared, then each stop."""
 
-    def __init__(self, contents: Contents, settings: ExportSettings) -> None:
-        self.unit, self.left_out = metres_per_unit(contents.scene), contents.left_out
-        self.extras, self.notes = extras.of_tour(contents.scene), list(_notes(contents))
+    def __init__(self, scene: Scene, settings: ExportSettings, alone: str | None) -> None:
+        # A script may have changed a world's Scale or Rotation, which its children have yet to follow.
+        for world in {obj.parent for obj in scene.objects if obj.parent and is_world(obj.parent)}:
+            children.carry(world)
+        contents = gather(scene, settings, alone)
+        self.unit, self.left_out = metres_per_unit(scene), contents.left_out
+        self.extras, self.notes = extras.of_tour(scene), list(_notes(contents))
         ids = {stop.collection: stop.id for stop in contents.stops}
         stops = [Stop("", props=contents.shared), *contents.stops]
-        self.groups = [_group(contents, stop, ids, settings) for stop in stops]
+        self.groups = [_group(scene, stop, ids, settings) for stop in stops]
 
     @property
     def needs_snapshot(self) -> bool:
@@ -85,52 +91,43 @@ def key_of(owner: Object, obj: Object) -> str:
     return f"{owner.name_full}/{obj.name_full}"
 
 
-def _group(contents: Contents, stop: Stop, ids: dict[Any, str], settings: ExportSettings) -> Group:
-    scene, group = contents.scene, Group(stop.id, stop.name)
-    for placed in stop.worlds:
-        world = placed.world
-        about = {"name": public_name(world, settings), "extras": extras.of_world(scene, world)}
-        adjusters = [
-            (each.name_full, fingerprint.of(each)) if each else None for each in pictures.adjusters(world)
-        ]
-        key, frame = key_of(placed.owner, world), Matrix.Scale(metres_per_unit(scene), 4) @ placed.matrix
-        group.worlds.append(
-            World(key, np.array(placed.matrix), about, frame, world.session_uid, world.name, adjusters)
-        )
-        group.played += [world.name_full] if placed.owner == world and _is_more_than_a_world(world) else []
+def _group(scene: Scene, stop: Stop, ids: dict[Any, str], settings: ExportSettings) -> Group:
+    group = Group(stop.id, stop.name, worlds=[_world(scene, each, settings) for each in stop.worlds])
     group.extras = extras.of_stop(scene, stop.collection, stop.worlds[0].world) if stop.worlds else {}
-    has_props = any(map(is_drawn, stop.props))
+    own_worlds = [each.world for each in stop.worlds if each.owner == each.world]
+    group.played = [each.name_full for each in own_worlds if _may_move(each) or _has_additions(each)]
+    # Empties alone are not worth a second Blender.
+    is_bare = not any(map(is_drawn, stop.props))
     for obj in stop.props:
-        members = [(each, matrix) for each, matrix, why in instanced(obj) if not (why or links.is_link(each))]
-        for each, matrix in [(obj, obj.matrix_world), *members]:
-            fields = extras.of_marker(scene, each, ids)
-            if fields or (each == obj and not has_props):
-                group.markers.append(
-                    Marker(key_of(obj, each), np.array(matrix), {"name": each.name} | fields)
-                )
-        if _may_move(obj) or not any(
-            each.key == key_of(obj, obj) for each in group.markers[-1 - len(members) :]
-        ):
+        is_marker = bool(fields := extras.of_marker(scene, obj, ids)) or is_bare
+        found = [(obj, obj.matrix_world, fields)] if is_marker else []
+        for member, matrix, reason in instanced(obj):
+            if not (reason or links.is_link(member)) and (fields := extras.of_marker(scene, member, ids)):
+                found.append((member, matrix, fields))
+        for each, matrix, fields in found:
+            group.markers.append(Marker(key_of(obj, each), np.array(matrix), {"name": each.name} | fields))
+        if _may_move(obj) or not is_marker:
             group.played.append(obj.name_full)
     return group
 
 
-def _is_more_than_a_world(world: Object) -> bool:
-    """Whether it may move, or show faces or instances in the artist's own materials."""
-    return (
-        _may_move(world)
-        or len(world.modifiers) > 1
-        or len(world.material_slots) > 1 + bool(material.fill(world))
-    )
+def _world(scene: Scene, placed: Placed, settings: ExportSettings) -> World:
+    world, frame = placed.world, Matrix.Scale(metres_per_unit(scene), 4) @ placed.matrix
+    fields = {"name": public_name(world, settings), "extras": extras.of_world(scene, world)}
+    adjusters = [(one.name_full, fingerprint.of(one)) if one else None for one in pictures.adjusters(world)]
+    key = key_of(placed.owner, world)
+    return World(key, np.array(placed.matrix), fields, frame, world.session_uid, world.name, adjusters)
 
 
-def _may_move(obj: Object | None) -> bool:
-    if obj is None:
-        return False
-    is_carried = obj.parent_type != "OBJECT" or (obj.parent and obj.parent.type == "CURVE")
-    return bool(obj.animation_data or obj.constraints or obj.rigid_body or is_carried) or _may_move(
-        obj.parent
-    )
+def _has_additions(world: Object) -> bool:
+    """Whether it may show instances, or faces in the artist's own materials."""
+    return len(world.modifiers) > 1 or len(world.material_slots) > 1 + bool(material.fill(world))
+
+
+def _may_move(obj: Any) -> bool:
+    if obj.animation_data or obj.constraints or obj.rigid_body or obj.parent_type != "OBJECT":
+        return True
+    return bool(obj.parent and (obj.parent.type == "CURVE" or _may_move(obj.parent)))
 
 
 def _notes(contents: Contents) -> Iterator[str]:
@@ -145,10 +142,3 @@ def _notes(contents: Contents) -> Iterator[str]:
     own = [each for each in handlers if not getattr(sys.modules.get(each.__module__), "__spec__", None)]
     if scripts := ", ".join(getattr(each, "__name__", "a script") for each in own):
         yield f"What {scripts} does at each frame does not play in the file. Bake it to keyframes."
-
-
-def carry_children(scene: Any) -> None:
-    """A script may have changed a world's Scale or Rotation, which its children have yet to follow."""
-    for world in filter(is_world, view_layer(scene).objects):
-        if world.children:
-            children.carry(world)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...errors import UserError
 from ...files import staged
-from ...gltf import merge, tour
+from ...gltf import merge
 from ...gltf.glb import Glb, Json
 from ...gltf.metadata import without_metadata
 from ...gltf.nodes import Y_UP, NodeWriter
@@ -71,42 +71,31 @@ def goes_as_it_is(world: Object) -> bool:
     return is_edited(world) or embedded.is_fill_retouched(material.fill(world))
 
 
-def markers_glb(markers: list[Marker], played: Json, unit: float) -> Glb:
-    """`played` is what the second Blender answered, if there was one."""
-    nodes = NodeWriter(glb := merge.empty(), played.get("times", [0]), played.get("now", 0))
+def markers_glb(markers: list[Marker], played: Json) -> Glb:
+    """In the scene's units. `played` has the `times` of the frames, which is `now`, and `paths`."""
+    nodes = NodeWriter(glb := merge.empty(), played["times"], played["now"])
     for each in markers:
-        fields = glb.with_views(each.fields)
-        nodes.add(fields, np.array(played.get("paths", {}).get(each.key, [each.matrix])), fields["name"])
-    tour.scale(glb, unit)
+        nodes.add(glb.with_views(each.fields), each.path(played), each.fields["name"])
     return glb
 
 
 def world_glb(
-    world: Object,
-    planned: World,
-    source: WorldMesh | None,
-    travel: float,
-    played: Json,
-    settings: ExportSettings,
+    planned: World, source: WorldMesh | None, travel: float, played: Json, settings: ExportSettings
 ) -> Glb:
     """In the scene's units, without its pictures. `travel` is the head's, in the panorama's metres."""
-    made, name = proxy.make(world, source, settings.collision), planned.fields["name"]
+    world, name = planned.find(), planned.fields["name"]
+    made = proxy.make(world, source, settings.collision)
     about = {"title": name, "eye_height": made.eye_height, "head_travel": round(travel * made.size, 6)}
-    about |= {"heading": round(placement.heading(placement.local_frame(world)), 6) or 0} | planned.fields[
-        "extras"
-    ]
+    about["heading"] = round(placement.heading(placement.local_frame(world)), 6) or 0
     if settings.include_prompt:
         about["prompt"] = embedded.record(world).facts.prompt
-    meshes = [{"mesh": number} for number in range(len(made.glb.all("meshes")))] or [{}]
-    nodes = NodeWriter(made.glb, played.get("times", [0]), played.get("now", 0))
-    path = np.array(played.get("paths", {}).get(planned.key, [planned.matrix])) @ Matrix.Translation(
-        made.origin[:]
-    )
-    node = nodes.add({"name": name, "extras": {"ldm3d": about}} | meshes[0], path, name)
-    for mesh in meshes[1:]:
-        nodes.add(
-            {"name": name + collider.SUFFIX, "extras": {"ldm3d_collider": True}} | mesh, path, name, [node]
-        )
+    nodes, meshes = NodeWriter(made.glb, played["times"], played["now"]), len(made.glb.all("meshes"))
+    path = planned.path(played) @ Matrix.Translation(made.origin[:])
+    fields = {"name": name, "extras": {"ldm3d": about | planned.fields["extras"]}}
+    node = nodes.add(fields | ({"mesh": 0} if meshes else {}), path, name)
+    if meshes > 1:
+        fields = {"name": name + collider.SUFFIX, "extras": {"ldm3d_collider": True}, "mesh": 1}
+        nodes.add(fields, path, name, [node])
     return made.glb
 
 
@@ -120,12 +109,9 @@ def notes_on(world: Object, planned: World) -> Iterator[str]:
         yield f"{world.name} went with its painted fill, and was not rebuilt for the target."
     elif lifecycle.has_kept_edits(world):
         yield f"{world.name} has edits on its other mesh; switch back to that mesh to export them."
-    up = Vector((0, 0, eye_height(mesh_of(world))))
-    if (
-        not _LOWEST_EYE
-        <= (height := ((frame @ placement.local_frame(world)).to_3x3() @ up).length)
-        <= _HIGHEST_EYE
-    ):
+    to_metres = (frame @ placement.local_frame(world)).to_3x3()
+    height = (to_metres @ Vector((0, 0, eye_height(mesh_of(world))))).length
+    if not _LOWEST_EYE <= height <= _HIGHEST_EYE:
         yield f"The eye of {world.name} is {height:.3g} m high. Check its scale, and the scene's Unit Scale."
 
 
@@ -152,9 +138,8 @@ def finish(glb: Glb) -> dict[str, list[int]]:
         each["name"] = distinct(each["name"])
     taken.clear()
     # A picture's own name may be its file's, or a prompt, so it takes that of a material.
-    for index, name in {
-        index: each["name"] for each in glb.all("materials") for index in glb.images_of(each)
-    }.items():
+    names = {index: each["name"] for each in glb.all("materials") for index in glb.images_of(each)}
+    for index, name in names.items():
         image = glb.all("images")[index]
         image["name"], view = distinct(name), image["bufferView"]
         glb.views[view] = without_metadata(glb.views[view])

@@ -40,10 +40,6 @@ def is_named_after_prompt(world: Object) -> bool:
 
 def of_prop(obj: Object) -> str:
     """Its name, if the artist gave it. Blender names an instance after its collection, so after a world."""
-    collection = obj.instance_collection
-    is_stop = (
-        collection
-        and base_name(obj.name) == base_name(collection.name)
-        and any(map(is_world, collection.all_objects))
-    )
-    return "Part of the world" if is_world(obj) else "Instance" if is_stop else obj.name
+    if obj.instance_collection and any(map(is_world, obj.instance_collection.all_objects)):
+        return "Instance"
+    return "Part of the world" if is_world(obj) else obj.name

@@ -224,6 +224,13 @@ def test_an_error_mentions_the_disk_only_if_it_is_full(scene, tmp_path, capfd):
     assert "disk" not in str(caught.value).replace(tmp_path.name, "")
 
 
+def test_an_error_names_the_object_at_fault(scene, tmp_path):
+    add_cube("Fine")
+    add_cube("Broken").data.vertices[0].co.x = float("nan")
+    with pytest.raises(UserError, match=r"^Broken cannot be exported"):
+        export(scene, tmp_path / "a.glb", QUEST2, {})
+
+
 def test_other_formats_are_refused(scene, world, tmp_path):
     with pytest.raises(UserError, match=r"\.glb or \.usdz"):
         export(scene, tmp_path / "world.fbx", QUEST2, {})

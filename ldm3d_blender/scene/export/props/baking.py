@@ -33,13 +33,16 @@ def needs_pictures(mesh: Any) -> bool:
     return any(_pictured(mesh))
 
 
-def make_portable(obj: Any, undeformed: Floats, unit: float, largest_side: int, cache: Cache) -> None:
-    """`obj` stands in for the artist's object, and has a mesh of its own."""
+def make_portable(obj: Any, undeformed: Floats | None, unit: float, largest_side: int, cache: Cache) -> None:
+    """`obj` stands in for the artist's object, and has a mesh of its own.
+
+    `undeformed` are the positions for Generated coordinates, which a mesh that `needs_pictures` must have.
+    """
     mesh, baked = obj.data, dict[str, Any]()
     slots = _pictured(mesh)
     if any(map(channels.has_normal, mesh.materials)) or any(NORMAL in slot for slot in slots):
         _split_ngons(mesh)
-    if any(slots):
+    if undeformed is not None:
         areas = np.empty(len(mesh.polygons), np.float32)
         mesh.polygons.foreach_get("area", areas)
         metres = np.sqrt(areas.sum()) * np.abs(obj.matrix_world.to_scale()[:]).max() * unit
@@ -98,12 +101,10 @@ def _bake(obj: Any, undeformed: Floats, slots: list[set[str]], side: int, path: 
     is_seen = np.ones((side, side), bool)
     for channel in sorted(set.union(*slots), key=ALPHA.__ne__):
         for index, (material, slot) in enumerate(zip(own.materials, slots, strict=True)):
-            mesh.materials[index] = channels.showing_channel(
-                material if slot else channels.default(), channel
-            )
-        values = cycles.bake_values(
-            obj, (side, side), "NORMAL" if channel == NORMAL else "EMIT", _SAMPLES, _MARGIN
-        )
+            shown = material if slot else channels.default()
+            mesh.materials[index] = channels.showing_channel(shown, channel)
+        kind = "NORMAL" if channel == NORMAL else "EMIT"
+        values = cycles.bake_values(obj, (side, side), kind, _SAMPLES, _MARGIN)
         color, covered = values[..., :3].copy(), (values[..., 3] > 0) & is_seen
         if channel == ALPHA:
             is_seen = color[..., 0] > 0
@@ -174,9 +175,8 @@ def _with_constants(material: Any, baked: frozenset[str]) -> Any:
     graph.unlink(output.inputs["Displacement"])
     if wanted := [each for each in baked if not _varies(material, each)]:
         swatches = cycles.canvas([channels.showing_channel(material, each) for each in wanted])
-        for channel, (*color, _) in zip(
-            wanted, cycles.bake_values(swatches, (len(wanted), 1))[0], strict=True
-        ):
+        (colors,) = cycles.bake_values(swatches, (len(wanted), 1))[..., :3]
+        for channel, color in zip(wanted, colors.tolist(), strict=True):
             strength = max(1, *color) if channel == EMISSION else 1
             values = [(*np.clip(np.divide(color, strength), 0, 1), 1), strength]
             values = values if channel in (COLOR, EMISSION) else color[-len(INPUTS[channel]) :]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import bpy
-from bpy.types import Material
+from bpy.types import Material, NodeSocket
 
 from ...blender.nodes import Graph, cycles_output, source_of, tree_of, upstream
 from .forms import is_exact
@@ -26,7 +26,7 @@ SOURCE = "ldm3d_source"
 _GLOWING, _METALS = ("EMISSION", "BACKGROUND"), ("BSDF_GLOSSY", "BSDF_ANISOTROPIC", "BSDF_METALLIC")
 _JOINS = ("MIX_SHADER", "ADD_SHADER", "GROUP", "GROUP_INPUT", "REROUTE")
 # These give the same value everywhere if their inputs do.
-_UNIFORM = (*_JOINS, "EMISSION", "RGB", "VALUE", "MATH", "MIX", "COMBXYZ", "BLACKBODY", "VALTORGB", "HUE_SAT")
+_UNIFORM = (*_JOINS, "EMISSION", "RGB", "VALUE", "MATH", "VECT_MATH", "MIX", "COMBXYZ", "BLACKBODY")
 
 
 def principled(name: str) -> Any:
@@ -174,4 +174,9 @@ def _value(graph: Graph, node: Any, channel: str) -> tuple[Any, Any]:
         return given(white, "Color"), given(1, "Strength")
     if channel == EMISSION:
         return given(black, "Emission Color"), given(0, "Emission Strength")
-    return black if glows else given(black, "Base Color", "Color"), 1
+    color = black if glows else given(black, "Base Color", "Color")
+    if is_glass:
+        # It tints on the way in and again on the way out, where glTF's glass tints once.
+        color = color if isinstance(color, NodeSocket) else color[:3]
+        color = graph.vector("MULTIPLY", color, color)
+    return color, 1

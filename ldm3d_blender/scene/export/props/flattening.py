@@ -123,9 +123,8 @@ class Flattener:
                 continue
             if (kind := (owner, source, each.is_instance, obj.data and obj.data.as_pointer())) not in seen:
                 members = self._members[owner]
-                if reason_to_leave_out(owner) or (
-                    source in members and (members[source] or reason_to_leave_out(source))
-                ):
+                is_hidden = source in members and (members[source] or reason_to_leave_out(source))
+                if is_hidden or reason_to_leave_out(owner):
                     continue
                 if obj.type in _NOT_MESHES and source.type != "CURVE":
                     self.unwritten[owner] = FOREIGN

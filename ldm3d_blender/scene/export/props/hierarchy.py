@@ -35,45 +35,47 @@ class Written:
     is_solid: list[bool]
 
 
+@dataclass(frozen=True)
+class Library:
+    """The meshes and materials that all groups draw on. `markers` are the keys of what gets no node."""
+
+    glb: Glb
+    written: dict[Surface | None, Written]
+    markers: set[str]
+    times: list[float]
+    now: int
+
+
 class Hierarchy:
-    def __init__(
-        self, library: Glb, written: dict[Surface | None, Written], times: Any, now: int, budget: Budget
-    ) -> None:
+    def __init__(self, library: Library, tracks: dict[Any, list[Track]], budget: Budget) -> None:
         own: Json = {"nodes": [], "animations": [], "skins": [], "scenes": [{"nodes": []}]}
-        self._glb = Glb(library.document | own, library.views)
-        self._nodes, self._written, self._budget = NodeWriter(self._glb, times, now), written, budget
+        self._glb = Glb(library.glb.document | own, library.glb.views)
+        self._nodes, self._budget = NodeWriter(self._glb, library.times, library.now), budget
+        self._written, self._markers, self._tracks = library.written, library.markers, tracks
+        self._made: dict[Any, Node | None] = {}
         self._rigs: dict[object, tuple[list[int], Node]] = {}
         self._casters: list[Any] = []
-
-    def add(self, tracks: dict[Any, list[Track]], markers: set[str]) -> None:
-        made: dict[Any, Node | None] = {}
-
-        def add(owner: Any) -> Node | None:
-            if owner not in made and tracks.get(owner):
-                name, drawn = (
-                    naming.of_prop(owner),
-                    [each for each in tracks[owner] if each.surface in self._written],
-                )
-                # The artist's Blender writes the node of a world or a marker, and a skin has no use for one.
-                is_skin = any(
-                    each.source == owner and self._written[each.surface].motion.skin for each in drawn
-                )
-                made[owner] = None
-                if not (is_skin or key_of(owner, owner) in markers):
-                    made[owner] = self._nodes.add(
-                        {"name": name}, tracks[owner][0].path, name, [add(owner.parent), None]
-                    )
-                self._add_surfaces(owner, made[owner], drawn)
-            return made.get(owner)
-
         for owner in tracks:
-            add(owner)
+            self._add(owner)
 
     def save(self, stem: Path, unit: float) -> None:
         tour.scale(self._glb, unit)
         subset(self._glb, self._glb.roots()).write(stem.with_suffix(".glb"))
         casters = np.concatenate([np.empty((0, 3, 3), np.float32), *self._casters]) * np.float32(unit)
         np.savez(stem.with_suffix(".npz"), props=casters, sizes=[len(each) for each in self._casters])
+
+    def _add(self, owner: Any) -> Node | None:
+        """After its parent. Returns its node, if it has one here."""
+        if owner not in self._made and (tracks := self._tracks.get(owner)):
+            name, drawn = naming.of_prop(owner), [each for each in tracks if each.surface in self._written]
+            # The artist's Blender writes the node of a world or a marker, and a skin has no use for one.
+            is_skin = any(one.source == owner and self._written[one.surface].motion.skin for one in drawn)
+            self._made[owner] = None
+            if not (is_skin or key_of(owner, owner) in self._markers):
+                parents = [self._add(owner.parent), None]
+                self._made[owner] = self._nodes.add({"name": name}, tracks[0].path, name, parents)
+            self._add_surfaces(owner, self._made[owner], drawn)
+        return self._made.get(owner)
 
     def _add_surfaces(self, owner: Any, node: Node | None, tracks: list[Track]) -> None:
         clip, fixed, loose = naming.of_prop(owner), defaultdict[Any, list[Any]](list), list[Any]()
@@ -84,9 +86,8 @@ class Hierarchy:
             (fixed[track.surface] if is_rigid and track.is_shown.all() else loose).append((track, local))
         for surface, copies in fixed.items():
             fields = {"name": naming.of_prop(surface.source), PROP: owner.name_full}
-            if node and _MOST_COPIES < len(copies) <= self._budget.triangles // len(
-                surface.mesh.loop_triangles
-            ):
+            triangles = len(copies) * len(surface.mesh.loop_triangles)
+            if node and len(copies) > _MOST_COPIES and triangles <= self._budget.triangles:
                 matrices = Y_UP @ np.concatenate([local for _, local in copies]) @ Y_UP.T
                 matrices = matrices[np.abs(np.linalg.det(matrices)) > 1e-18]
                 mesh = geometry.add_copies(self._glb, self._written[surface].mesh, matrices)
@@ -100,19 +101,14 @@ class Hierarchy:
         written, nodes = self._written[track.surface], self._nodes
         name = {"name": naming.of_prop(track.source)}
         fields: Json = {"mesh": written.mesh, PROP: owner.name_full}
-        is_free = parent and "mesh" not in self._glb.all("nodes")[parent.index] and track.source == owner
-        is_own = (
-            parent
-            and is_free
-            and track.path.shape == parent.path.shape
-            and np.allclose(track.path, parent.path)
-        )
         if skin := written.motion.skin:
             # Only its joints move a skinned mesh, and the validator wants it at the root.
             fields["skin"] = self._add_skin(skin, track.path @ np.linalg.inv(skin.into_rig))
             node = nodes.add(name | fields, np.eye(4)[None], clip)
         else:
-            node = parent if parent and is_own else nodes.add(name, track.path, clip, [parent, None])
+            is_free = parent and track.source == owner and "mesh" not in self._glb.all("nodes")[parent.index]
+            is_in_place = parent and is_free and np.allclose(track.path, parent.path)
+            node = parent if parent and is_in_place else nodes.add(name, track.path, clip, [parent, None])
             if not track.is_shown.all():
                 node = nodes.add_blinking({"name": f"{name['name']} shown"}, node, track.is_shown, clip)
             self._glb.all("nodes")[node.index] |= fields
@@ -131,9 +127,8 @@ class Hierarchy:
             self._rigs[key] = [joints[bone].index for bone in bones], root
         listed, root = self._rigs[key]
         if skin.joints.max() == len(listed):
-            listed.append(
-                self._nodes.add({"name": "Unweighted"}, root.path @ Y_UP, skin.rig.name, [root]).index
-            )
+            still = self._nodes.add({"name": "Unweighted"}, root.path @ Y_UP, skin.rig.name, [root])
+            listed.append(still.index)
         inverses = np.linalg.inv(Y_UP @ rest_pose(skin.rig)[: len(listed)]).swapaxes(1, 2).reshape(-1, 16)
         matrices = self._glb.add_array(inverses.astype(np.float32))
         return self._glb.add("skins", {"joints": list(listed), "inverseBindMatrices": matrices})
@@ -152,7 +147,5 @@ class Hierarchy:
         if np.ptp(geometry.moved(middles, path), axis=(0, 1)).max() <= _STILL * np.ptp(placed, axis=0).max():
             slots = np.empty(len(surface.mesh.loop_triangles), np.int32)
             surface.mesh.loop_triangles.foreach_get("material_index", slots)
-            solid = triangle_corners(surface.mesh)[
-                np.take(self._written[surface].is_solid, slots, mode="clip")
-            ]
-            self._casters += [placed[solid]] if len(solid) else []
+            if (is_solid := np.take(self._written[surface].is_solid, slots, mode="clip")).any():
+                self._casters.append(placed[triangle_corners(surface.mesh)[is_solid]])

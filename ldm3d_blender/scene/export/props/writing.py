@@ -6,7 +6,7 @@ The nodes, skins and animation are added here, from what was sampled.
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import bpy
 import numpy as np
@@ -30,7 +30,7 @@ from ..plan import key_of
 from . import baking, channels
 from .deformation import Deformation, deformation_of, undeformed
 from .flattening import Flattener, Surface, Track, render_as_viewport
-from .hierarchy import Hierarchy, Written
+from .hierarchy import Hierarchy, Library, Written
 
 # An attribute by which the vertices are known again, after the exporter has split them.
 _VERTEX = "_VERTEX"
@@ -49,53 +49,53 @@ def write(blend: str, groups: list[list[str]], markers: list[str], target: str, 
     scene.collection.children.link(shown := bpy.data.collections.new("LDM3D"))
     for obj in owners:
         shown.objects.link(obj)
-    current, unit = scene.frame_current, metres_per_unit(scene)
-    flat = Flattener(scene, layer, owners, budget)
-    now = int(np.clip(current - scene.frame_start, 0, flat.frames - 1))
+    now = int(np.clip(scene.frame_current, scene.frame_start, scene.frame_end)) - scene.frame_start
+    flat, unit = Flattener(scene, layer, owners, budget), metres_per_unit(scene)
     scene.frame_set(scene.frame_start + now)
-    users: dict[Surface, list[Track]] = defaultdict(list)
+    users: dict[Any, list[Track]] = defaultdict(list)
     for track in (track for tracks in flat.tracks.values() for track in tracks if track.surface):
-        users[cast(Surface, track.surface)].append(track)
-    notes = _notes(list(users))
-    motions, generated = {}, {}
+        users[track.surface].append(track)
+    notes, motions, generated, stand_ins = _notes(list(users)), {}, {}, {}
     for number, (surface, tracks) in enumerate(users.items()):
         say(f"reading {surface.source.name}", number, len(users))
         motions[surface] = deformation_of(surface, flat.frames, tracks, budget)
-        generated[surface] = (
-            undeformed(surface) if baking.needs_pictures(surface.mesh) else positions(surface.mesh)
-        )
+        generated[surface] = undeformed(surface) if baking.needs_pictures(surface.mesh) else None
     cycles.new_scene()
-    stand_ins = {}
     for number, (surface, (track, *_)) in enumerate(users.items()):
         say(f"baking {surface.source.name}", number, len(users))
-        # At a frame where it has a size.
-        sizes = np.abs(np.linalg.det(track.path))
-        at = now if now < len(sizes) and sizes[now] >= sizes.max() / 8 else sizes.argmax()
-        with baking.stand_in(surface.source, surface.mesh, track.path[at]) as stand_ins[surface]:
-            baking.make_portable(
-                stand_ins[surface], generated[surface], unit, budget.baked_side, Cache(Path(cache))
-            )
-        _add_motion(stand_ins[surface], motions[surface])
-    library, written = _library(stand_ins, motions, folder / "library.glb")
+        with baking.stand_in(surface.source, surface.mesh, _with_a_size(track.path, now)) as obj:
+            baking.make_portable(obj, generated[surface], unit, budget.baked_side, Cache(Path(cache)))
+        stand_ins[surface] = _with_motion(obj, motions[surface])
+    glb = _exported(stand_ins, folder / "library.glb")
     times = (np.arange(flat.frames) * scene.render.fps_base / scene.render.fps).tolist()
+    library = Library(glb, _finish_meshes(glb, stand_ins, motions), set(markers), times, now)
     for number, group in enumerate(groups):
         say("placing objects", number, len(groups))
-        hierarchy = Hierarchy(library, written, times, now, budget)
-        hierarchy.add({objects[name]: flat.tracks[objects[name]] for name in group}, set(markers))
-        hierarchy.save(folder / str(number), unit)
-    left_out, paths, props = defaultdict(list), Json(), []
+        own = {objects[name]: flat.tracks[objects[name]] for name in group}
+        Hierarchy(library, own, budget).save(folder / str(number), unit)
+    return _outcome(flat, library.markers) | {"times": times, "now": now, "notes": notes}
+
+
+def _outcome(flat: Flattener, markers: set[str]) -> Json:
+    """The `paths` of the markers that move, what was `left_out`, and the `props` to check."""
+    left_out, paths, props = defaultdict(list), {}, []
     for owner, tracks in flat.tracks.items():
-        moving = [each for each in tracks if not each.surface and len(each.path) > 1]
-        paths |= {
-            key: each.path.tolist() for each in moving if (key := key_of(owner, each.source)) in markers
-        }
-        reason = HIDDEN if not tracks and owner not in flat.unwritten else flat.unwritten.get(owner)
-        if reason and not any(each.surface for each in tracks):
+        for each in tracks:
+            if not each.surface and len(each.path) > 1 and key_of(owner, each.source) in markers:
+                paths[key_of(owner, each.source)] = each.path.tolist()
+        has_surface = any(each.surface for each in tracks)
+        if not has_surface and (reason := flat.unwritten.get(owner) if tracks else HIDDEN):
             left_out[reason].append(owner.name)
         # A family of metaballs shows as the first of them.
-        elif is_drawn(owner) and not is_world(owner) and (owner.type != "META" or len(tracks) > 1):
+        elif is_drawn(owner) and not is_world(owner) and (has_surface or owner.type != "META"):
             props.append(owner.name_full)
-    return {"times": times, "now": now, "paths": paths, "left_out": left_out, "notes": notes, "props": props}
+    return {"paths": paths, "left_out": left_out, "props": props}
+
+
+def _with_a_size(path: Any, now: int) -> Any:
+    """The present matrix, unless that is much smaller than the largest."""
+    sizes = np.abs(np.linalg.det(path))
+    return path[now if now < len(sizes) and sizes[now] >= sizes.max() / 8 else sizes.argmax()]
 
 
 def _notes(surfaces: list[Surface]) -> list[str]:
@@ -111,7 +111,7 @@ def _notes(surfaces: list[Surface]) -> list[str]:
     return [note for note, names in notes.items() if names]
 
 
-def _add_motion(obj: Any, motion: Deformation) -> None:
+def _with_motion(obj: Any, motion: Deformation) -> Any:
     mesh = obj.data
     for name, points in ({"Basis": positions(mesh)} | motion.targets).items() if motion.targets else ():
         obj.shape_key_add(name=name).data.foreach_set("co", points.ravel())
@@ -121,35 +121,44 @@ def _add_motion(obj: Any, motion: Deformation) -> None:
             mesh.flip_normals()
         mesh.attributes.new(_VERTEX, "FLOAT", "POINT")
         attributes.write(mesh, _VERTEX, "value", np.arange(len(mesh.vertices)))
+    return obj
 
 
-def _library(
-    stand_ins: dict[Surface, Any], motions: dict[Surface, Deformation], path: Path
-) -> tuple[Glb, Any]:
-    """A GLB with the mesh of each surface, and what is known of each."""
+def _exported(stand_ins: dict[Surface, Any], path: Path) -> Glb:
+    """If the exporter fails, the error names the first object that it fails on alone."""
+    say("exporting objects")
+    scene, materials = cycles.new_scene(), set()
+    for obj in stand_ins.values():
+        scene.collection.objects.link(obj)
+        materials |= set(obj.data.materials)
+    options = {"export_animations": False, "export_all_vertex_colors": False, "export_attributes": True}
+    options["export_tangents"] = any(map(channels.has_normal, materials))
     try:
-        glb = _exported(list(stand_ins.values()), path)
-    except UserError:
+        write_file(bpy.ops.export_scene.gltf, path, use_active_scene=True, **options)
+    except UserError as error:
+        if len(stand_ins) == 1:
+            name, cause = next(iter(stand_ins)).source.name, error.message.partition(": ")[2]
+            raise UserError(f"{name} cannot be exported: {cause}", "Repair or hide it.") from error
         for surface, obj in stand_ins.items():
-            try:
-                _exported([obj], path)
-            except UserError as error:
-                cause = error.message.partition(": ")[2]
-                raise UserError(f"{surface.source.name} cannot be exported: {cause}", "Hide it.") from error
+            _exported({surface: obj}, path)
         raise
-    meshes, written = {node["name"]: node["mesh"] for node in glb.all("nodes") if "mesh" in node}, {}
-    clear = {each["name"] for each in glb.all("materials") if not _is_opaque(each)} | {
-        channels.left_out().name
-    }
-    names = {}
+    return Glb.read(path)
+
+
+def _finish_meshes(glb: Glb, stand_ins: dict[Surface, Any], motions: dict[Surface, Deformation]) -> Any:
+    """Add the skins' weights, drop unseen faces, and rename the materials. Returns what is `Written`."""
+    meshes = {node["name"]: node["mesh"] for node in glb.all("nodes") if "mesh" in node}
+    materials, written = {each["name"]: (index, each) for index, each in enumerate(glb.all("materials"))}, {}
     for surface, obj in stand_ins.items():
         mesh, skin = glb.all("meshes")[meshes[obj.name]], motions[surface].skin
-        looks = [
-            bpy.data.materials[glb.all("materials")[each["material"]]["name"]] for each in mesh["primitives"]
-        ]
-        mesh["primitives"] = [
-            part for part, look in zip(mesh["primitives"], looks, strict=True) if not channels.is_unseen(look)
-        ]
+        seen, is_solid = set(), [False] * len(obj.data.materials)
+        for slot, each in enumerate(obj.data.materials):
+            if each.name in materials and not channels.is_unseen(each):
+                (index, entry), own = materials[each.name], each.get(channels.SOURCE, each)
+                entry["name"] = naming.of_prop(surface.source) if material.is_ours(own) else own.name
+                is_solid[slot] = _is_opaque(entry)
+                seen.add(index)
+        mesh["primitives"] = [each for each in mesh["primitives"] if each["material"] in seen]
         del mesh["name"]
         for arrays in (each["attributes"] for each in mesh["primitives"]):
             if skin:
@@ -158,30 +167,14 @@ def _library(
                 arrays["WEIGHTS_0"] = glb.add_array(skin.weights[vertices], VERTICES)
             for name in [each for each in arrays if each.startswith("_")]:
                 del arrays[name]
-        for each in obj.data.materials:
-            own = each.get(channels.SOURCE, each)
-            names[each.name] = naming.of_prop(surface.source) if material.is_ours(own) else own.name
         if mesh["primitives"]:
-            is_solid = [each.name not in clear for each in obj.data.materials]
             written[surface] = Written(meshes[obj.name], motions[surface], is_solid)
-    for each in glb.all("materials"):
-        each["name"] = names[each["name"]]
     glb.drop_unused_tangents()
     glb.add_missing_uvs()
     glb.convert_webp()
-    return glb, written
+    return written
 
 
-def _exported(objects: list[Any], path: Path) -> Glb:
-    say("exporting objects")
-    scene = cycles.new_scene()
-    for obj in objects:
-        scene.collection.objects.link(obj)
-    has_normals = any(map(channels.has_normal, {each for obj in objects for each in obj.data.materials}))
-    options = {"export_animations": False, "export_all_vertex_colors": False, "export_attributes": True}
-    write_file(bpy.ops.export_scene.gltf, path, use_active_scene=True, export_tangents=has_normals, **options)
-    return Glb.read(path)
-
-
-def _is_opaque(look: Json) -> bool:
-    return look.get("alphaMode") != "BLEND" and "KHR_materials_transmission" not in look.get("extensions", {})
+def _is_opaque(entry: Json) -> bool:
+    is_glass = "KHR_materials_transmission" in entry.get("extensions", {})
+    return entry.get("alphaMode") != "BLEND" and not is_glass
