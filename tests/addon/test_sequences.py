@@ -146,7 +146,7 @@ class Artist:
         assert np.median(error) < 0.002 and np.mean(error > 0.03) < 0.04
 
     def exported(self):
-        session.run(worlds.export(path := self.folder / "world.glb", ExportSettings(), SPHERE))
+        session.run(worlds.export(path := self.folder / "world.glb", ExportSettings(check=False), SPHERE))
         x, y, z = geometry.textured_triangles(Glb.read(path), "LDM3D Panorama")[0].reshape(-1, 3).T
         return BVHTree.FromPolygons(np.c_[x, -z, y].tolist(), np.arange(len(x)).reshape(-1, 3).tolist())
 
