@@ -51,7 +51,7 @@ def load_model(
     """Given the `data_folder`, where their failures are remembered, it uses CUDA graphs if they fit."""
     placement = _placement(checkpoint, device)
     reporter.progress(STAGE)
-    on_cpu = Placement(torch.device("cpu"), _text_dtype(device))
+    on_cpu = device.placement() if device.kind == "cpu" else Placement(torch.device("cpu"), torch.float32)
     text = TextEncoder(
         _tokenizer(checkpoint), _network(Clip, checkpoint, "text_encoder", checkpoint.text, on_cpu, reporter)
     )
@@ -68,16 +68,13 @@ def load_model(
     return model
 
 
-def _text_dtype(device: Device) -> torch.dtype:
-    return device.dtype if device.kind == "cpu" else torch.float32
-
-
 def _placement(checkpoint: Checkpoint, device: Device) -> Placement:
     """Checks that RAM can hold whatever a GPU does not. Published weights are float32."""
     values = {part: file.stat().st_size / 4 for part, file in checkpoint.files.items()}
-    weights = (values["unet"] + values["vae"]) * (2 if device.half_weights else device.dtype.itemsize)
+    stored = 2 if device.half_weights else device.dtype.itemsize
+    weights = (values["unet"] + values["vae"]) * stored
     working = min(weights, _WORKING_BYTES * device.dtype.itemsize)
-    in_ram = values["text_encoder"] * _text_dtype(device).itemsize
+    in_ram = values["text_encoder"] * (stored if device.kind == "cpu" else 4)
     placement = device.placement()
     if not device.has_own_memory:
         in_ram += weights + (min(working, _CPU_WORKING_BYTES) if device.kind == "cpu" else working)

@@ -30,9 +30,8 @@ class Block:
 
 class Clip:
     def __init__(self, source: Weights, config: Mapping[str, Any]) -> None:
-        self.words, self.positions = (
-            source.small(source.read(f"embeddings.{kind}_embedding.weight")) for kind in ("token", "position")
-        )
+        self.words = source.read("embeddings.token_embedding.weight").to(source.storage)
+        self.positions = source.small(source.read("embeddings.position_embedding.weight"))
         self.blocks = [Block(each, config["num_attention_heads"]) for each in source.each("encoder.layers")]
         self.norm = LayerNorm(source / "final_layer_norm")
 

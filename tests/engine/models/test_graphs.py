@@ -25,7 +25,7 @@ from ldm3d_blender.progress import SILENT
 from ldm3d_blender.runtime.device_record import DeviceRecord
 from ldm3d_blender.settings import GenerateSettings, MachineSettings, SamplingSettings
 from tests.engine.checkpoints import tiny_pano, tiny_sr
-from tests.engine.rig import Listener, load, noise, relative_error
+from tests.engine.rig import Listener, at, load, noise, relative_error
 
 THREE_STEPS = SamplingSettings(steps=3)
 TRIAL = "cpu float32 graph"
@@ -98,6 +98,18 @@ def test_replays_follow_the_step_the_prompt_and_the_wrap(machine, tapes):
     # With and without guidance, for each wrap. A graph's first pass is replayed only to check it.
     assert [tape().replays for tape in tapes] == [4, 2, 2, 1]
     assert DeviceRecord.read(machine.data_path).faults == {TRIAL: ""}
+
+
+def test_replays_follow_regional_prompts(machine, tapes):
+    model = ModelCache(machine).load(PANO, THREE_STEPS, SILENT)
+    for seed, name in enumerate(["a bed", "a lamp"]):
+        regions = {name: (noise(8, 16, seed=seed) > 0).float()}
+        found, expected = (
+            each.denoiser("a hall", "", 7, regions=regions)(noise(1, 4, 8, 16), at(500))
+            for each in (model, replace(model, graphed=None))
+        )
+        assert torch.equal(found, expected)
+    assert [tape().replays for tape in tapes] == [2]
 
 
 def test_tiles_are_replayed_and_few_graphs_are_kept(machine, tapes, monkeypatch):
