@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 
 import pytest
 from uv import find_uv_bin
@@ -28,8 +29,9 @@ def realism(shared):
     return run
 
 
-def built(color, depth, folder):
-    assert main(["build", str(color), str(depth), "-o", str(folder / "world.glb")], MachineSettings()) == 0
+def built(color, depth, folder, *flags):
+    arguments = "build", color, depth, "-o", folder / "world.glb", *flags
+    assert main(list(map(str, arguments)), MachineSettings()) == 0
     return folder / "world.glb"
 
 
@@ -55,3 +57,17 @@ def test_a_real_room_with_ldm3ds_errors_is_put_back(realism, shared, tmp_path, n
     world = built(tmp_path / "color.png", tmp_path / "depth.png", tmp_path)
     assert realism("lines", color, world)["bent"] <= 3
     assert realism("truth", exact, world)["misplaced"] <= misplaced
+
+
+def test_with_its_objects_the_bedrooms_furniture_stands_on_its_feet(
+    realism, shared, segment_anything, tmp_path
+):
+    folder = shared / "panoramas" / "ldm3d_bedroom"
+    flags = "--find-objects", "--objects-folder", segment_anything, "--python", sys.executable
+    world = built(folder / "color.png", folder / "depth_aligned.png", tmp_path, *flags)
+    marks = realism("marks", folder / "marks.json", world)
+    print(marks, realism("lines", folder / "color.png", world))
+    assert marks["fronts"] <= 9
+    assert marks["walls"] <= 4
+    assert marks["flat"] <= 0.1
+    assert marks["tops"] <= 0.1

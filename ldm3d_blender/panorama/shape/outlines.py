@@ -16,12 +16,10 @@ BLUR = 1.3
 # Metres: the height of a leg, which is plumb above its foot, and the play in a depth map's heights along an
 # outline. A thing whose lowest part is twice as high hangs.
 LEG = 0.25
-# Metres by which a foot may be off the floor, by its outline alone.
-OUTLINE_PLAY = 0.03
 # The share of a depth map's step under a thing that is believed to be a gap, and not exaggeration.
 GAP = 0.7
-# The parabola that spans the gaps between legs: the radians that it reaches either way, and its curvature.
-SPAN, CURVE = 0.8, 1.5
+# Radians either way over which a straight edge is taken to span the gaps between legs.
+SPAN = 1
 # The least difference in CIELAB between a leg and the floor beside it.
 LEG_CONTRAST = 4
 
@@ -74,13 +72,15 @@ def footings(foot: Floats, objects: np.ndarray, is_floor: np.ndarray) -> tuple[F
         lead = (foot - floor)[lowest, columns].clip(0)
         above = EYE_HEIGHT * (1 - np.tan(dip) / np.tan((dip + lead).clip(max=1.55)))
         least = above[is_over_floor].min()
-        misses = ((above - least) / LEG) ** 2 + (_above_hull(columns, dip, width) / OUTLINE_PLAY) ** 2
+        hull = _hull(columns, dip, width)
+        gap = EYE_HEIGHT * (1 - np.tan(dip) / np.tan(hull))
+        misses = ((above - least) / LEG) ** 2 + (2 * gap / LEG) ** 2
         stands = is_over_floor * np.exp(-misses) * smoothstep(least, 2 * LEG, LEG)
         # Seen from straight above, an outline is the edge of a top.
         stands *= smoothstep(dip, 1.2, 1)
         is_leg = is_object & (np.tan(dips)[:, None] > (1 - LEG / EYE_HEIGHT) * np.tan(dip))
         sure[:, columns] += is_leg * stands
-        target[:, columns] += is_leg * (dip + GAP * lead)
+        target[:, columns] += is_leg * np.maximum(hull, dip + GAP * lead)
     return sure, target
 
 
@@ -97,17 +97,13 @@ def stood(foot: Floats, objects: np.ndarray) -> Floats:
     )
 
 
-def _above_hull(columns: Ints, dip: Floats, width: int) -> np.ndarray:
-    """The metres by which each point of an outline is off the floor, if it lies over what spans its dents.
-
-    That is the morphological opening of its log reach by a parabola, which bridges the gap between legs.
-    """
-    turns = (columns - np.arange(0, width, 4)[:, None] + width / 2) % width - width / 2
-    turns *= 2 * np.pi / width
-    bows = np.where(abs(turns) < SPAN, CURVE * turns**2 / 2, np.inf)
-    logs = -np.log(np.tan(dip))
-    tops = (logs + bows).min(axis=1, keepdims=True).clip(max=9)
-    return np.asarray(EYE_HEIGHT * (1 - np.exp((tops - bows).max(axis=0) - logs)))
+def _hull(columns: Ints, dip: Floats, width: int) -> np.ndarray:
+    """The dips of the convex hull of an outline that lies on the floor, which runs from leg to leg."""
+    turns = (columns - np.arange(0, width, 4)[:, None]) * (2 * np.pi / width)
+    facing = np.where(np.cos(turns) > np.cos(SPAN), np.cos(turns), np.nan)
+    facing = facing[np.isfinite(facing).any(axis=1)]
+    nearest = np.nanmin(facing / np.tan(dip), axis=1, keepdims=True)
+    return np.asarray(np.arctan(np.nanmin(facing / nearest, axis=0)))
 
 
 def with_legs(objects: np.ndarray, color: Bytes) -> np.ndarray:

@@ -15,7 +15,6 @@ from .distances import SKY_DISTANCE, Shape
 from .latitude_bands import share
 from .measured import holes
 from .measured.levelling import measure
-from .outlines import with_legs
 from .structure.fit import CLEARANCE, Evidence, room_distances, straightened_distances
 from .structure.lines import PICTURE_WIDTH, Lines, bent_share, detect_lines
 from .structure.reach import foot_angles, foot_disparities
@@ -82,9 +81,8 @@ def _reduced(color: Bytes) -> Bytes:
 
 
 def _evidence(rgbd: Rgbd, is_measured: Mask) -> Evidence:
-    color, objects = _reduced(rgbd.color), np.zeros(is_measured.shape, np.uint16)
-    if rgbd.objects is not None:
-        objects = with_legs(nearest(rgbd.objects, len(is_measured)), color)
+    color = _reduced(rgbd.color)
+    objects = nearest(np.zeros((1, 2), np.uint16) if rgbd.objects is None else rgbd.objects, len(is_measured))
     return Evidence(color, detect_lines(color), objects, is_measured, rgbd.meaning.kind == "estimated")
 
 

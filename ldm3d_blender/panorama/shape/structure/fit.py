@@ -9,7 +9,7 @@ from ....imaging.fill import push_pull
 from ....imaging.filters import blur, dilate, erode
 from ....imaging.resample import BILINEAR, BOX, nearest, resize
 from ...sphere import EYE_HEIGHT, latitudes
-from ..outlines import cut_out, footings, stood
+from ..outlines import cut_out, footings, stood, with_legs
 from .lines import Lines
 from .poisson import Term, differences, far_ends, solve
 from .reach import disparities, foot_angles, foot_disparities, level_plane, log_reach
@@ -52,7 +52,10 @@ def room_distances(foot: Floats, evidence: Evidence) -> Floats:
         plain = find_surfaces(
             _resized(foot, rows), lab, np.zeros((rows, 2 * rows), int), evidence.is_estimated
         )
-        objects = objects * ~nearest(plain.lies_flat(nearest(objects, rows)), len(objects))
+        labels = nearest(objects, rows)
+        better = plain.corrected(labels)
+        objects = np.where(nearest(better == labels, len(foot)), objects, nearest(better, len(foot)))
+        objects = with_legs(objects, evidence.color)
     foot, labels = cut_out(foot, objects), nearest(objects, rows)
     small = np.where(dilate(labels) == erode(labels), _resized(foot, rows), nearest(foot, rows))
     surfaces = find_surfaces(small, lab, labels, evidence.is_estimated)
@@ -89,7 +92,7 @@ def room_distances(foot: Floats, evidence: Evidence) -> Floats:
 
 def straightened_distances(foot: Floats, evidence: Evidence) -> Floats:
     """As `room_distances`, for any other place: only long lines count, and those only if it is built."""
-    objects = evidence.objects
+    objects = with_legs(evidence.objects, evidence.color)
     foot = stood(cut_out(foot, objects), objects)
     disparity = source = foot_disparities(foot)
     if evidence.lines.axes.is_built:

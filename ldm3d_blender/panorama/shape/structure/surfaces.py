@@ -75,16 +75,22 @@ class Surfaces:
         areas = np.bincount(parts.ravel(), (np.cos(latitudes(len(parts)))[:, None] * (parts > 0)).ravel())
         return np.asarray((parts == areas.argmax()) & (parts > 0))
 
-    def lies_flat(self, objects: np.ndarray) -> Mask:
-        """Rugs and shadows, also where they share a thing's label. Its own base may pass for floor too, but
-        that is narrow, or goes on up into the thing with no depth edge."""
-        rows, is_object, is_floor = np.arange(len(objects))[:, None], objects > 0, self.kinds == Kind.FLOOR
-        body, stop = (
-            np.maximum.accumulate(rows * each)
-            for each in (is_object & ~is_floor, (self.edges[0] > 0.5) | ~is_object)
+    def corrected(self, objects: np.ndarray) -> np.ndarray:
+        """Labels as the depth bears them out. What is beneath a thing with no depth edge between is its base,
+        if that passes for floor or leads down to it. Any other floor is a rug or a shadow."""
+        rows, is_floor = np.arange(len(objects))[:, None], self.kinds == Kind.FLOOR
+        is_object, is_edge = objects > 0, self.edges[0] > 0.5
+        body, edge, floor = (
+            np.maximum.accumulate(rows * each) for each in (is_object & ~is_floor, is_edge, is_floor)
         )
-        is_beside = dilate(erode(is_object & is_floor & (stop >= body)), 2) & is_floor
-        return np.asarray(is_beside | (mean_of_each(objects, is_floor) > FLAT))
+        is_under, tan = edge < body, np.tan(-latitudes(len(objects)))
+        next_floor = np.minimum.accumulate(np.where(is_floor, rows, len(rows) - 1)[::-1])[::-1]
+        is_base = (
+            is_under & (floor < body) & (tan[body] > (1 - 2 * LOWEST_TOP / EYE_HEIGHT) * tan[next_floor])
+        )
+        is_flat = dilate(erode(is_object & is_floor & ~is_under), 2) & is_floor
+        is_flat |= is_object & (mean_of_each(objects, is_floor) > FLAT)
+        return np.where(is_base & ~is_object, np.take_along_axis(objects, body, axis=0), objects * ~is_flat)
 
     def with_heights(self, heights: Floats) -> "Surfaces":
         """With floor and tops told apart by their metres above the floor, where those leave no doubt."""
