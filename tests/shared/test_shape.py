@@ -66,7 +66,7 @@ def test_with_its_objects_the_bedrooms_furniture_stands_on_its_feet(
     flags = "--find-objects", "--objects-folder", segment_anything, "--python", sys.executable
     world = built(folder / "color.png", folder / "depth_aligned.png", tmp_path, *flags)
     marks = realism("marks", folder / "marks.json", world)
-    print(marks, realism("lines", folder / "color.png", world))
+    assert realism("lines", folder / "color.png", world)["bent"] <= 2
     assert marks["fronts"] <= 9
     assert marks["walls"] <= 4
     assert marks["flat"] <= 0.1

@@ -12,7 +12,8 @@ from ...imaging.resample import BILINEAR, resize
 from ..sphere import EYE_HEIGHT, latitudes
 from . import seam
 from .latitude_bands import averaged, band
-from .structure.surfaces import floor_bias, slopes
+from .structure.reach import STEEPEST
+from .structure.surfaces import STEEP, floor_bias, slopes
 
 # The floor is measured between these dips, in radians. Above them are walls, and below, the pole's ringing.
 FLOOR_DIPS = 0.35, 1.25
@@ -48,7 +49,8 @@ def _floor_line(values: Floats) -> tuple[float, float] | None:
     nadir = np.median(band(values, -88, -80))
     slope = (nadir - low) / 1.3
     dips, values = dips[is_used].astype(float), values[is_used].astype(float)
-    if slope <= 0.15 * (high - low) or high - low < 1e-4:
+    least_slope = 0.15 * (high - low)
+    if slope <= least_slope or high - low < 1e-4:
         return None
     for _ in range(8):
         is_level = np.exp(-0.5 * ((rises / slope - 1) / 0.3) ** 2)
@@ -56,12 +58,12 @@ def _floor_line(values: Floats) -> tuple[float, float] | None:
             return None
         slope = np.average(rises, weights=is_level * np.cos(dips))
     offset = np.percentile((values - slope * dips)[is_level > 0.5], 15)
-    for radians in (0.06, 0.05, 0.04, 0.03, 0.02):
+    for radians in np.linspace(0.06, 0.02, 5):
         is_floor = is_level / (1 + ((values - offset - slope * dips) / (slope * radians)) ** 2) ** 2
         slope, offset = np.polyfit(dips, values, 1, w=np.sqrt(is_floor))
     # Water and other mirrors look far off, and would put what is underfoot well past straight down.
     slope = max(slope, (nadir - offset) / 1.62)
-    return (float(slope), float(offset)) if slope > 0.15 * (high - low) else None
+    return (float(slope), float(offset)) if slope > least_slope else None
 
 
 def cautiously(foot: Floats) -> Floats:
@@ -76,7 +78,7 @@ def cautiously(foot: Floats) -> Floats:
     held = np.maximum(np.arctan(foot / np.float32(np.pi / 4)), back)
     foot = np.where(foot > np.pi / 4, np.minimum(foot, held), foot)
     with np.errstate(divide="ignore"):
-        reach = seam.healed(np.float32(EYE_HEIGHT) / np.tan(foot.clip(0, 1.56)))
+        reach = seam.healed(np.float32(EYE_HEIGHT) / np.tan(foot.clip(0, STEEPEST)))
     is_low = latitude[:, 0] < 0
     fall = np.tan(-latitude[is_low])
     height = (np.float32(EYE_HEIGHT) - reach[is_low] * fall).clip(0)
@@ -96,9 +98,8 @@ def without_exaggeration(foot: Floats) -> Floats:
     around = np.stack([np.roll(coarse, shift, axis=1) for shift in range(-10, 11)])
     back = blur(np.partition(around, 4, axis=0)[4], 3)
     lead = (foot - resize(back, foot.shape, PANORAMA, BILINEAR)).clip(0)
-    small, small_lead = averaged(foot, 256), averaged(lead, 256)
-    is_face = (abs(slopes(small)[1] - 0.5) < 1.1) & (small_lead > 0.03)
-    is_face &= abs(abs(latitudes(len(small))) - 0.6)[:, None] < 0.5
+    small, small_lead = (averaged(each, 256) for each in (foot, lead))
+    is_face = (small_lead > 0.03) & (abs(latitudes(len(small))) < STEEP[1])[:, None]
     leans = (slopes(small - np.float32(share) * small_lead)[1][is_face] for share in EXAGGERATIONS)
     tilts = [np.minimum(abs(lean), abs(lean - 1)).clip(0, 0.3).sum() for lean in leans]
     return np.asarray(foot - np.float32(EXAGGERATIONS[np.argmin(tilts)]) * lead)

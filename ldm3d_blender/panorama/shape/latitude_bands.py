@@ -6,6 +6,9 @@ from ...imaging.arrays import Floats, Mask
 from ...imaging.resample import BILINEAR, resize
 from ..sphere import latitudes
 
+# Degrees up: where a place shows its sky or its ceiling, and where its walls and what they hold up.
+OVERHEAD, WALLS = (35, 90), (5, 70)
+
 
 def degrees_up(height: int) -> Floats:
     return np.degrees(latitudes(height))

@@ -8,7 +8,7 @@ import numpy as np
 from ...imaging.arrays import Bytes, Floats, Ints
 from ...imaging.filters import dilate, erode, neighbours, shifted, smoothstep
 from ..sphere import EYE_HEIGHT, latitudes
-from .structure.reach import log_reach
+from .structure.reach import FARTHEST, STEEPEST, log_reach
 from .structure.regions import cielab, mean_of_each
 
 # Degrees either side of an outline over which a depth map mixes its two sides. No leg is wider than that.
@@ -18,8 +18,8 @@ BLUR = 1.3
 LEG = 0.25
 # The share of a depth map's step under a thing that is believed to be a gap, and not exaggeration.
 GAP = 0.7
-# Radians either way over which a straight edge is taken to span the gaps between legs.
-SPAN = 1
+# Radians. An edge that is turned any farther from the eye is a thing's side, and may overhang.
+SPAN = 1.2
 # The least difference in CIELAB between a leg and the floor beside it.
 LEG_CONTRAST = 4
 
@@ -64,13 +64,13 @@ def footings(foot: Floats, objects: np.ndarray, is_floor: np.ndarray) -> tuple[F
         columns = np.flatnonzero(is_object.any(axis=0))
         is_object = is_object[:, columns]
         lowest = (is_object * rows).max(axis=0)
-        dip = (dips[lowest] + np.pi / height / 2).clip(0.01, 1.5)
+        dip = (dips[lowest] + np.pi / height / 2).clip(FARTHEST, STEEPEST)
         under = (lowest + 1).clip(max=height - 1), columns
         is_over_floor = is_floor[under] & (objects[under] == 0)
         if not is_over_floor.any():
             continue
         lead = (foot - floor)[lowest, columns].clip(0)
-        above = EYE_HEIGHT * (1 - np.tan(dip) / np.tan((dip + lead).clip(max=1.55)))
+        above = EYE_HEIGHT * (1 - np.tan(dip) / np.tan((dip + lead).clip(max=STEEPEST)))
         least = above[is_over_floor].min()
         hull = _hull(columns, dip, width)
         gap = EYE_HEIGHT * (1 - np.tan(dip) / np.tan(hull))
@@ -89,21 +89,19 @@ def stood(foot: Floats, objects: np.ndarray) -> Floats:
     if not objects.any():
         return foot
     dips = -latitudes(len(foot))[:, None]
-    is_ground = (dips > 0) & (np.tan(dips) > (1 - LEG / EYE_HEIGHT) * np.tan(foot.clip(0, 1.55)))
+    is_ground = (dips > 0) & (np.tan(dips) > (1 - LEG / EYE_HEIGHT) * np.tan(foot.clip(0, STEEPEST)))
     sureness, standing = footings(foot, objects, is_ground)
     moves = mean_of_each(objects, log_reach(standing) - log_reach(foot), sureness)
-    return np.asarray(
-        np.arctan(np.tan(foot.clip(0, 1.56)) * np.exp(-moves * (mean_of_each(objects, sureness > 0.3) > 0)))
-    )
+    moves *= mean_of_each(objects, sureness > 0.3) > 0
+    return np.asarray(np.arctan(np.tan(foot.clip(0, STEEPEST)) * np.exp(-moves)))
 
 
 def _hull(columns: Ints, dip: Floats, width: int) -> np.ndarray:
     """The dips of the convex hull of an outline that lies on the floor, which runs from leg to leg."""
     turns = (columns - np.arange(0, width, 4)[:, None]) * (2 * np.pi / width)
-    facing = np.where(np.cos(turns) > np.cos(SPAN), np.cos(turns), np.nan)
-    facing = facing[np.isfinite(facing).any(axis=1)]
-    nearest = np.nanmin(facing / np.tan(dip), axis=1, keepdims=True)
-    return np.asarray(np.arctan(np.nanmin(facing / nearest, axis=0)))
+    facing = np.cos(turns)
+    nearest = np.where(facing > 0, facing / np.tan(dip), np.inf).min(axis=1, keepdims=True)
+    return np.asarray(np.arctan(np.where(facing > np.cos(SPAN), facing / nearest, np.inf).min(axis=0)))
 
 
 def with_legs(objects: np.ndarray, color: Bytes) -> np.ndarray:
@@ -126,5 +124,5 @@ def with_legs(objects: np.ndarray, color: Bytes) -> np.ndarray:
         legs[row] = np.maximum(lower[row - 1], legs[row - 1]) * (is_streak[row] & (lower[row] == 0))
         # What runs on for longer than a table's leg is a joint in the floor.
         legs[:, (legs[row] > 0) & (top < tan[row] / 2)] = 0
-    lower += legs
+    lower += legs * ((legs > 0).sum(axis=0) >= side)
     return objects

@@ -11,7 +11,8 @@ from ...imaging.arrays import Bytes, Floats, Mask
 from ...imaging.filters import closing, smoothstep
 from ...imaging.resample import subsample
 from ..sphere import EYE_HEIGHT, latitudes
-from .latitude_bands import band, degrees_up, share
+from .latitude_bands import OVERHEAD, WALLS, band, degrees_up, share
+from .structure.reach import STEEPEST
 from .structure.regions import cielab, components
 
 # A model's far level wavers by about this much: a fiftieth of the range from horizon to nadir.
@@ -24,6 +25,8 @@ HORIZON = np.radians(1)
 BREAK = np.radians(15)
 # A false ceiling's ragged edge hangs up to this many degrees below its body.
 RAGGED_EDGE = 20
+# Degrees up: the highest band in which a depth model does not ring.
+CROWN = 72, 80
 # The distance in CIELAB within which a pixel has the sky's colour.
 SKY_COLOR_PLAY = 18
 
@@ -31,7 +34,7 @@ SKY_COLOR_PLAY = 18
 def outdoor_odds(foot: Floats, color: Bytes, has_axes: bool) -> float:
     """The log odds that the place is outdoors: a sum of cues from colour and depth, each with its weight."""
     small, far = subsample(foot), _far_level(foot)
-    overhead = float(np.median(band(small, 72, 80)))
+    overhead = float(np.median(band(small, *CROWN)))
     lab = cielab(color, 64)
     (_, redness, warmth), around = _sky_color(lab), np.median(band(lab, -10, 10), axis=(0, 1))
     # The sky fills all that lies between girders or branches, where lamps are islands in their ceiling.
@@ -79,7 +82,7 @@ def under_roof(foot: Floats) -> Floats:
     """The foot angles of an indoor place: none is past the horizon, and the top is closed."""
     if (far := _far_level(foot)) < 0:
         foot = _with_horizon_at(foot, far)
-    if np.median(band(subsample(foot), 60, 80)) < 2 * DISTANT:
+    if np.median(band(subsample(foot), *CROWN)) < 2 * DISTANT:
         headroom = np.clip(np.percentile(_wall_tops(subsample(foot)), 75), 1, 30)
         foot = np.maximum(
             foot, np.arctan(np.tan(latitudes(len(foot))) * np.float32(EYE_HEIGHT / headroom))[:, None]
@@ -90,7 +93,7 @@ def under_roof(foot: Floats) -> Floats:
 def with_level_crown(foot: Floats) -> Floats:
     """A vault whose very top is level, since near the zenith a small error in foot angle makes a spike."""
     latitude = latitudes(len(foot))[:, None]
-    lowness = np.tan(foot.clip(0, 1.56)) / np.tan(latitude)
+    lowness = np.tan(foot.clip(0, STEEPEST)) / np.tan(latitude)
     blended = lowness + (np.median(band(lowness, 55, 70)) - lowness) * smoothstep(
         np.degrees(latitude), 60, 80
     )
@@ -100,7 +103,7 @@ def with_level_crown(foot: Floats) -> Floats:
 def daylit_patches(color: Bytes, rows: int) -> Mask:
     """The patches of the sky's own colour that reach high overhead."""
     parts = components(_looks_like_sky(color, rows) & (degrees_up(rows) > 0)[:, None])
-    return np.asarray(np.isin(parts, np.unique(band(parts, 45, 90))) & (parts > 0))
+    return np.asarray(np.isin(parts, np.unique(band(parts, *OVERHEAD))) & (parts > 0))
 
 
 def _far_level(foot: Floats) -> float:
@@ -122,23 +125,23 @@ def _behind_the_skyline(foot: Floats, far: float) -> Mask:
     back[(latitude < 0) | (latitude > 87)] = np.inf
     # The false ceiling starts above the highest row in which the back is at its farthest.
     start = int(np.argmax(back < back.min() + FAR_WAVER / 2))
-    if latitude[start] > 80:
+    if latitude[start] > CROWN[1]:
         return np.asarray(is_far)
     back[start:] = 0
     back = np.maximum.accumulate(np.where(np.isinf(back), back[latitude <= 87][0], back)[::-1])[::-1]
     higher_up = back[(np.arange(len(foot)) - RAGGED_EDGE * len(foot) // 180).clip(0)]
     hangs = np.logical_or.accumulate((is_far & (latitude > 0)[:, None])[::-1], axis=0)[::-1]
     limit = np.where(hangs, higher_up[:, None], back[:, None])
-    return np.asarray((above < 1.5 * limit + FAR_WAVER) | (latitude > 80)[:, None])
+    return np.asarray((above < 1.5 * limit + FAR_WAVER) | (latitude > CROWN[1])[:, None])
 
 
 def _holds_ceiling(foot: Floats, overhead: float) -> Mask:
-    """The columns in which a wall runs without a break into a ceiling, `overhead` at 76° up."""
+    """The columns in which a wall runs without a break into a ceiling, `overhead` at the CROWN."""
     has_wall = np.median(band(foot, -2, 2), axis=0) > DISTANT
-    upper, step = band(foot, 5, 72), max(1, len(foot) // 60)
+    upper, step = band(foot, *WALLS), max(1, len(foot) // 60)
     is_unbroken = (upper[:-step] - upper[step:]).max(axis=0) < BREAK
     # The ceiling's height both by the model's own perspective and by reach, with room for error.
-    high, overhead = np.radians(76), float(np.clip(overhead, HORIZON, 1.55))
+    high, overhead = np.radians(np.mean(CROWN)), float(np.clip(overhead, HORIZON, STEEPEST))
     height = EYE_HEIGHT * max(2 * high / overhead, 1.3 * np.tan(high) / np.tan(overhead))
     return np.asarray(has_wall & is_unbroken & (_wall_tops(foot) < height))
 
@@ -146,21 +149,21 @@ def _holds_ceiling(foot: Floats, overhead: float) -> Mask:
 def _skyline_spread(foot: Floats, color: Bytes) -> float:
     """The spread of the log of the height at which the top's colour ends; 0 if it seldom does so crisply."""
     latitude, columns, lab = latitudes(len(foot)), np.arange(foot.shape[1]), cielab(color, len(foot))
-    is_top = closing(_looks_like_sky(color, len(foot)), 2) | (np.degrees(latitude) > 80)[:, None]
+    is_top = closing(_looks_like_sky(color, len(foot)), 2) | (np.degrees(latitude) > CROWN[1])[:, None]
     ends = np.logical_and.accumulate(is_top).sum(axis=0).clip(3, len(foot) // 2)
     is_crisp = np.linalg.norm(lab[ends - 2, columns] - lab[ends + 1, columns], axis=-1) > SKY_COLOR_PLAY / 2
     has_end = is_crisp & (ends < len(foot) // 2)
     if has_end.mean() < 0.5:
         return 0
-    reach = 1 / np.tan(foot[ends[has_end] + 2, columns[has_end]].clip(HORIZON, 1.5))
+    reach = 1 / np.tan(foot[ends[has_end] + 2, columns[has_end]].clip(HORIZON, STEEPEST))
     return float(np.ptp(np.percentile(np.log(1 + reach * np.tan(latitude[ends[has_end]])), [25, 75])))
 
 
 def _wall_tops(foot: Floats) -> Floats:
     """Each column's greatest height above the eye, in metres, where reach can be trusted; 0 for bare sky."""
-    latitude = band(latitudes(len(foot)), 5, 70)[:, None]
-    upper = band(foot, 5, 70)
-    heights = EYE_HEIGHT * np.tan(latitude) / np.tan(upper.clip(HORIZON, 1.55))
+    latitude = band(latitudes(len(foot)), *WALLS)[:, None]
+    upper = band(foot, *WALLS)
+    heights = EYE_HEIGHT * np.tan(latitude) / np.tan(upper.clip(HORIZON, STEEPEST))
     is_trusted = (upper > HORIZON) & (upper < np.maximum(np.radians(50), upper.min(axis=0) + np.radians(5)))
     return np.asarray(np.where(is_trusted, heights, 0).max(axis=0))
 

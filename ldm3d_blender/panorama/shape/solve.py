@@ -12,12 +12,12 @@ from ..rgbd import DepthMeaning, Rgbd
 from ..sphere import EYE_HEIGHT, latitudes
 from . import estimated, overhead
 from .distances import SKY_DISTANCE, Shape
-from .latitude_bands import share
+from .latitude_bands import OVERHEAD, share
 from .measured import holes
 from .measured.levelling import measure
 from .structure.fit import CLEARANCE, Evidence, room_distances, straightened_distances
 from .structure.lines import PICTURE_WIDTH, Lines, bent_share, detect_lines
-from .structure.reach import foot_angles, foot_disparities
+from .structure.reach import STEEPEST, foot_angles, foot_disparities
 from .structure.surfaces import planar_share
 from .tangent_views import scaled_to_floor
 
@@ -56,7 +56,7 @@ def literal_distances(rgbd: Rgbd) -> Floats:
     if rgbd.meaning.kind != "estimated":
         return measure(values, rgbd.meaning, level)[0].distance
     foot = estimated.read_foot_angles(_normalised(values, rgbd.meaning))
-    return np.asarray(1 / foot_disparities(foot.clip(0, 1.56))).clip(CLEARANCE, SKY_DISTANCE)
+    return np.asarray(1 / foot_disparities(foot.clip(0, STEEPEST))).clip(CLEARANCE, SKY_DISTANCE)
 
 
 def _prepared(rgbd: Rgbd) -> tuple[Floats, float]:
@@ -113,14 +113,14 @@ def _refined(shape: Shape, evidence: Evidence, place: str, second: Floats | None
     scale = np.float32(EYE_HEIGHT / shape.eye_height)
     foot = given = foot_angles(np.where(shape.is_sky, np.float32(np.inf), shape.distance * scale))
     color, lines = evidence.color, evidence.lines
-    has_sky = share(subsample(shape.is_sky), 35, 90) > 0.1
+    has_sky = share(subsample(shape.is_sky), *OVERHEAD) > 0.1
     is_indoors = place == "indoor" if has_sky else _is_indoors(foot, color, lines, place, second)
     if is_indoors and has_sky:
         foot = overhead.under_roof(foot)
     elif not is_indoors and not has_sky:
         # A network that was trained on rooms puts a ceiling on the sky. A canopy with gaps is left as it is.
         patches = overhead.daylit_patches(color, len(foot))
-        if place == "outdoor" or share(subsample(patches), 35, 90) > 0.5:
+        if place == "outdoor" or share(subsample(patches), *OVERHEAD) > 0.5:
             foot = np.where(patches, np.float32(0), foot)
     foot = _combined(foot, second, lines)
     if is_indoors and lines.axes.is_built:
@@ -135,7 +135,7 @@ def _refined(shape: Shape, evidence: Evidence, place: str, second: Floats | None
 def _is_indoors(foot: Floats, color: Bytes, lines: Lines, place: str, second: Floats | None) -> bool:
     if place != "auto":
         return place == "indoor"
-    second_sky = 0 if second is None else min(1, 2 * share(subsample(second == 0), 35, 90))
+    second_sky = 0 if second is None else min(1, 2 * share(subsample(second == 0), *OVERHEAD))
     return overhead.outdoor_odds(foot, color, lines.axes.has_axes) + SECOND_SKY * second_sky < 0
 
 

@@ -1,6 +1,6 @@
 """Working out what depth values mean: the reading under which they best make a place, and their unit."""
 
-import itertools
+from itertools import pairwise, product
 from typing import Literal, cast, get_args
 
 import numpy as np
@@ -19,7 +19,7 @@ from ...shape.structure.lines import bent_share, detect_lines
 
 Kind = Literal["estimated", "disparity", "linear"]
 Polarity = Literal["bright", "dark"]
-READINGS = tuple(itertools.product(get_args(Kind), get_args(Polarity)))
+READINGS = tuple(product(get_args(Kind), get_args(Polarity)))
 USUAL = (("estimated", "bright"), ("disparity", "bright"), ("linear", "dark"))
 
 # A reading's merit is its score, less these shares of what it leaves unexplained, so that they decide only
@@ -57,7 +57,7 @@ def best_fit(values: Floats, level: float, color: Bytes, settings: ImportSetting
         if settings.depth_kind in ("auto", kind) and settings.polarity in ("auto", near_is)
     ]
     # What is underfoot is nearer than the ground farther out, and in most places than the horizon.
-    underfoot, *farther = (_middle(values, *each) for each in ((-90, -55), (-45, -25), (-25, 10)))
+    underfoot, *farther = (_middle(values, *each) for each in pairwise((-90, -55, -25, 10)))
     is_near_dark = float(np.mean(underfoot < np.array(farther)))
     pointedness = _pointedness(values)
 

@@ -8,7 +8,7 @@ from ....imaging.resample import subsample
 from ...rgbd import DepthMeaning
 from ...sphere import EYE_HEIGHT
 from ..distances import sky_mask
-from ..latitude_bands import band, share
+from ..latitude_bands import OVERHEAD, band, share
 from .scene_fit import Probes, rising
 
 # With no true scale, nothing is put nearer than this: it would be inside the viewer's head travel.
@@ -63,4 +63,4 @@ def far_plateau(values: Floats, near_is: str) -> Mask:
 
 def is_under_ceiling(is_far: Mask) -> bool:
     """Whether hardly any of what may be sky lies overhead."""
-    return share(is_far, 35, 90) < 0.05
+    return share(is_far, *OVERHEAD) < 0.05

@@ -19,14 +19,15 @@ def denoised(distance: Floats) -> Floats:
     if is_surface.mean() < 0.2 or np.percentile(_bends(upper, 1)[is_surface], 75) < NOISY:
         return distance
     degree = len(distance) / 180
-    for size in (0.2, 0.4, 0.8, 0.4, 0.2):
-        distance = despeckle(distance, max(1, round(size * degree)))
+    for halvings in 2, 1, 0, 1, 2:
+        distance = despeckle(distance, max(1, round(degree) >> halvings))
     # One depth edge bends a narrow strip; only a thicket of them fills much of the area around a pixel.
     is_bent = _bends(distance, max(1, round(degree / 2))) > 2 * NOISY
-    weight = smoothstep(blur(is_bent.astype(np.float32), round(4 * degree)), 0.15, 0.3)
+    radius = round(4 * degree)
+    weight = smoothstep(blur(is_bent.astype(np.float32), radius), 0.15, 0.3)
     disparity: Floats = np.reciprocal(distance)
     with np.errstate(divide="ignore"):
-        return np.asarray(1 / (disparity + weight * (blur(disparity, round(4 * degree)) - disparity)))
+        return np.asarray(1 / (disparity + weight * (blur(disparity, radius) - disparity)))
 
 
 def _bends(distance: Floats, step: int) -> Floats:

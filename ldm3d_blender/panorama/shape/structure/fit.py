@@ -12,7 +12,7 @@ from ...sphere import EYE_HEIGHT, latitudes
 from ..outlines import cut_out, footings, stood, with_legs
 from .lines import Lines
 from .poisson import Term, differences, far_ends, solve
-from .reach import disparities, foot_angles, foot_disparities, level_plane, log_reach
+from .reach import FARTHEST, disparities, foot_angles, foot_disparities, level_plane, log_reach
 from .regions import cielab, components, heightened, mean_of_each
 from .room import Room, find_room
 from .straighten import Strips, sharpened, straightness
@@ -76,7 +76,7 @@ def room_distances(foot: Floats, evidence: Evidence) -> Floats:
     small = _calibrated(small, room, surfaces)
     weight = confidence * DEPTH / (1 + ((log_reach(small) - reach) / OVERRULED) ** 2) ** 2
     pixels, links = depth_term(small, surfaces, weight, stands), link_term(small, surfaces, stands)
-    reach = _under_tops(_in_room(reach, room, pixels, links, lines), surfaces)
+    reach = _in_room(_levelled(reach, pixels, surfaces), room, pixels, links, lines)
     reach = np.maximum(reach, np.minimum(level_plane(rows), 0) + np.log(np.float32(CLEARANCE)))
 
     source = disparities(log_reach(foot))
@@ -128,14 +128,14 @@ def _standing_term(foot: Floats, objects: np.ndarray, surfaces: Surfaces) -> Ter
 def _levelled(reach: Floats, pixels: Term, surfaces: Surfaces) -> Floats:
     """A start for a solve: each level surface at the one height that suits it best. A solve is slow to move
     a whole top, and at the poles the depth map says next to nothing."""
-    parts, level = components(surfaces.is_level & (surfaces.near_edge < 0.3)), level_plane(len(reach))
+    parts, level = components(surfaces.is_level & surfaces.is_smooth), level_plane(len(reach))
     return np.where(parts, level + mean_of_each(parts, pixels.target - level, pixels.weight), reach)
 
 
 def _calibrated(foot: Floats, room: Room, surfaces: Surfaces) -> Floats:
     """Without the broad error that shows on the room's own planes, and that the things before them share."""
-    is_known = room.is_on & ~dilate(room.is_window | (surfaces.near_edge > 0.3)) & (foot > 0)
-    error = np.log(foot.clip(0.01) / np.arctan(EYE_HEIGHT / np.exp(room.log_reach)), dtype=np.float32)
+    is_known = room.is_on & ~dilate(room.is_window | ~surfaces.is_smooth) & (foot > 0)
+    error = np.log(foot.clip(FARTHEST) / np.arctan(EYE_HEIGHT / np.exp(room.log_reach)), dtype=np.float32)
     error = push_pull(error, is_known, PANORAMA, relax=8)
     return np.asarray(foot * np.exp(-blur(error, len(foot) // 40)))
 
@@ -153,21 +153,6 @@ def _in_room(reach: Floats, room: Room, depth: Term, links: Term, lines: Lines) 
     return solve(
         reach, pixels + Term(LINE * straight.weight, reach - straight.target), links, ITERATIONS // 2
     )
-
-
-def _under_tops(reach: Floats, surfaces: Surfaces) -> Floats:
-    """The face beneath a level top does not rise above it."""
-    rows = np.arange(len(reach))[:, None]
-    level = level_plane(len(reach))
-    is_top = (surfaces.kinds == Kind.LEVEL) & (2 * rows > len(reach))
-    top, end = (
-        np.maximum.accumulate(rows * each)
-        for each in (is_top, (surfaces.near_edge > 0.5) | surfaces.is_level)
-    )
-    plane = level + np.take_along_axis(
-        blur((reach - level) * is_top, 6) / blur(is_top * np.float32(1), 6).clip(1e-6), top, axis=0
-    )
-    return np.where((top > 0) & (top == end), np.maximum(reach, plane), reach)
 
 
 def _straightened(disparity: Floats, lines: Lines, holds: np.ndarray) -> Floats:

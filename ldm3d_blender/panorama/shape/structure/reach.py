@@ -12,6 +12,8 @@ from ...sphere import EYE_HEIGHT, latitudes
 
 # Foot angles are held within these radians, which reach from 320 m to 8 cm.
 FARTHEST, NEAREST = 0.005, 1.52
+# Just short of a right angle, so that its tangent is finite.
+STEEPEST = 1.56
 
 
 def foot_angles(distance: Floats) -> Floats:

@@ -10,7 +10,7 @@ from ...sphere import EYE_HEIGHT, latitudes
 from .lines import Lines
 from .reach import level_plane
 from .regions import cheapest_labels, components, heightened, mean_of_each
-from .surfaces import Kind, Surfaces
+from .surfaces import FLAT, Kind, Surfaces
 from .wall_evidence import OFF_PLANE, find_walls, wall_profile
 from .walls import log_reaches
 
@@ -57,7 +57,7 @@ def find_room(reach: Floats, given: Floats, surfaces: Surfaces, lab: Floats, lin
     is_wall = _on_walls(reach, surfaces, profile, plan)
 
     # An object hangs on the wall, or stands before it, as a whole.
-    hangs = mean_of_each(surfaces.objects, reach > plan - ON_PLANE) > 0.8
+    hangs = mean_of_each(surfaces.objects, reach > plan - ON_PLANE) > FLAT
     is_wall = np.where(surfaces.objects > 0, hangs & np.isfinite(plan), is_wall)
 
     plan = np.where(np.isnan(plan), _bridged(profile), plan)

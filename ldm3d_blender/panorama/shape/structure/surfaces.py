@@ -13,13 +13,14 @@ from ....imaging.arrays import PANORAMA, Floats, Ints, Mask
 from ....imaging.filters import blur, dilate, erode, neighbours, shifted, smoothstep
 from ....imaging.resample import BILINEAR, resize
 from ...sphere import EYE_HEIGHT, latitudes
-from ..latitude_bands import averaged, share
+from ..latitude_bands import WALLS, averaged, share
 from .poisson import differences, far_ends
-from .reach import log_reach
+from .reach import FARTHEST, NEAREST, log_reach
 from .regions import cheapest_labels, components, mean_of_each
 
 # Labelling costs. A pixel pays from 0 to 1 for a slope that is unlike its label's, or this to keep its own.
 FREE_COST = 0.33
+NEVER = 9
 # How far a slope may stray at no cost, as a share of a level surface's.
 LEVEL_PLAY, UPRIGHT_PLAY = 0.18, 0.08
 # Models round off the foot of a near wall on the floor's side, so the floor has this edge in doubtful slopes.
@@ -34,12 +35,14 @@ EDGE_SLOPES = 0.4, 0.95
 FLOOR_WAVER = 0.03, 0.04
 # Between these latitudes, foot angles come to differ too little to tell a top from the floor.
 STEEP = 0.95, 1.15
-# An object is a rug or a shadow if this much of it is like the floor.
+# An object lies flat, as a rug, a shadow or a painting does, if this much of it is on the floor or a wall.
 FLAT = 0.8
 # Metres: a level surface any higher is not the floor.
 LOWEST_TOP = 0.25
 # Metres. A near top that estimated depth puts higher than any counter is swollen.
 TOO_HIGH = 0.98, 1.12
+# The share of a thing that its top must be, for its height to count.
+LEAST_TOP = 0.1
 # Models ring at the poles, so beyond this latitude there are no edges and everything is level.
 POLAR = 1.35, 1.45
 
@@ -71,7 +74,7 @@ class Surfaces:
     @property
     def main_floor(self) -> Mask:
         """The largest stretch of floor that no depth edge crosses."""
-        parts = components((self.kinds == Kind.FLOOR) & (self.near_edge < 0.3))
+        parts = components((self.kinds == Kind.FLOOR) & self.is_smooth)
         areas = np.bincount(parts.ravel(), (np.cos(latitudes(len(parts)))[:, None] * (parts > 0)).ravel())
         return np.asarray((parts == areas.argmax()) & (parts > 0))
 
@@ -97,6 +100,10 @@ class Surfaces:
         is_open = self.is_level & (self.objects == 0) & (latitudes(len(heights)) < 0)[:, None]
         choices = [is_open & (heights > LOWEST_TOP), is_open & (heights < LOWEST_TOP / 2)]
         return replace(self, kinds=np.select(choices, [Kind.LEVEL, Kind.FLOOR], self.kinds))
+
+    @property
+    def is_smooth(self) -> Mask:
+        return self.near_edge < 0.3
 
     @property
     def near_edge(self) -> Floats:
@@ -129,18 +136,18 @@ def find_surfaces(foot: Floats, lab: Floats, objects: np.ndarray, is_estimated: 
             - ROUNDING * level * (1 - level) * smoothstep(foot, 0.25, 0.45)
             + 0.5 * is_off_floor
             + smoothstep(raised, 2, 5)
-            + 9 * (latitude > 0),
+            + NEVER * (latitude > 0),
             level + 0.5 * (1 - is_off_floor) * (latitude < 0),
             _cost(abs(lean) - UPRIGHT_PLAY) * say + polar,
             FREE_COST * say + polar + 0.02,
         ]
     )
-    costs[: Kind.FREE] += 9 * (foot <= 0) * (latitude > 0)
+    costs[: Kind.FREE] += NEVER * (foot <= 0) * (latitude > 0)
     costs[Kind.LEVEL] = np.where(objects, level, costs[Kind.LEVEL])
-    costs[Kind.FLOOR] += 9 * (objects > 0)
+    costs[Kind.FLOOR] += NEVER * (objects > 0)
     contrast = np.linalg.norm(differences(lab), axis=-1) / COLOR_EDGE
     borders = (EDGE_BORDER + (1 - EDGE_BORDER) / (1 + contrast**2)) * (
-        1 - 0.8 * np.maximum(on_edge, far_ends(on_edge))
+        1 - (1 - EDGE_BORDER) * np.maximum(on_edge, far_ends(on_edge))
     )
     borders *= BORDER_COST * len(foot) / 180 * (objects == far_ends(objects))
     kinds = cheapest_labels(costs, borders)
@@ -149,7 +156,8 @@ def find_surfaces(foot: Floats, lab: Floats, objects: np.ndarray, is_estimated: 
     kinds[last:] = Kind.LEVEL if (kinds[last - 1] == Kind.LEVEL).mean() > 0.5 else Kind.FLOOR
     # A top ends above the floor, and an object before its background, however small the step in depth.
     is_top = (kinds == Kind.LEVEL) & (latitude < 0) & (np.maximum(is_off_floor, steep) > 0.8)
-    is_cut = (dilate(is_top) & dilate(kinds == Kind.FLOOR)) | ((objects > 0) != (far_ends(objects) > 0))
+    is_outline = ((objects > 0) != (far_ends(objects) > 0)) & ~(is_top & far_ends(is_top))
+    is_cut = (dilate(is_top) & dilate(kinds == Kind.FLOOR)) | is_outline
     swollen = _swollen(foot - bias, kinds, objects) * is_estimated
     # The steps within a swollen object are as false as its size.
     edges = np.maximum(_edges(foot, kinds, level_slope) * (1 - swollen * (objects > 0)), is_cut)
@@ -157,16 +165,16 @@ def find_surfaces(foot: Floats, lab: Floats, objects: np.ndarray, is_estimated: 
 
 
 def _swollen(foot: Floats, kinds: Ints, objects: np.ndarray) -> Floats:
-    latitude = latitudes(len(foot))[:, None]
+    """Near tops that come out higher than any counter, with what is around them or shares their label."""
+    latitude, radius = latitudes(len(foot))[:, None], len(foot) // 6
     is_near = smoothstep(foot, 0.6, 0.9) * (latitude < 0) * (kinds != Kind.FLOOR)
-
     tops = is_near * (kinds == Kind.LEVEL)
     heights = EYE_HEIGHT + np.exp(log_reach(foot)) * np.tan(latitude)
-    height = blur(tops * heights, len(foot) // 6) / blur(tops, len(foot) // 6).clip(0.1)
+    height = blur(tops * heights, radius) / blur(tops, radius).clip(LEAST_TOP)
     of_objects = mean_of_each(objects, heights, tops)
     return np.where(
         objects,
-        smoothstep(of_objects, *TOO_HIGH) * (mean_of_each(objects, tops) > 0.1),
+        smoothstep(of_objects, *TOO_HIGH) * (mean_of_each(objects, tops) > LEAST_TOP),
         is_near * smoothstep(height, *TOO_HIGH),
     )
 
@@ -174,7 +182,7 @@ def _swollen(foot: Floats, kinds: Ints, objects: np.ndarray) -> Floats:
 def planar_share(foot: Floats) -> float:
     """How much of what is above the horizon is level or upright by its depth alone, from 0 to 1."""
     lean = slopes(averaged(foot, 64))[1]
-    return share((abs(lean) < 2 * UPRIGHT_PLAY) | (abs(lean - 1) < 1.5 * LEVEL_PLAY), 5, 70)
+    return share((abs(lean) < 2 * UPRIGHT_PLAY) | (abs(lean - 1) < 1.5 * LEVEL_PLAY), *WALLS)
 
 
 def _cost(miss: Floats) -> Floats:
@@ -185,9 +193,9 @@ def slopes(foot: Floats) -> tuple[Floats, Floats]:
     """The slope that a level surface would have at each pixel, toward the nearer pole, and the actual slope
     as a share of that: 0 if upright, 1 if level."""
     latitude = latitudes(len(foot))[:, None]
-    exact = np.sin(2 * foot.clip(0.02, 1.5)) / np.sin(2 * abs(latitude)).clip(0.05)
+    exact = np.sin(2 * foot.clip(FARTHEST, NEAREST)) / np.sin(2 * abs(latitude)).clip(0.05)
     # Toward the poles a level surface has nearly the floor's slope, and the formula only magnifies errors.
-    level = (1 + (exact - 1) * smoothstep(abs(latitude), 1.0, 0.6)).clip(0.6, 4)
+    level = (1 + (exact - 1) * smoothstep(abs(latitude), *STEEP[::-1])).clip(0.6, 4)
     return level, np.gradient(foot, axis=0) * -np.sign(latitude) * np.float32(len(foot) / np.pi) / level
 
 

@@ -10,7 +10,7 @@ from ....imaging.arrays import Floats, Mask
 from ....imaging.filters import erode, smoothstep
 from ...sphere import EYE_HEIGHT, latitudes, longitudes
 from .poisson import Term, differences, far_ends
-from .reach import level_plane, log_reach
+from .reach import NEAREST, level_plane, log_reach
 from .regions import mean_of_each
 from .surfaces import Kind, Surfaces
 
@@ -38,7 +38,7 @@ def depth_term(foot: Floats, surfaces: Surfaces, weight: np.ndarray, stands: Ter
     latitude = latitudes(len(foot))[:, None]
     area = np.cos(latitude) * (ROWS / len(foot)) ** 2
     # A small error in a steep foot angle is a large one in reach.
-    trust = smoothstep(foot, 1.5, 1) * smoothstep(abs(latitude), 1.2, 0.7) * (1 - surfaces.swollen)
+    trust = smoothstep(foot, NEAREST, 1) * smoothstep(abs(latitude), 1.2, 0.7) * (1 - surfaces.swollen)
     # The two sides of the picture disagree where they meet.
     trust *= smoothstep(abs(longitudes(foot.shape[1])), np.pi, 0.9 * np.pi) ** 2
     tops = Term(
@@ -75,10 +75,10 @@ def link_term(foot: Floats, surfaces: Surfaces, stands: Term) -> Term:
 
 
 def _has_feet(surfaces: Surfaces, stands: Term) -> Mask:
-    return mean_of_each(surfaces.objects, stands.weight > ROOM / 3) > 0
+    return mean_of_each(surfaces.objects, stands.weight > FOOT) > 0
 
 
 def _is_propped(surfaces: Surfaces, stands: Term) -> Mask:
     """What stands on legs, which give its height, and not on a base."""
-    has_base = erode((stands.weight > ROOM / 3).any(axis=0)[None], len(stands.weight) // 64)
+    has_base = erode((stands.weight > FOOT).any(axis=0)[None], len(stands.weight) // 64)
     return _has_feet(surfaces, stands) & ~has_base

@@ -10,7 +10,7 @@ from ...sampling import sample
 from ...sphere import EYE_HEIGHT, direction_uv, latitudes, longitudes
 from .lines import Lines
 from .regions import heightened
-from .walls import REACHES, Wall, fit_walls
+from .walls import REACH_STEP, REACHES, Wall, fit_walls
 
 # A surface that is this share of its distance from a plane is wholly off it, at a cost of 1.
 OFF_PLANE = 0.2
@@ -37,7 +37,7 @@ def wall_profile(reach: Floats, is_face: Mask) -> Floats:
 def find_walls(profile: Floats, is_face: Mask, is_floor: Mask, lab: Floats, lines: Lines) -> list[Wall]:
     """`is_face` marks the pixels that `profile` stands for."""
     near_face = heightened(is_face)
-    misses = np.hypot(REACHES - profile[:, None], 0.02) - 0.02
+    misses = np.hypot(REACHES - profile[:, None], REACH_STEP) - REACH_STEP
     costs = np.nan_to_num(np.minimum(misses / OFF_PLANE, 1), nan=UNSEEN)
     # An edge far from where the depth has the wall is more likely the foot of something else.
     costs -= FLOOR_LINE * (1 - 0.7 * costs) * _floor_lines(lab, near_face & heightened(is_floor))
