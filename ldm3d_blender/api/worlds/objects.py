@@ -57,7 +57,9 @@ def select(
         with scratch_folder() as scratch:
             mask = yield from objects.object_at(machine, unpack(obj, scratch), right, up)
     yield ApplyStep("Select")
-    selected_region.change(found_again(ref), mask, mode)
+    # An answer about a picture that the world no longer shows is dropped.
+    if (found := ref.find()) and embedded.panorama_name(found) == ref.panorama:
+        selected_region.change(found, mask, mode)
 
 
 def remove(machine: MachineSettings, obj: Object, region: Region) -> Steps[Object]:

@@ -25,9 +25,10 @@ from ..models.devices import choose
 from ..models.memory import give_back, out_of_memory_advice
 from ..models.pretrained import load_pretrained, normalised
 
-# Half of what it was trained on. That is a quarter of the work, and a panorama's view holds no more detail.
-SIDE = 512
-# Of 4 MB each.
+# It was trained on 1024, but a panorama's view holds no such detail. This is a sixth of the work, since it
+# also divides into whole attention windows.
+SIDE = 448
+# Of 3 MB each.
 VIEWS_KEPT = 16
 
 

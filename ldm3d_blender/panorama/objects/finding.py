@@ -196,7 +196,7 @@ def tidied(logits: Floats) -> Floats:
         _, parts, stats, _ = cv2.connectedComponentsWithStats((sign * logits > 0).astype(np.uint8))
         is_speck = stats[:, cv2.CC_STAT_AREA] < 0.01 * np.count_nonzero(logits > 0)
         is_speck[0] = False
-        logits = np.where(is_speck[parts], np.float32(-sign), logits)
+        logits = np.where(is_speck[np.asarray(parts, np.intp)], np.float32(-sign), logits)
     return logits
 
 

@@ -10,6 +10,7 @@ from ...errors import UserError
 from ...imaging.arrays import Bytes, Floats, Ints, Mask
 from ...imaging.color import quantise
 from ...imaging.fill import push_pull
+from ...imaging.filters import despeckle
 from ...imaging.resample import bilinear
 from ..corrections.fitting import unit
 from ..sampling import sample
@@ -25,6 +26,8 @@ GRID, MOST_TEXELS = 96, 2048
 RIM = 0.5
 # Metres above the floor: what comes this low stands on it.
 STANDS = 0.15
+# Metres that a rug or a painting keeps from the surface behind it, so that the two do not flicker.
+CLEAR = 0.015
 
 
 def lifted(color: Bytes, shape: Shape, mask: Mask) -> Prop:
@@ -40,11 +43,11 @@ def lifted(color: Bytes, shape: Shape, mask: Mask) -> Prop:
     if not len(quads := _quads(cover > 0.5)) or not core.any():
         raise _nothing_solid()
     low, high = np.percentile(distance[core], [1, 97]).tolist()
-    distance = cv2.medianBlur(push_pull(distance.clip(low, high), core, "none"), 5)
+    distance = despeckle(push_pull(distance.clip(low, high), core, "none"), 2) - CLEAR
 
     uv = _on_outline(cover)
     front = unit(bilinear(rays, *np.moveaxis(uv * GRID, -1, 0))) * distance[..., None] @ shape.tilt.T
-    front[..., 2] = (front[..., 2] + shape.eye_height).clip(0)
+    front[..., 2] = (front[..., 2] + shape.eye_height).clip(CLEAR)
     # A circular profile over the distance from the outline, as a balloon has.
     is_inner = cv2.erode(
         np.isin(np.arange(GRID**2), quads).reshape(GRID, GRID).astype(np.uint8), np.ones((3, 3))
@@ -78,11 +81,11 @@ def _quads(inside: Mask) -> Ints:
 
 def _on_outline(cover: Floats) -> Floats:
     """Each vertex's place in the view. Those just outside move in to the outline, which smooths its steps."""
-    places = (np.dstack(np.indices(cover.shape)[::-1]) + 0.5).astype(np.float32) / GRID
+    places = (np.dstack(np.meshgrid(np.arange(GRID), np.arange(GRID))) + 0.5).astype(np.float32) / GRID
     weight = (cover > 0.5).astype(np.float32)
     total = cv2.GaussianBlur(np.dstack([places * weight[..., None], weight]), (5, 5), 0.9)
     pulled = places + 0.6 * (total[..., :2] / total[..., 2:].clip(1e-6) - places)
-    return np.where(total[..., 2:] > 0, pulled, places)
+    return np.asarray(np.where(total[..., 2:] > 0, pulled, places), np.float32)
 
 
 def _core(inside: Mask, view: WideView) -> Mask:
@@ -95,6 +98,6 @@ def _texture(color: Bytes, mask: Mask, view: WideView) -> bytes:
     """A PNG, with the thing's own colour carried past its outline."""
     side = int(np.clip(2 ** np.ceil(np.log2(len(color) * view.degrees / 180)), 64, MOST_TEXELS))
     photo, inside = view.photo(color, side), sample(mask.astype(np.float32), view.rays(side)) > 0.9
-    picture = np.dstack([push_pull(each, inside, "none") for each in cv2.split(photo)])
+    picture = np.dstack([push_pull(each, inside, "none") for each in np.moveaxis(photo, -1, 0)])
     Image.fromarray(quantise(picture)).save(file := io.BytesIO(), "PNG")
     return file.getvalue()

@@ -96,14 +96,17 @@ def _merged(numbers: list[int], owners: Ints, relief: Relief) -> list[int]:
             continue
         ring = dilate(mask, BLUR) & ~mask
         is_level = abs(relief.depth - dilate(np.where(erode(mask), relief.depth, -np.inf), BLUR + 1)) < JOINED
-        shares = np.bincount(owners[ring & is_level], minlength=2) / ring.sum()
+        # A step counts against joining, but a cushion that a sofa surrounds belongs to it all the same.
+        around = np.bincount(owners[ring], minlength=2) / ring.sum()
+        level = np.bincount(owners[ring & is_level], minlength=len(around)) / ring.sum()
+        shares = np.where(around > 0.5, around, level)
         for other in np.argsort(-shares[1:])[:2] + 1:
             if shares[other] > SEAM_UNLIKE or (
                 shares[other] > SEAM_ALIKE and _are_alike(mask, ring & (owners == other), relief)
             ):
                 owners[mask], numbers = other, [int(other) if each == number else each for each in numbers]
                 break
-    return np.unique([0, *numbers], return_inverse=True)[1][1:].tolist()
+    return [sorted({0, *numbers}).index(each) for each in numbers]
 
 
 def _support(mask: Mask, kind: Kind, owners: Ints, relief: Relief) -> int:

@@ -64,7 +64,8 @@ class PlaneView:
 
     def places(self, points: Floats) -> Floats:
         """(2, ...): pixels right and down."""
-        return np.moveaxis((points - self.corner) @ self.axes.T / np.float32(self.step**2), -1, 0)
+        places = (points - self.corner) @ self.axes.T / self.step**2
+        return np.moveaxis(np.asarray(places, np.float32), -1, 0)
 
     def color(self, panorama: Bytes) -> Floats:
         """The log of the colour."""

@@ -35,8 +35,8 @@ BLEED, RING = 0.7, 4.0
 NEAR_PLANE = 0.08
 # With less than this share of its ring on the room, a thing is in front of something else.
 RING_ON_ROOM = 0.25
-# A shadow reaches this share of its thing's height, on the floor and on a wall; and these metres at most.
-SHADOW_ON_FLOOR, SHADOW_ON_WALL, LONGEST_SHADOW = 0.6, 0.4, 0.6
+# A shadow reaches this share of its thing's height, on the floor and on a wall; within these metres.
+SHADOW_ON_FLOOR, SHADOW_ON_WALL, SHADOW_REACH = 0.6, 0.4, (0.12, 0.6)
 # The sine of the flattest angle at which a plane is looked at.
 GRAZING = 0.04
 MOST_OF_VIEW = 0.4
@@ -149,7 +149,8 @@ class _Painter:
         # With too little of the plane in sight, anything around is better than nothing.
         choices = (self.is_bare & erode(is_plane), ~hole & is_plane, ~hole)
         known = max(map(view.mask, choices), key=lambda each: min(each.sum(), wanted.sum() / 4)) & ~wanted
-        reach = min(self.height * (SHADOW_ON_FLOOR if index == FLOOR else SHADOW_ON_WALL), LONGEST_SHADOW)
+        share = SHADOW_ON_FLOOR if index == FLOOR else SHADOW_ON_WALL
+        reach = float(np.clip(share * self.height, *SHADOW_REACH))
         shade = plane_fill.shadow(color, known, wanted, reach / view.step)
         shade &= view.mask(dilate(is_plane, 3) & ~self.others & (self.is_bare | _grown(hole, RING / 2)))
         if (known := known & ~shade).any():

@@ -1,5 +1,6 @@
 """Stereographic views of a panorama. They keep shapes true however wide, so a whole bed fits in one."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -23,7 +24,7 @@ class WideView(View):
     @classmethod
     def toward(cls, direction: Floats, degrees: float) -> "WideView":
         x, y, z = direction.tolist()
-        return cls(*np.degrees([np.arctan2(x, y), np.arctan2(z, np.hypot(x, y))]).tolist(), degrees)
+        return cls(math.degrees(math.atan2(x, y)), math.degrees(math.atan2(z, math.hypot(x, y))), degrees)
 
     @classmethod
     def around(cls, rays: Floats, spare: float, narrowest: float) -> "WideView":
