@@ -63,14 +63,14 @@ class Sides:
         )
 
 
-def _curtain(is_object: Mask, is_raised: Mask, reach: Floats, longitude: Floats) -> Floats:
+def _curtain(is_object: Mask, is_raised: Mask, reach: np.ndarray, longitude: Floats) -> Floats:
     """(triangles, 3, xyz). The maps are the half of a panorama that is below the horizon."""
     is_object = is_object & np.logical_or.accumulate(is_object & is_raised)
     if is_object.any(axis=0).sum() < 2:
         return np.zeros((0, 3, 3), np.float32)
     # So that the object does not cross the seam.
     order = np.roll(np.arange(len(longitude)), -int(is_object.any(axis=0).argmin()))
-    columns = order[is_object.any(axis=0)[order]]
+    columns = order[is_object[:, order].any(axis=0)]
     is_object, reach = is_object[:, columns], reach[:, columns]
     fall = np.tan(-latitudes(2 * len(reach))[len(reach) :, None])
     # Only the topmost stretch of each column, since the floor shows under a table.
@@ -80,7 +80,7 @@ def _curtain(is_object: Mask, is_raised: Mask, reach: Floats, longitude: Floats)
     radius = SMOOTHING * len(longitude) / 360
     bottom = np.maximum(np.median(windows(bottom, 2 * radius), axis=1), top)
     level = direction(longitude[columns], 0) * far[:, None]
-    upper, under = (level - np.outer(drop, np.float32([0, 0, 1])) for drop in (top, bottom))
+    upper, under = (level - np.outer(drop, [0, 0, 1]) for drop in (top, bottom))
     is_pleat = np.diff(columns) % len(longitude) == 1
     is_pleat &= (np.maximum(far[1:], far[:-1]) - np.minimum(near[1:], near[:-1]) > THINNEST) & (bottom > top)[
         1:

@@ -21,7 +21,7 @@ SPIKE_DEGREES, SPIKE_REACH = 1.5, 0.6
 TOUCHING = 0.3
 
 
-def missing(distance: Floats, floor: Floats, is_exact: bool, is_trusted: bool) -> Mask:
+def missing(distance: Floats, floor: Floats, is_trusted: bool) -> Mask:
     """`floor` is the distance to the floor plane. Depth that `is_trusted` is exact or has a unit."""
     latitude, is_sky = degrees_up(len(distance))[:, None], np.isinf(distance)
     has_company = np.logical_or.reduce([*neighbours(is_sky, 0), *neighbours(is_sky, 1)])
@@ -31,12 +31,11 @@ def missing(distance: Floats, floor: Floats, is_exact: bool, is_trusted: bool) -
         # Stairs and cliffs may begin beside one's feet, but not under them.
         parts = components(is_pit)
         is_pit &= np.isin(parts, parts[-1]) & (is_pit[-1].mean() > 0.25)
-    is_missing |= dilate(is_pit, max(1, len(distance) // 90)) if is_pit.any() else False
+    is_missing |= dilate(is_pit, max(1, len(distance) // 90))
     for side in 1, -1:
-        is_cap = (side * latitude > CAP) & ~is_sky
-        if (not is_trusted or _has_stripes(distance, side)) and is_cap.any():
-            is_missing |= is_cap
-    return is_missing
+        if not is_trusted or _has_stripes(distance, side):
+            is_missing |= (side * latitude > CAP) & ~is_sky
+    return np.asarray(is_missing)
 
 
 def stray_patches(distance: Floats) -> Mask:
@@ -44,7 +43,7 @@ def stray_patches(distance: Floats) -> Mask:
     known = np.nan_to_num(distance, nan=np.inf, posinf=np.inf)
     nearest = np.percentile(subsample(known), 0.1, method="lower")
     # JPEG blurs a patch's rim.
-    patches = dilate(known < max(1.05 * nearest, TOUCHING), 3)
+    patches = dilate(known < max(1.05 * float(nearest), TOUCHING), 3)
     parts = components(dilate(patches))
     inside, around = np.full((2, parts.max() + 1), np.inf, np.float32)
     for least, where in (inside, patches), (around, (parts > 0) & ~patches):

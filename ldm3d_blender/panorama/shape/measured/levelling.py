@@ -41,7 +41,7 @@ def measure(values: Floats, meaning: DepthMeaning, level: float) -> tuple[Shape,
     # The slope of an estimated floor is the model's error, not the camera's tilt.
     floor = plane if plane and is_trusted else rough_ground(distance)
     on_floor = _plane_distances(floor, len(distance))
-    is_missing = faults.missing(distance, on_floor, is_exact, is_trusted)
+    is_missing = faults.missing(distance, on_floor, is_trusted)
     distance = seam.healed(holes.filled(np.where(is_missing, np.float32(np.nan), distance), on_floor))
     if not is_trusted:
         distance = smoothing.denoised(distance)

@@ -188,4 +188,4 @@ def _enlarged(disparity: Floats, source: Floats, has_detail: Floats, objects: np
     disparity = _resized(disparity, rows) * detail ** _resized(has_detail, rows)
     if not objects.any():
         return disparity
-    return foot_disparities(cut_out(foot_angles(1 / disparity), nearest(objects, rows), pixel))
+    return foot_disparities(cut_out(foot_angles(np.reciprocal(disparity)), nearest(objects, rows), pixel))

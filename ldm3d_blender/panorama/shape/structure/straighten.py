@@ -40,7 +40,7 @@ class Strips:
         angles = (np.arange(len(line)) - np.repeat(np.cumsum(counts) - counts, counts) + 0.5) * pixel / 2
         start, normal = lines.ends[line, 0], normals[line]
         on_line = start * np.cos(angles)[:, None] + np.cross(normal, start) * np.sin(angles)[:, None]
-        offsets = np.arange(-width, width, 0.7 * pixel, np.float32)
+        offsets = np.arange(-width, width, 0.7 * pixel, dtype=np.float32)
         beside = on_line.astype(np.float32)[:, None] + normal[:, None] * offsets[:, None]
         flat = np.ravel_multi_index(pixel_indices(beside, size), size)
         # Sorting is many times quicker than `np.unique`.
