@@ -9,7 +9,7 @@ from PIL import Image
 from ldm3d_blender.cli.batch.prompts import read_prompts
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.panorama import library, store
-from tests.engine.pipelines.test_depth_estimation import tiny_depth_anything
+from tests.engine.depth_anything import tiny_depth_anything
 from tests.gltf import validate
 
 

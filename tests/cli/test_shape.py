@@ -7,7 +7,7 @@ import pytest
 
 from ldm3d_blender.panorama import store
 from ldm3d_blender.panorama.rgbd import Origin, Rgbd
-from tests.engine.pipelines.test_depth_estimation import tiny_depth_anything
+from tests.engine.depth_anything import tiny_depth_anything
 from tests.panorama import rooms
 
 

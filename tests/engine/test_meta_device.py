@@ -33,7 +33,7 @@ from ldm3d_blender.settings import (
 )
 from scripts.random_upscaler import write_upscaler
 from tests.engine.checkpoints import tiny_pano, tiny_sr
-from tests.engine.pipelines.test_depth_estimation import tiny_depth_anything
+from tests.engine.depth_anything import tiny_depth_anything
 from tests.engine.rig import Listener
 from tests.panorama import rooms
 

@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 import torch
 from transformers import (
-    DepthAnythingConfig,
     DepthAnythingForDepthEstimation,
-    Dinov2Config,
     DPTImageProcessorPil,
 )
 
@@ -15,27 +13,12 @@ from ldm3d_blender.errors import Cancelled, UserError
 from ldm3d_blender.panorama.rgbd import Origin, Rgbd
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.settings import EstimateSettings, MachineSettings
+from tests.engine.depth_anything import tiny_depth_anything
 from tests.engine.rig import Listener
 from tests.panorama import rooms
 
 MACHINE = MachineSettings(device="cpu", offline=True)
 PHOTO = Rgbd(rooms.room().render(128)[0], np.zeros((4, 8), np.float32), origin=Origin("dome", "Hall"))
-
-
-def tiny_depth_anything(folder, seed=0, **changes):
-    backbone = Dinov2Config(
-        image_size=56,
-        hidden_size=16,
-        num_hidden_layers=4,
-        num_attention_heads=2,
-        out_indices=[1, 2, 3, 4],
-        reshape_hidden_states=False,
-    )
-    sizes = {"reassemble_hidden_size": 16, "neck_hidden_sizes": [8] * 4, "fusion_hidden_size": 8}
-    torch.manual_seed(seed)
-    config = DepthAnythingConfig(backbone_config=backbone, **sizes, **changes)
-    DepthAnythingForDepthEstimation(config).save_pretrained(folder)
-    return EstimateSettings(model=str(folder))
 
 
 @pytest.mark.parametrize(("seed", "kind"), [(0, "relative"), (1, "relative"), (2, "relative"), (0, "metric")])

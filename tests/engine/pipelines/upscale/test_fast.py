@@ -17,7 +17,7 @@ from ldm3d_blender.panorama.rgbd import DepthMeaning, Origin, Rgbd
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.settings import MachineSettings, UpscaleSettings
 from scripts.random_upscaler import PlainCompact, write_upscaler
-from tests.engine.pipelines.upscale.test_pictures import (
+from tests.engine.pipelines.upscale.pairs import (
     assert_coarsely_alike,
     blocks,
     clouds,
