@@ -50,13 +50,15 @@ def test_a_networks_bent_walls_are_straightened(realism, shared, tmp_path):
     assert realism("lines", color, built(color, depth, tmp_path))["bent"] <= 5.2
 
 
-@pytest.mark.parametrize(("name", "misplaced"), [("structured3d_over_bed", 22), ("3d60_three_views", 16)])
+@pytest.mark.parametrize(("name", "misplaced"), [("structured3d_over_bed", 18), ("3d60_three_views", 14)])
 def test_a_real_room_with_ldm3ds_errors_is_put_back(realism, shared, tmp_path, name, misplaced):
     color, exact = (shared / "panoramas" / name / each for each in EXACT[name])
     realism("spoil", color, exact, 4, tmp_path)
     world = built(tmp_path / "color.png", tmp_path / "depth.png", tmp_path)
     assert realism("lines", color, world)["bent"] <= 3
-    assert realism("truth", exact, world)["misplaced"] <= misplaced
+    truth = realism("truth", exact, world)
+    assert truth["misplaced"] <= misplaced
+    assert truth["furniture"] <= 35
 
 
 def test_with_its_objects_the_bedrooms_furniture_stands_on_its_feet(

@@ -64,6 +64,8 @@ def find_room(reach: Floats, given: Floats, surfaces: Surfaces, lab: Floats, lin
     levels = level_plane(rows, np.where(latitude < 0, np.log(EYE_HEIGHT), ceiling))
     beyond = reach - np.minimum(plan, levels)
     is_window = _windows(beyond, is_outside)
+    # A bit of the view, or of a frame, may have been taken for an object.
+    is_window |= (surfaces.objects > 0) & (mean_of_each(surfaces.objects, is_window) > 1 - FLAT)
     is_wall |= is_window
     plan = np.where(
         _framed(is_window & (beyond > OFF_PLANE), plan) & is_wall, plan + np.float32(REVEAL), plan

@@ -80,5 +80,5 @@ def _has_feet(surfaces: Surfaces, stands: Term) -> Mask:
 
 def _is_propped(surfaces: Surfaces, stands: Term) -> Mask:
     """What stands on legs, which give its height, and not on a base."""
-    has_base = erode((stands.weight > FOOT).any(axis=0, keepdims=True), len(stands.weight) // 64)
+    has_base = erode(stands.weight.max(axis=0, keepdims=True) > FOOT, len(stands.weight) // 64)
     return _has_feet(surfaces, stands) & ~has_base
