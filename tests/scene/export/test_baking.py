@@ -150,8 +150,10 @@ def test_a_rigged_prop_is_baked_and_keeps_its_skin(scene, tmp_path):
     validate(tmp_path / "rigged.glb")
 
 
-def test_glass_keeps_its_ior(exported):
-    small_cube(material_of(lambda graph: graph.add("ShaderNodeBsdfGlass", {"IOR": 2.4, "Roughness": 0})))
-    extensions = look_of(exported()[0])[1]["extensions"]
-    assert extensions["KHR_materials_ior"]["ior"] == pytest.approx(2.4)
-    assert extensions["KHR_materials_transmission"]["transmissionFactor"] == 1
+def test_glass_keeps_its_ior_and_its_tint_of_two_surfaces(exported):
+    inputs = {"IOR": 2.4, "Roughness": 0, "Color": (0.5, 1, 1, 1)}
+    small_cube(material_of(lambda graph: graph.add("ShaderNodeBsdfGlass", inputs)))
+    look = look_of(exported()[0])[1]
+    assert look["extensions"]["KHR_materials_ior"]["ior"] == pytest.approx(2.4)
+    assert look["extensions"]["KHR_materials_transmission"]["transmissionFactor"] == 1
+    assert look["baseColorFactor"] == pytest.approx([0.25, 1, 1, 1])

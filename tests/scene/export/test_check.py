@@ -31,7 +31,6 @@ LOOKS = {
     "a tint": lambda g, picture: principled(g, tinted(g, picture)),
     "coordinates": lambda g, picture: principled(g, g.add("ShaderNodeTexCoord").outputs["UV"]),
     "a picture as strength": lambda g, picture: principled(g, (0, 0, 0, 1), **{"Emission Strength": picture}),
-    "tinted glass": lambda g, _: g.add("ShaderNodeBsdfGlass", {"Color": (0.6, 1, 0.6, 1), "Roughness": 0}),
     "clear": lambda g, picture: g.add("ShaderNodeBsdfTransparent"),
     "a clipped decal": lambda g, picture: principled(g, picture, Alpha=placed(g, picture, "POINT", "CLIP")),
     "a texture mapping": lambda g, picture: principled(g, placed(g, picture, "TEXTURE").node.outputs[0]),
