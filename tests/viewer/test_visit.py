@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from mathutils import Vector
 
-from ldm3d_blender.scene.tour import links, stops
+from ldm3d_blender.scene.tour import links, stops, views
 from ldm3d_blender.scene.world import arrival
 from ldm3d_blender.settings import ExportSettings
 from ldm3d_blender.viewer.page import write_web_folder
@@ -456,6 +456,7 @@ def test_a_tour_that_blender_exported_in_centimetres_is_walked(browser, host, ve
         worlds[name].name = name
     worlds["Kitchen"].location.x = 300
     links.add_link(scene, worlds["Hall"], worlds["Kitchen"], Vector((0, 150, 160)))
+    views.set_view(worlds["Hall"], worlds["Hall"], Vector((0, 1, 0)))
     stops.show_alone(scene, worlds["Kitchen"])
     export(scene, tmp_path / "tour.glb", ExportSettings(), {})
     write_web_folder(tmp_path / "tour.glb", tmp_path / "site", vendor)

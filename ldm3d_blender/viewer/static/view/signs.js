@@ -88,8 +88,9 @@ export class Signs extends Group {
   #signFor(pin) {
     const acts = { link: () => this.#stage.onLink(pin.id, pin), note: () => this.#openNote(pin) };
     const sign = this.#add(paintLabel(pin.name, pin.kind), PINS, new Vector3(), acts[pin.kind]);
-    // Its origin is the centre of its ring.
-    if (sign.act) sign.geometry.translate(0, (RING - sign.geometry.parameters.height) / 2, 0);
+    // Its origin is the centre of its ring. A length has none, and stands above its line.
+    const { height } = sign.geometry.parameters;
+    sign.geometry.translate(0, sign.act ? (RING - height) / 2 : height, 0);
     return sign;
   }
 
