@@ -43,7 +43,7 @@ def generate(
 
     with suppress(_StaysSmall):
         obj = obj if has_size else (yield from edit(obj, sharpen, "Upscale"))
-    return (yield from finished(machine, obj))
+    return (yield from finished(machine, obj, folder))
 
 
 class _StaysSmall(Exception):

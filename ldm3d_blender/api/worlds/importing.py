@@ -30,4 +30,4 @@ def import_world(
     if panoramas.wants_estimate(machine, folder):
         yield Notice("Estimating its depth with Depth Anything.")
         obj = yield from apply_edit(machine, obj, ESTIMATE_DEPTH, EstimateSettings())
-    return (yield from finished(machine, obj))
+    return (yield from finished(machine, obj, folder))

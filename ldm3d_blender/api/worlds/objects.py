@@ -33,17 +33,18 @@ def find_objects(machine: MachineSettings, obj: Object) -> Steps[Object]:
     return apply_edit(machine, obj, FIND_OBJECTS, Settings())
 
 
-def finished(machine: MachineSettings, obj: Object) -> Steps[Object]:
-    """A world that has just been made, with its objects if they can be found without a download."""
-    if not objects.wants_objects(machine, embedded.record(obj)):
+def finished(machine: MachineSettings, obj: Object, made: Path) -> Steps[Object]:
+    """A world that has just been built from the new folder `made`, with its objects if they are wanted."""
+    ref, record = WorldRef.to(obj), embedded.record(obj)
+    # The artist may have swapped in a stored panorama meanwhile, whose shape must stay.
+    if made.name not in (ref.panorama, record.origin.parent) or not objects.wants_objects(machine, record):
         return obj
-    ref, first = WorldRef.to(obj), embedded.panorama_name(obj)
     try:
         obj = yield from find_objects(machine, obj)
     except UserError as error:
         yield Notice(f"No objects were found. {error}")
         return found_again(ref)
-    objects.forget(machine, first)
+    objects.forget(machine, ref.panorama)
     return obj
 
 

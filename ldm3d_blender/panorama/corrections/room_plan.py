@@ -1,5 +1,7 @@
 """The floor plan and ceiling of a solved shape, for Fit Room."""
 
+import cmath
+
 import numpy as np
 
 from ...errors import UserError
@@ -49,7 +51,7 @@ def squared(plan: RoomPlan) -> RoomPlan:
     """
     corners = np.array(plan.corners) @ (1, 1j)
     sides = np.roll(corners, -1) - corners
-    turn = np.exp(1j * np.angle((sides**4 / abs(sides).clip(1e-9) ** 2).sum()) / 4)
+    turn = cmath.rect(1, cmath.phase((sides**4 / abs(sides).clip(1e-9) ** 2).sum()) / 4)
     middles, sides = (corners + sides / 2) / turn, sides / turn
     is_across = abs(sides.real) > abs(sides.imag)
     starts = is_across != np.roll(is_across, 1)

@@ -226,6 +226,6 @@ def _labels(parts: list[Find], wholes: list[int], rows: int) -> Labels:
             logits = part.view.on_panorama(part.logits, rows, -1)
             labels[logits > surest] = number
             surest = np.maximum(surest, logits)
-    # Two parts of one object leave a crack between them.
-    is_crack = (labels == 0) & (closing(labels, 2) == ~closing(~labels * (labels > 0), 2))
-    return np.where(is_crack, closing(labels, 2), labels)
+    # Two parts of one object leave a crack, which has the same label as its highest and lowest neighbour.
+    highest, lowest = closing(labels, 2), ~closing(~labels * (labels > 0), 2)
+    return np.where((labels == 0) & (highest == lowest), highest, labels)
