@@ -8,8 +8,11 @@ import numpy as np
 from ...api import panoramas
 from ...edits import REMOVE
 from ...files import scratch_folder
+from ...imaging.arrays import Floats
 from ...jobs.requests import Region
 from ...jobs.runner import Steps
+from ...panorama import store
+from ...panorama.objects.picking import ray_toward
 from ...panorama.reading.headers import check_size
 from ...settings import MachineSettings
 from ..flags import Command
@@ -30,11 +33,18 @@ def remove(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
         check_size(arguments.mask)
     with scratch_folder() as scratch:
         source = yield from read_source(machine, arguments, scratch)
-        mask = arguments.mask or (yield from panoramas.object_at(machine, source, *arguments.look)).astype(
-            np.float32
-        )
+        mask = arguments.mask or (yield from _object(machine, source, arguments.look, scratch))
         made = yield from panoramas.remove(machine, source, Region(mask), output.folder)
     yield from output.write_from(made)
+
+
+def _object(machine: MachineSettings, source: Path, look: list[float], scratch: Path) -> Steps[Floats]:
+    """One point alone may get only a part of the thing, and nobody is watching, so all are found first."""
+    # Refuses a bad look before the long step.
+    ray_toward(*look)
+    if store.load_objects(source) is None:
+        source = yield from panoramas.find_objects(machine, source, scratch / "found")
+    return (yield from panoramas.object_at(machine, source, *look)).astype(np.float32)
 
 
 COMMANDS = (Command("remove", REMOVE.summary, remove, (_region_flags, source_flags, output_flags)),)
