@@ -30,8 +30,8 @@ def follow(world: Object, before: Matrix, change: Matrix) -> None:
     for camera in (each for each in scene.objects if each.type == "CAMERA"):
         is_free = not (camera.parent or camera.constraints or camera.animation_data or is_linked(camera))
         if is_free and (camera.location - start).length < _CAMERA_AT_EYE * placement.size(world):
-            _, rotation, scale = camera.matrix_basis.decompose()
-            camera.matrix_basis = Matrix.LocRotScale(end, turn @ rotation, scale)
+            rotation: Any = turn @ camera.matrix_basis.to_quaternion()
+            camera.matrix_basis = Matrix.LocRotScale(end, rotation, camera.scale)
 
 
 def _move_views(world: Object, start: Vector, end: Vector) -> None:
