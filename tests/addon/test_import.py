@@ -2,7 +2,7 @@ import bpy
 import pytest
 
 from tests.panorama.reading.files import write
-from tests.panorama.reading.test_forms import VIEWS
+from tests.panorama.reading.forms import VIEWS
 
 
 def test_six_selected_faces_become_one_world(tmp_path):

@@ -9,7 +9,7 @@ from ldm3d_blender.panorama import store
 from ldm3d_blender.panorama.masks import read_mask
 from ldm3d_blender.panorama.reading.decoding import decode
 from tests.panorama.reading.files import write, write_light
-from tests.panorama.reading.test_forms import COLOR, DISTANCE, LIGHT, VIEWS, gpano
+from tests.panorama.reading.forms import COLOR, DISTANCE, LIGHT, VIEWS, gpano
 
 
 def test_a_renders_range_is_kept_and_its_header_reaches_no_output(cli, tmp_path):

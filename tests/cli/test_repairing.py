@@ -7,7 +7,7 @@ import pytest
 
 from ldm3d_blender.panorama import store
 from ldm3d_blender.panorama.reading import openimageio
-from tests.panorama.repairs.test_seam_blend import steps
+from tests.panorama.repairs.seams import steps
 
 
 def test_with_no_model_the_seam_is_blended_in_both_colours_and_the_shape_stays(cli):

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from ldm3d_blender.panorama.repairs.seam_blend import blend_seam, has_seam
-from tests.panorama.repairs.test_seam_blend import assert_no_seam
+from tests.panorama.repairs.seams import assert_no_seam
 
 
 def test_the_seam_becomes_an_ordinary_column(shared):

@@ -9,6 +9,7 @@ from tests.waiting import wait_until
 
 WIDTH, HEIGHT = 1600, 1000
 SIDEBAR, TAB, VIEW = (1040, 100, 1298, 900), (1308, 270), (560, 520)
+SUB_PANELS = (1040, 370, 1298, 900)
 SCREEN = (0, 0, WIDTH, HEIGHT)
 # Where a dialog opens when a button in the sidebar is pressed.
 DIALOG = (900, 100, 1450, 950)
@@ -36,7 +37,7 @@ def open_panel(window, title):
     """Closes the one that is open first, so that everything fits on the screen."""
     clear_messages(window)
     for each in filter(None, (window.open_panel, title)):
-        window.click(each, SIDEBAR)
+        window.click(each, SUB_PANELS)
     window.open_panel = title
 
 
@@ -65,8 +66,7 @@ def open_the_tab(window, given):
     press(window, "Escape", "n")
     time.sleep(1)
     window.click_at(*TAB)
-    for words in ("AI runtime:", "LDM3D-pano: 4.3 GB", "Licence:", "Allow Online Access"):
-        wait_until(lambda words=words: window.find(words, SIDEBAR), words, 20)
+    wait_until(lambda: window.find("Set Up", SIDEBAR), "the status box", 20)
 
 
 def set_up(window, given):
@@ -80,8 +80,10 @@ def set_up(window, given):
     )
     window.point(1150, 150)
     window.click("Set Up", SIDEBAR)
+    wait_until(lambda: window.find("AI runtime:", DIALOG), "the list of downloads", 20)
+    window.xdotool("key", "Return")
     window.wait_for_task(900)
-    wait_until(lambda: not window.find("Set Up", SIDEBAR), "the set-up box to go")
+    wait_until(lambda: not window.find("Set Up", SIDEBAR), "the button to go")
 
 
 def cancel(window, given):
@@ -106,7 +108,7 @@ def generate_undo_and_redo(window, given):
 def vary_and_pick(window, given):
     before = world(window)["origin"]["settings"]["seed"]
     window.python("bpy.context.scene.ldm3d.vary.variations = 2")
-    open_panel(window, "Variations and History")
+    open_panel(window, "Generate")
     window.click("Queue Variations", SIDEBAR)
     window.wait_for_task()
     clear_messages(window)
@@ -123,9 +125,9 @@ def load_the_example(window, given):
 
 
 def repaint_the_view(window, given):
-    open_panel(window, "Repaint")
+    open_panel(window, "Edit")
     fill(window, "Strength", "a fountain")
-    window.click("Repaint the Circle", SIDEBAR)
+    window.click("Repaint", SIDEBAR)
     window.wait_for_task()
     assert world(window)["origin"]["operation"] == "repaint"
     window.screenshot("repainted")
@@ -144,7 +146,7 @@ def repaint_a_mask(window, given):
         window.xdotool("mousemove", x, 500)
     window.xdotool("mouseup", 1)
     window.screenshot("mask")
-    window.click("Repaint the Mask", SIDEBAR)
+    window.click("Repaint", SIDEBAR)
     assert window.wait_for_task()["mode"] == "OBJECT"
     assert world(window)["origin"]["operation"] == "repaint"
 
@@ -164,8 +166,9 @@ def add_brush(window):
 
 def upscale_the_world(window, given):
     window.python("bpy.context.scene.ldm3d.upscale.scale = '2'; bpy.ops.ed.undo_push(message='Scale')")
-    open_panel(window, "Upscale")
-    window.click("Upscale World", SIDEBAR)
+    open_panel(window, "World")
+    window.click("Upscale", SUB_PANELS)
+    window.click("Upscale to 4K:", SUB_PANELS)
     window.wait_for_task(900)
     for keys, width in (((), 4096), (("ctrl+z",), 2048), (("ctrl+shift+z",), 4096)):
         press(window, *keys)
@@ -173,11 +176,10 @@ def upscale_the_world(window, given):
 
 
 def switch_to_layered(window, given):
-    open_panel(window, "World")
+    window.click("Mesh", SUB_PANELS)
     window.click("Layered", SIDEBAR)
     window.wait_for_task()
     assert "Example fill" in window.state()["images"]
-    window.click("Shape", SIDEBAR, nth=-1)
 
 
 def add_and_upscale_an_object(window, given):
@@ -195,7 +197,7 @@ def add_and_upscale_an_object(window, given):
         "    node.image.scale(128, 128); node.image.pack(); tree.links.new(node.outputs[0], socket)\n"
         "tree.nodes.active = node; bpy.ops.ed.undo_push(message='Cube')"
     )
-    open_panel(window, "Upscale")
+    open_panel(window, "Scene")
     window.click("Upscale Selected Textures", SIDEBAR)
     wait_until(lambda: window.find("Depth or height", DIALOG), "the dialog")
     window.screenshot("texture dialog")
@@ -234,7 +236,7 @@ def export(window, given):
 
 
 def preview(window, given):
-    open_panel(window, "Preview")
+    open_panel(window, "Deliver")
     window.click("Preview in Headset", SIDEBAR)
     window.wait(lambda state: state["is_serving"], "the server")
     url = window.python("import sys; result = sys.modules[PACKAGE + '.addon.headset'].listening().url")

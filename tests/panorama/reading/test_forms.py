@@ -15,12 +15,10 @@ from ldm3d_blender.panorama.shape.solve import solve_shape
 from ldm3d_blender.settings import ImportSettings
 from tests.panorama import rooms
 from tests.panorama.reading.files import byte, photo, read, write, write_light
+from tests.panorama.reading.forms import COLOR, DISTANCE, LIGHT, SIDES, VIEWS, gpano, photograph
 
 pytestmark = pytest.mark.filterwarnings("error")
 
-PLACE = rooms.room(3)
-COLOR, DISTANCE = PLACE.render(256)
-LIGHT = ((COLOR / 255 + 0.055) / 1.055) ** 2.4
 GREY_DEPTH = np.dstack([byte(rooms.disparity(DISTANCE))] * 3)
 
 
@@ -92,15 +90,6 @@ def test_an_archive_gives_its_depth_or_names_its_arrays(tmp_path):
         read(color, tmp_path / "b.npz")
 
 
-def photograph(ahead, up):
-    """What a camera with a 90° view sees: colour, and distance along each ray."""
-    across = (np.arange(64) + 0.5) / 32 - 1
-    rays = np.array(ahead) + across[:, None] * np.cross(ahead, up) - across[:, None, None] * np.array(up)
-    return PLACE.trace((0, 0, 1.6), rays / np.linalg.norm(rays, axis=-1, keepdims=True))
-
-
-SIDES = {"front": (0, 1, 0), "right": (1, 0, 0), "back": (0, -1, 0), "left": (-1, 0, 0)}
-VIEWS = {name: photograph(ahead, (0, 0, 1)) for name, ahead in SIDES.items()}
 VIEWS |= {"up": photograph((0, 0, 1), (0, -1, 0)), "down": photograph((0, 0, -1), (0, 1, 0))}
 SHEETS = {
     "cross": ".u.. lfrb .d..",
@@ -164,16 +153,6 @@ def test_six_files_that_make_no_cube(tmp_path):
 def test_a_photo_with_the_shape_of_a_cube_map_is_not_one(size, tmp_path):
     with pytest.raises(UserError, match="not a panorama"):
         read(write(tmp_path / "a.png", COLOR[30 : 30 + size[1], : size[0]].copy()))
-
-
-def gpano(left, top, width, height, as_elements=False):
-    names = ["CroppedAreaLeft", "CroppedAreaTop", "CroppedAreaImageWidth", "CroppedAreaImageHeight"]
-    tags = dict(zip(names, (left, top, width, height), strict=True)) | {
-        "FullPanoWidth": 256,
-        "FullPanoHeight": 128,
-    }
-    form = "<GPano:{0}Pixels>{1}</GPano:{0}Pixels>" if as_elements else 'GPano:{}Pixels="{}"'
-    return " ".join(form.format(*each) for each in tags.items()).encode()
 
 
 @pytest.mark.parametrize("crop", [(85, 42, 86, 44), (200, 30, 100, 60), (0, 32, 256, 64)])

@@ -8,7 +8,7 @@ from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE
 from ldm3d_blender.panorama.shape.solve import solve_shape
 from tests.panorama import rooms
 from tests.panorama.reading.files import byte, photo, read, word, write
-from tests.panorama.reading.test_forms import gpano
+from tests.panorama.reading.forms import gpano
 
 pytestmark = pytest.mark.filterwarnings("error")
 

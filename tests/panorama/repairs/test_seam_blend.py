@@ -6,20 +6,7 @@ from ldm3d_blender.imaging.arrays import PANORAMA
 from ldm3d_blender.imaging.color import quantise
 from ldm3d_blender.imaging.resample import resize
 from ldm3d_blender.panorama.repairs.seam_blend import blend_seam, has_seam
-
-
-def steps(color, reach=30):
-    """Mean levels between neighbouring columns about the seam, which is the middle entry."""
-    return abs(np.diff(np.hstack([color[:, -reach:], color[:, :reach]]).astype(float), axis=1)).mean(
-        axis=(0, 2)
-    )
-
-
-def assert_no_seam(color):
-    around = steps(color)
-    usual = np.median(around)
-    assert 0.3 * usual < around[len(around) // 2] < 1.2 * usual
-    assert around[25:-25].max() < 2 * usual
+from tests.panorama.repairs.seams import assert_no_seam, steps
 
 
 def clouds(seed):
