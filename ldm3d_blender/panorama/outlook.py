@@ -22,7 +22,7 @@ def best_longitude(color: Bytes, distance: Floats, centre: float) -> float:
     edges = np.hypot(grey - np.roll(grey, 1, axis=1), np.diff(grey, axis=0, prepend=grey[:1]))
     rows = np.exp(-0.5 * ((latitudes(len(grey)) - _VIEW_PITCH) / _VIEW_UP) ** 2)
     turns = np.linspace(0, 2 * np.pi, 180, endpoint=False)
-    gaps = np.angle(np.exp(1j * (centre + turns[:, None] - longitudes(grey.shape[1]))))
+    gaps = (centre + turns[:, None] - longitudes(grey.shape[1]) + np.pi) % (2 * np.pi) - np.pi
     columns = np.exp(-0.5 * (gaps / _VIEW_ACROSS) ** 2)
 
     def in_view(values: NDArray[Any]) -> Any:

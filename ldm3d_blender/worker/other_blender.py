@@ -4,7 +4,6 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +18,17 @@ _ORDER = "LDM3D_ORDER"
 _DOING = re.compile(r"^doing (\[.*\])\s*$", re.MULTILINE)
 _PROGRAM = f"""
 import importlib, json, os, sys
-paths, module, function, arguments = json.loads(os.environ["{_ORDER}"])
+paths, function, order = json.loads(os.environ["{_ORDER}"])
 sys.path = [paths[0], *sys.path, paths[1]]
-getattr(importlib.import_module("ldm3d_blender." + module), function)(**arguments)
+importlib.import_module("ldm3d_blender.scene.blender.second").serve(function, order)
 """
 
 
 def ask(reporter: JobReporter, blender: list[str], function: str, arguments: dict[str, Any]) -> Any:
-    """The result of `function`, which takes and gives JSON; paths go as text. See scene/blender/second.py."""
+    """The result of `function`, which takes and gives JSON; paths go as text. See scene/blender/second.py.
+
+    `blender` runs the Python code that follows it. `function` is a dotted path within the package.
+    """
 
     def latest(output: str) -> tuple[str, float, float]:
         doing, done, total = json.loads((_DOING.findall(output) or ['["starting Blender", 0, 0]'])[-1])
@@ -38,10 +40,13 @@ def ask(reporter: JobReporter, blender: list[str], function: str, arguments: dic
 
     with scratch_folder() as folder:
         (order := folder / "order.json").write_text(json.dumps(arguments, default=str), encoding="ascii")
-        serving = {"function": function, "order": str(order)}
-        output = call(blender, "scene.blender.second.serve", serving, folder / "log.txt", watch)
+        # Blender has Pillow only where the extension is enabled, and a factory start enables none.
+        paths = [str(Path(__file__).parents[2]), str(Path(PIL.__file__).parents[1])]
+        environment = os.environ | {_ORDER: json.dumps([paths, function, str(order)])}
+        _, output = run_logged([*blender, _PROGRAM], environment, folder / "log.txt", watch)
+        # Blender 4.2 can crash as it quits, so its exit code tells nothing.
         if not (folder / "answer.json").is_file():
-            failure = f"Blender failed while {latest(output)[0]}: {cause_of_failure(output).rstrip('.')}."
+            failure = f"Blender failed while {latest(output)[0]}: {_cause_of_failure(output).rstrip('.')}."
             raise UserError(failure, "Try again without that, or with more memory free.")
         answer = json.loads((folder / "answer.json").read_bytes())
     if "refusal" in answer:
@@ -49,21 +54,7 @@ def ask(reporter: JobReporter, blender: list[str], function: str, arguments: dic
     return answer["result"]
 
 
-def call(
-    blender: list[str], function: str, arguments: dict[str, Any], log: Path, watch: Callable[[str], None]
-) -> str:
-    """Returns the output, which `watch` is given as it grows.
-
-    `blender` runs the Python code that follows it. `function` is a dotted path within the package.
-    Blender 4.2 can crash as it quits, so the function must say itself that it finished.
-    """
-    # Blender has Pillow only where the extension is enabled, and a factory start enables none.
-    paths = [str(Path(__file__).parents[2]), str(Path(PIL.__file__).parents[1])]
-    order = json.dumps([paths, *function.rsplit(".", 1), arguments])
-    return run_logged([*blender, _PROGRAM], os.environ | {_ORDER: order}, log, watch)[1]
-
-
-def cause_of_failure(output: str) -> str:
+def _cause_of_failure(output: str) -> str:
     """The last error in a Blender's output, all of which goes to the job's log."""
     sys.stderr.write(output)
     return str((re.findall(r"^\w*Error: .*", output, re.MULTILINE) or ["it stopped early"])[-1])

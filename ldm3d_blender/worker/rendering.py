@@ -30,7 +30,7 @@ _XMP = """<x:xmpmeta xmlns:x="adobe:ns:meta/">
 def render(
     reporter: JobReporter, glb: Path, settings: RenderSettings, blender: list[str], jpeg: Path
 ) -> None:
-    """`blender` is as for `other_blender.call`."""
+    """`blender` is as for `other_blender.ask`."""
     with scratch_folder() as scratch:
         rendered, order = scratch / "picture.bmp", {"layout": settings.layout, "width": settings.width}
         order |= {"glbs": _stop_files(glb, settings.stop, scratch), "output": rendered}
