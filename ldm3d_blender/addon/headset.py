@@ -56,7 +56,11 @@ def export(
 
     if check := (yield from worlds.export(path, settings, mesh, deliver=deliver)).check:
         differences[:] = check.differences
-        yield Notice("\n".join(check.lines()))
+        if check.differences or check.failure:
+            # On its own it takes the status box, where a task's later notices are only details.
+            session.say(f"Exported {name or path.name}. " + "\n".join(check.lines()))
+        else:
+            yield Notice("\n".join(check.lines()))
 
 
 def export_web_folder(folder: Path, settings: ExportSettings, mesh: MeshSettings) -> Steps[None]:
