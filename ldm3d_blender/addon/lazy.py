@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from ..scene.viewport import gaze as gaze
     from ..scene.viewport import masks as masks
     from ..scene.viewport import selected_region as selected_region
-    from ..scene.world import arrival as arrival
+    from ..scene.world import destination as destination
     from ..scene.world import embedded as embedded
     from ..scene.world import lifecycle as lifecycle
     from ..scene.world import modifier as modifier
@@ -52,7 +52,7 @@ else:
         "..scene.textures.": "pairs",
         "..scene.tour.": "links notes sounds stops views",
         "..scene.viewport.": "first_look gaze masks selected_region",
-        "..scene.world.": "arrival embedded lifecycle modifier placement state",
+        "..scene.world.": "destination embedded lifecycle modifier placement state",
         ".": "gallery headset icons session",
     }
     _MODULES = {name: package + name for package, names in _PACKAGES.items() for name in names.split()}

@@ -8,7 +8,7 @@ from . import lazy
 def active_world(context: Context) -> Object | None:
     """The active object if it is a world; else the scene's only visible world, or that of the active stop."""
     assert context.scene and context.view_layer
-    shown = lazy.arrival.shown_worlds(context.scene)
+    shown = lazy.destination.shown_worlds(context.scene)
     active = context.view_layer.objects.active
     if active and active.get("ldm3d_guide"):
         active = active.parent

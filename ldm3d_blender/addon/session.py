@@ -11,7 +11,7 @@ from ..api import setup
 from ..errors import UserError
 from ..jobs.runner import ApplyStep, Runner, Steps, Task
 from ..scene.blender.context import windows
-from ..scene.world.arrival import Destination
+from ..scene.world.destination import Destination
 from . import icons
 from .preferences import machine, preferences
 

@@ -116,10 +116,10 @@ class Output:
         """Write the worlds that the task `fill` adds to an empty file, or to Blender's `startup` one."""
         from ..api import worlds
         from ..scene.export import writer
-        from ..scene.world import arrival
+        from ..scene.world import destination
 
         with quiet():
-            arrival.start_file(empty=not startup)
+            destination.start_file(empty=not startup)
         if path.suffix.lower() == ".blend":
             yield from fill(replace(worlds.SPHERE, **self.mesh_flags))
             with quiet():

@@ -10,7 +10,7 @@ from ldm3d_blender.addon import gallery, headset, session
 from ldm3d_blender.panorama import library, store
 from ldm3d_blender.scene.lighting import staging
 from ldm3d_blender.scene.viewport import masks
-from ldm3d_blender.scene.world import arrival, embedded, lifecycle, modifier
+from ldm3d_blender.scene.world import destination, embedded, lifecycle, modifier
 from tests.gltf import read_gltf, validate
 from tests.pictures import write_room
 from tests.scene.stage import activate, evaluated, inventory, paint, reopen, save_place, textured
@@ -20,7 +20,7 @@ ldm3d = bpy.ops.ldm3d
 
 
 def shown():
-    (only,) = arrival.shown_worlds(bpy.context.scene)
+    (only,) = destination.shown_worlds(bpy.context.scene)
     return only
 
 

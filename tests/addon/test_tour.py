@@ -4,7 +4,7 @@ import pytest
 from ldm3d_blender.addon import session
 from ldm3d_blender.scene.export.contents import gather
 from ldm3d_blender.scene.tour import links, stops
-from ldm3d_blender.scene.world import arrival, modifier, placement
+from ldm3d_blender.scene.world import destination, modifier, placement
 from ldm3d_blender.settings import ExportSettings
 from tests.released.stored import FILES
 from tests.scene import stage
@@ -39,7 +39,7 @@ def test_a_world_lands_in_the_scene_and_at_the_cursor_that_asked(scene, tmp_path
     ldm3d.import_panorama(filepath=str(save_place(tmp_path / "room") / "panorama.json"), in_background=True)
     other = bpy.context.window.scene = bpy.data.scenes.new("Other")
     wait_until(lambda: session.advance() or not session.runner.tasks)
-    (world,) = arrival.shown_worlds(scene)
+    (world,) = destination.shown_worlds(scene)
     assert placement.eye(world)[:] == pytest.approx((500, 0, 160), abs=0.1) and not other.objects
 
 

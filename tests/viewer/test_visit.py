@@ -10,7 +10,7 @@ import pytest
 from mathutils import Vector
 
 from ldm3d_blender.scene.tour import links, stops, views
-from ldm3d_blender.scene.world import arrival
+from ldm3d_blender.scene.world import destination
 from ldm3d_blender.settings import ExportSettings
 from ldm3d_blender.viewer.page import write_web_folder
 from tests.scene import stage
@@ -452,7 +452,7 @@ def test_a_tour_that_blender_exported_in_centimetres_is_walked(browser, host, ve
     scene.unit_settings.scale_length = 0.01
     for name, color in (("Hall", RED), ("Kitchen", GREEN)):
         worlds[name] = stage.add_place(scene, tmp_path / name, color=np.full((32, 64, 3), color, np.uint8))
-        arrival.settle(scene, worlds[name])
+        destination.settle(scene, worlds[name])
         worlds[name].name = name
     worlds["Kitchen"].location.x = 300
     links.add_link(scene, worlds["Hall"], worlds["Kitchen"], Vector((0, 150, 160)))

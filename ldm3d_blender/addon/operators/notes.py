@@ -68,7 +68,7 @@ class AddNote(SceneAction):
         note = lazy.notes.add_note(
             scene, world, place, title=self.title, text=self.text, address=self.address
         )
-        lazy.arrival.select_only(scene, note)
+        lazy.destination.select_only(scene, note)
 
 
 class ChoosePicture(SceneAction):

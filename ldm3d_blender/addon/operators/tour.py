@@ -30,7 +30,7 @@ def _viewport(context: Context) -> Any:
 def standpoint(context: Context) -> tuple[Object, Vector, Vector]:
     """The world that the artist stands in, and their line of sight; for a script, ahead from the eye."""
     assert context.scene
-    shown = lazy.arrival.shown_worlds(context.scene)
+    shown = lazy.destination.shown_worlds(context.scene)
     if shown and (space := _viewport(context)):
         pose = space.region_3d.view_matrix.inverted()
         distances = {world: (lazy.placement.eye(world) - pose.translation).length for world in shown}
@@ -171,7 +171,7 @@ class ShowStop(OnStop):
     def act(self, context: Context) -> None:
         world = self.chosen(context)
         lazy.stops.show_alone(self.scene(context), world)
-        lazy.arrival.select_only(self.scene(context), world)
+        lazy.destination.select_only(self.scene(context), world)
         if space := _viewport(context):
             lazy.first_look.look_from_eye(space, world, lazy.views.view_of(world))
 
@@ -198,7 +198,7 @@ class PlaceAtCursor(SceneAction):
         enable: BoolProperty(name="Enable", default=True, options={"SKIP_SAVE"})
 
     def act(self, context: Context) -> None:
-        self.scene(context)[lazy.arrival.AT_CURSOR] = self.enable
+        self.scene(context)[lazy.destination.AT_CURSOR] = self.enable
 
 
 class AddLink(SceneAction):

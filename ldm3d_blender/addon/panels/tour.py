@@ -26,7 +26,7 @@ class Tour(SubPanel):
             column.operator("ldm3d.show_all_stops", icon="HIDE_OFF")
         if here := active_world(context):
             _draw_tools(layout.column(align=True), context, here, len(worlds))
-        is_on = bool(scene.get(lazy.arrival.AT_CURSOR))
+        is_on = bool(scene.get(lazy.destination.AT_CURSOR))
         layout.operator("ldm3d.place_at_cursor", icon="CURSOR", depress=is_on).enable = not is_on
         if lazy.notes.is_note(context.active_object) and (body := section(layout, "Note", is_open=True)):
             draw_properties(body, scene.ldm3d_tour_fields, "note_title", "note_text", "note_address")

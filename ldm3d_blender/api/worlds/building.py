@@ -21,7 +21,7 @@ from ...scene.guides.corrections import corrections_of
 from ...scene.guides.objects import note_guides
 from ...scene.viewport import first_look
 from ...scene.world import embedded, lifecycle
-from ...scene.world.arrival import WorldRef, current_scene, make_way, settle
+from ...scene.world.destination import WorldRef, current_scene, make_way, settle
 from ...scene.world.linked import refuse_linked
 from ...settings import MachineSettings
 from ...settings.building import MeshSettings, ShapeSettings

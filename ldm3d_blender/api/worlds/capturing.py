@@ -18,7 +18,7 @@ from ...scene.blender.context import view_layer
 from ...scene.capture import kept_objects, placing
 from ...scene.tour import links, stops
 from ...scene.world import lifecycle, naming, placement, state
-from ...scene.world.arrival import current_scene, select_only
+from ...scene.world.destination import current_scene, select_only
 from ...settings import MachineSettings, MeshSettings
 from ...settings.capturing import CaptureSettings, SceneRemixSettings, Shoot
 from ..panoramas import capturing

@@ -19,7 +19,7 @@ from ...scene.blender.context import is_linked
 from ...scene.guides import objects
 from ...scene.guides.corrections import can_follow, corrections_of, is_behind, regions_of, set_regions
 from ...scene.world import embedded, lifecycle
-from ...scene.world.arrival import WorldRef
+from ...scene.world.destination import WorldRef
 from ...scene.world.linked import refuse_linked
 from ...settings.building import RoomSettings
 from .building import build_again, found_again, unpack

@@ -31,7 +31,7 @@ from ...scene.export.props import writing
 from ...scene.export.proxy import FILL, PANORAMA
 from ...scene.export.report import Check, Difference, Report, read_glb
 from ...scene.world import lifecycle
-from ...scene.world.arrival import current_scene
+from ...scene.world.destination import current_scene
 from ...settings import ExportSettings, MeshSettings
 from ...settings.exporting import Picture
 from ...settings.targets import BUDGETS

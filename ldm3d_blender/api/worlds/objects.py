@@ -16,7 +16,7 @@ from ...panorama.objects.prop import Prop
 from ...scene.guides.corrections import corrections_of
 from ...scene.viewport import selected_region
 from ...scene.world import embedded
-from ...scene.world.arrival import WorldRef
+from ...scene.world.destination import WorldRef
 from ...scene.world.lifted import add_prop
 from ...scene.world.linked import refuse_linked
 from ...settings import MachineSettings

@@ -17,7 +17,7 @@ from ...scene.guides.corrections import corrections_of
 from ...scene.tour import links, stops
 from ...scene.viewport import stepping
 from ...scene.world import lifecycle, placement
-from ...scene.world.arrival import WorldRef, select_only
+from ...scene.world.destination import WorldRef, select_only
 from ...scene.world.linked import refuse_linked
 from ...scene.world.mesh_object import is_edited
 from ...settings import MachineSettings, MeshSettings

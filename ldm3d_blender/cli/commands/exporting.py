@@ -23,14 +23,14 @@ def _render_flags(parser: ArgumentParser) -> None:
 def render(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
     # Imported here: bpy takes a second to load.
     from ...api.worlds import rendering
-    from ...scene.world import arrival
+    from ...scene.world import destination
 
     scene, path, settings = arguments.scene, arguments.output, read(RenderSettings, arguments)
     if path.exists() and not arguments.overwrite:
         raise UserError(f"{path} already exists.", "Choose another name, or add --overwrite.")
     with quiet():
         if is_blend := scene.suffix.lower() == ".blend":
-            arrival.open_file(scene)
+            destination.open_file(scene)
         glb = None if is_blend else scene
         remarks = yield from rendering.render(path, settings, ExportSettings(), MeshSettings(), glb)
     yield Notice("\n  ".join([f"Wrote {path}", *remarks]))

@@ -39,7 +39,7 @@ def _add_both(source: Path, made: Path, settings: MeshSettings) -> Steps[None]:
     # Imported here: bpy takes a second to load.
     from ...api import worlds
     from ...api.worlds.viewpoints import add_beside
-    from ...scene.world.arrival import WorldRef
+    from ...scene.world.destination import WorldRef
 
     first = yield from worlds.add(source, settings, prepare=False)
     yield from add_beside(WorldRef.to(first), made, settings)

@@ -15,7 +15,7 @@ from ..lighting import staging
 from ..tour import links, notes, stops
 from ..viewport import first_look
 from ..world import mesh_object, placement
-from ..world.arrival import SAME_PLACE
+from ..world.destination import SAME_PLACE
 
 # A scene of captures names its source, and the two hold one token, which outlasts a change of name.
 # A pointer would bring the whole source along wherever the captures are appended.

@@ -23,7 +23,7 @@ from ...settings.capturing import CaptureSettings, Shoot
 from ..blender import snapshot
 from ..blender.context import metres_per_unit
 from ..blender.second import say
-from ..world.arrival import open_file
+from ..world.destination import open_file
 from . import glass, kept_objects, neutral_light, portal, sketching
 from .eyes import Eye, find_eyes, heads_around, show_what_renders
 from .hardening import harden

@@ -13,7 +13,7 @@ from ...imaging.arrays import Doubles
 from ..blender.context import is_linked, scene_of, scratch_data, view_layer
 from ..blender.triangles import triangle_corners
 from ..world import children, mesh_object, modifier, placement
-from ..world.arrival import select_only
+from ..world.destination import select_only
 from ..world.linked import refuse_linked
 from ..world.state import is_world, state
 

@@ -31,7 +31,7 @@ def follow(world: Object, before: Matrix, change: Matrix) -> None:
         is_free = not (camera.parent or camera.constraints or camera.animation_data or is_linked(camera))
         if is_free and (camera.location - start).length < _CAMERA_AT_EYE * placement.size(world):
             rotation: Any = turn @ camera.matrix_basis.to_quaternion()
-            camera.matrix_basis = Matrix.LocRotScale(end, rotation, camera.scale)
+            camera.matrix_basis = Matrix.LocRotScale(end[:], rotation, camera.scale[:])
 
 
 def _move_views(world: Object, start: Vector, end: Vector) -> None:

@@ -10,7 +10,7 @@ from ...panorama.objects.prop import Prop
 from ..blender import attributes, pixels
 from ..blender.context import scene_of
 from . import children, material, mesh_object, placement
-from .arrival import select_only
+from .destination import select_only
 
 NAME = "Lifted Object"
 

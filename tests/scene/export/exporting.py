@@ -11,7 +11,7 @@ from ldm3d_blender.errors import UserError
 from ldm3d_blender.jobs.protocol import find
 from ldm3d_blender.jobs.requests import Request
 from ldm3d_blender.scene.blender.nodes import Graph, tree_of
-from ldm3d_blender.scene.world.arrival import Destination
+from ldm3d_blender.scene.world.destination import Destination
 from ldm3d_blender.settings import MeshSettings
 from tests.scene import stage
 

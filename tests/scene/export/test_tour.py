@@ -11,7 +11,7 @@ from PIL.PngImagePlugin import PngInfo
 from ldm3d_blender.panorama.rgbd import Origin
 from ldm3d_blender.panorama.sphere import direction_uv
 from ldm3d_blender.scene.tour import links, sounds, stops
-from ldm3d_blender.scene.world import arrival, embedded, lifecycle, modifier
+from ldm3d_blender.scene.world import destination, embedded, lifecycle, modifier
 from ldm3d_blender.settings import ExportSettings
 from tests.gltf import read_gltf
 from tests.scene import stage
@@ -25,7 +25,7 @@ def rooms(scene, tmp_path):
     for name in ("Hall", "Küche", "Porch"):
         made.append(stage.add_place(scene, tmp_path / name))
         made[-1].name = name
-        arrival.make_way(scene, made[-1])
+        destination.make_way(scene, made[-1])
     return made
 
 

@@ -16,7 +16,7 @@ from ldm3d_blender.scene.blender.nodes import Graph
 from ldm3d_blender.scene.export import collider, pictures, writer
 from ldm3d_blender.scene.lighting import staging
 from ldm3d_blender.scene.tour import stops
-from ldm3d_blender.scene.world import arrival, embedded, material, modifier
+from ldm3d_blender.scene.world import destination, embedded, material, modifier
 from ldm3d_blender.scene.world import lifecycle as worlds
 from ldm3d_blender.settings import ExportSettings
 from ldm3d_blender.settings.targets import BUDGETS
@@ -290,7 +290,7 @@ def test_the_name_reaches_the_file_and_the_prompt_only_on_request(scene, exporte
 @pytest.mark.parametrize("suffix", [".glb", ".usdz"])
 def test_a_scene_in_centimetres_is_exported_in_metres(scene, world, tmp_path, suffix):
     scene.unit_settings.scale_length = 0.01
-    arrival.settle(scene, world)
+    destination.settle(scene, world)
     add_cube("Table", size=75, location=(100, 0, 37.5))
     export(scene, path := tmp_path / f"world{suffix}", QUEST2, {world: layered()})
     bpy.ops.wm.read_homefile(use_empty=True)

@@ -6,7 +6,7 @@ from ldm3d_blender.errors import UserError
 from ldm3d_blender.scene.blender import hiding
 from ldm3d_blender.scene.lighting import staging
 from ldm3d_blender.scene.tour import links, stops
-from ldm3d_blender.scene.world import arrival, placement
+from ldm3d_blender.scene.world import destination, placement
 from tests.scene import stage
 
 
@@ -15,7 +15,7 @@ def park(scene, world, tmp_path):
     """A second world, which has hidden the first."""
     made = stage.add_place(scene, tmp_path / "park", "park")
     made.name = "Park"
-    arrival.make_way(scene, made)
+    destination.make_way(scene, made)
     return made
 
 
@@ -39,7 +39,7 @@ def test_one_stop_is_shown_lit_and_added_to_and_all_outlive_the_session(scene, w
 
 def test_a_new_world_hides_a_whole_stop_that_stands_in_its_place(scene, world, park, tmp_path):
     stop = stops.make_stop(scene, park)
-    arrival.make_way(scene, stage.add_place(scene, tmp_path / "third"))
+    destination.make_way(scene, stage.add_place(scene, tmp_path / "third"))
     assert not park.visible_get() and not park.hide_get()
     assert stop.hide_render and not hiding.is_render_disabled(stop)
 

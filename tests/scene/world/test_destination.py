@@ -5,27 +5,27 @@ import pytest
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.panorama.rgbd import Origin
 from ldm3d_blender.scene.lighting import staging
-from ldm3d_blender.scene.world import arrival, mesh_object, naming, placement
-from ldm3d_blender.scene.world.arrival import Destination
+from ldm3d_blender.scene.world import destination, mesh_object, naming, placement
+from ldm3d_blender.scene.world.destination import Destination
 from tests.scene import stage
 
 
 def arrive(folder, **changes):
-    scene = arrival.current_scene()
+    scene = destination.current_scene()
     world = stage.add_place(scene, folder, **changes)
-    arrival.settle(scene, world)
-    return world, arrival.make_way(scene, world)
+    destination.settle(scene, world)
+    return world, destination.make_way(scene, world)
 
 
 def test_a_result_goes_to_the_scene_and_the_cursor_that_asked(scene, tmp_path):
-    scene[arrival.AT_CURSOR], scene.cursor.location = True, (4, 5, 0)
+    scene[destination.AT_CURSOR], scene.cursor.location = True, (4, 5, 0)
     asked = Destination.here()
     scene.name, scene.cursor.location = "Renamed", (0, 0, 0)
     bpy.context.window.scene = bpy.data.scenes.new("Scene")
     with asked.entered():
         world, _ = arrive(tmp_path / "room")
     assert (world.users_scene, world.location[:]) == ((scene,), (4, 5, 0))
-    assert arrival.current_scene() != scene
+    assert destination.current_scene() != scene
 
 
 def test_a_world_arrives_true_to_scale_in_centimetres(scene, tmp_path):
