@@ -91,6 +91,8 @@ class Surfaces:
         is_base = (
             is_under & (floor < body) & (tan[body] > (1 - 2 * LOWEST_TOP / EYE_HEIGHT) * tan[next_floor])
         )
+        # The last row before the floor is the blur of the outline.
+        is_base &= shifted(is_base, 1, 0)
         is_flat = dilate(erode(is_object & is_floor & ~is_under), 2) & is_floor
         is_flat |= is_object & (mean_of_each(objects, is_floor) > FLAT)
         return np.where(is_base & ~is_object, np.take_along_axis(objects, body, axis=0), objects * ~is_flat)
