@@ -81,4 +81,4 @@ def _has_feet(surfaces: Surfaces, stands: Term) -> Mask:
 def _is_propped(surfaces: Surfaces, stands: Term) -> Mask:
     """What stands on legs, which give its height, and not on a base."""
     has_base = erode(stands.weight.max(axis=0, keepdims=True) > FOOT, len(stands.weight) // 64)
-    return _has_feet(surfaces, stands) & ~has_base
+    return np.asarray(_has_feet(surfaces, stands) & ~has_base)
