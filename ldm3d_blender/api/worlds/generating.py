@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...jobs.runner import Steps
+from ...scene.world.destination import WorldRef
 from ...settings import (
     GenerateSettings,
     MachineSettings,
@@ -41,8 +41,14 @@ def generate(
             raise _StaysSmall
         return large
 
-    with suppress(_StaysSmall):
+    ref = WorldRef.to(obj)
+    try:
         obj = obj if has_size else (yield from edit(obj, sharpen, "Upscale"))
+    except _StaysSmall:
+        # The attempt was a wait, which undo may have crossed.
+        if not (found := ref.find()):
+            return obj
+        obj = found
     return (yield from finished(machine, obj, folder))
 
 
