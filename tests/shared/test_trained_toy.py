@@ -3,17 +3,23 @@
 The toy knows rooms with furniture in red, blue and white. What passes here is not proven of LDM3D.
 """
 
+import sys
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from ldm3d_blender.api.panoramas.viewpoints import viewpoint
+from ldm3d_blender.jobs.runner import Runner
+from ldm3d_blender.panorama import store
 from ldm3d_blender.panorama.masks import view_mask
 from ldm3d_blender.panorama.shape.distances import Shape
 from ldm3d_blender.panorama.sphere import direction
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.settings import GenerateSettings, MachineSettings, RemixSettings, RepaintSettings
 from ldm3d_blender.settings.repairing import PoleSettings, SeamSettings
+from ldm3d_blender.settings.viewpoints import ViewpointSettings
 from tests.panorama import rooms
 
 pytest.importorskip("torch")
@@ -95,10 +101,39 @@ def test_fix_seam_removes_the_line(toy, red_room):
     assert redness(made[WALLS, :16]) > 0.15
 
 
-def test_fix_floor_takes_a_tripod_away(toy, red_room):
+@pytest.mark.parametrize("is_zenith", [False, True])
+def test_fix_floor_and_fix_sky_take_a_blot_away(toy, red_room, is_zenith):
+    from_pole = np.s_[:: 1 if is_zenith else -1]
     color = red_room.color.copy()
-    color[-40:] = 20
+    color[from_pole][:40] = 20
     made = repair.fix_pole(
-        replace(red_room, color=color), BARE, False, PoleSettings(**QUICK), toy, SILENT
-    ).color
-    assert step(made[-40:], made[-110:-90].mean(axis=(0, 1))).mean() < 0.12
+        replace(red_room, color=color), BARE, is_zenith, PoleSettings(**QUICK), toy, SILENT
+    )
+    rows = made.color[from_pole]
+    assert step(rows[:40], rows[90:110].mean(axis=(0, 1))).mean() < 0.12
+
+
+def test_a_repaint_follows_its_prompt(toy, red_room):
+    mask = np.tile(abs(np.arange(1024) - 512) < 256, (512, 1)).astype(np.float32)
+    settings = RepaintSettings(prompt="an empty blue room", **QUICK | {"quality": "standard"})
+    made = inpaint.repaint(red_room, mask, settings, toy, SILENT).color
+    assert redness(made[WALLS, 384:640]) < -0.1 < 0.2 < redness(made[WALLS, :200])
+
+
+def test_a_viewpoint_paints_what_was_hidden_as_the_place_that_it_is_in(toy, tmp_path):
+    settings = GenerateSettings(prompt="a red room with white furniture", **QUICK)
+    store.save(text_to_panorama.generate(settings, toy, SILENT), tmp_path / "room")
+    machine, made = replace(toy.machine, python=sys.executable), {}
+    with closing(Runner()) as runner:
+        for inpaint_it in False, True:
+            how = ViewpointSettings(inpaint=inpaint_it, **QUICK)
+            folder = runner.run(viewpoint(machine, tmp_path / "room", (0.6, 0.4), how))
+            made[inpaint_it] = store.load(folder).color
+    is_painted = (made[True] != made[False]).any(axis=-1)
+    is_rim = is_painted != np.roll(is_painted, 1, axis=1)
+
+    def broken_rim(color):
+        return np.mean(step(np.roll(color, 4, axis=1), np.roll(color, -4, axis=1))[is_rim] > 0.12)
+
+    assert 0 < is_painted.mean() < 0.3 and redness(made[True][WALLS]) > 0.2
+    assert broken_rim(made[True]) < broken_rim(made[False]) + 0.05

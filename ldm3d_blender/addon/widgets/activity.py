@@ -62,5 +62,5 @@ def _advice(context: Context) -> tuple[str, str]:
     if world and not lazy.embedded.record(world).facts.has_depth:
         return "This photo has no depth yet, so it is shown on a dome.", "ldm3d.estimate_depth"
     if lazy.setup.missing(machine(), "pano"):
-        return "To generate, first get the models. Examples and your own panoramas need none.", "ldm3d.set_up"
+        return "To generate, first get the models. Importing needs none.", "ldm3d.set_up"
     return "Export when you are ready." if world else "Describe a place, and press Generate.", ""
