@@ -35,14 +35,15 @@ class Tour:
         return json.dumps(self.index | {"problem": problem}).encode()
 
 
-def read_tour(path: Path, for_web: bool = False) -> Tour:
+def read_tour(path: Path, for_web: bool = False, surveyed: bool = True) -> Tour:
     """A file that is not marked as a tour is one stop, and stays whole.
 
-    `for_web` packs the meshes, and adds the picture for a shared link.
+    `for_web` packs the meshes, and adds the picture for a shared link. Unless `surveyed`, the stops get no
+    first view, poster or plan, which take half a second each.
     """
     content = _read_glb(path)
     try:
-        return _split(content, for_web)
+        return _split(content, for_web, surveyed)
     except (
         OSError,
         ValueError,
@@ -73,7 +74,7 @@ def _read_glb(path: Path) -> bytes:
     return content
 
 
-def _split(content: bytes, for_web: bool) -> Tour:
+def _split(content: bytes, for_web: bool, surveyed: bool) -> Tour:
     glb = Glb.parse(content)
     scene = next(iter(glb.all("scenes")), {})
     nodes, roots, about = glb.all("nodes"), scene.get("nodes", []), extra(scene, "ldm3d_tour")
@@ -89,7 +90,7 @@ def _split(content: bytes, for_web: bool) -> Tour:
         file = f"{WORLD}?{_digest(content)}" if data == content else _store(tour.glbs, "stop.glb", data)
         entry: Json = {"id": id, "name": str(stop.get("name") or id), "file": file}
         tour.index["stops"].append(entry)
-        if not (found := survey(part)):
+        if not surveyed or not (found := survey(part)):
             continue
         entry["view"] = (FROM_GLTF.T @ found.view).tolist()
         if not found.layers:

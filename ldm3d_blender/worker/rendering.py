@@ -46,7 +46,7 @@ def render(
 
 def _stop_files(glb: Path, wanted: str, folder: Path) -> list[str]:
     """Write what is shown at the wanted stop."""
-    tour = read_tour(glb)
+    tour = read_tour(glb, surveyed=False)
     stops = tour.index["stops"]
     found = [stop for stop in stops if (wanted or tour.index["start"]) in (stop["id"], stop["name"])]
     if len(stops) > 1 and not found:

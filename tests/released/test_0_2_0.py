@@ -16,6 +16,7 @@ from ldm3d_blender.scene.guides import corrections, objects
 from ldm3d_blender.scene.tour import links, sounds, stops
 from ldm3d_blender.scene.world import embedded, lifecycle
 from ldm3d_blender.settings import ExportSettings, MeshSettings
+from ldm3d_blender.viewer.tour import read_tour
 from tests.gltf import read_gltf
 from tests.released.stored import FILES, distances
 
@@ -74,3 +75,9 @@ def test_a_tour_keeps_its_stops_links_and_sound(scene, tmp_path):
     extras = [key for node in gltf["nodes"] for key in node.get("extras", {})]
     assert [extras.count(f"ldm3d_{key}") for key in ("stop", "link", "sound")] == [2, 2, 1]
     assert gltf["scenes"][0]["extras"]["ldm3d_tour"]["start"] == "garden"
+
+
+def test_an_exported_tour_opens_in_the_viewer():
+    index = read_tour(FOLDERS / "tour.glb").index
+    assert index["start"] == "garden" and index["sound"]
+    assert {stop["id"] for stop in index["stops"] if stop["poster"]} == {"garden", "hall"}

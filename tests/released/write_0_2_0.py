@@ -58,7 +58,7 @@ bpy.ops.preferences.addon_enable(module="ldm3d_blender")
 from ldm3d_blender.api import worlds  # noqa: E402
 from ldm3d_blender.jobs.runner import Runner  # noqa: E402
 from ldm3d_blender.scene.tour import links, sounds, stops  # noqa: E402
-from ldm3d_blender.settings import MeshSettings  # noqa: E402
+from ldm3d_blender.settings import ExportSettings, MeshSettings  # noqa: E402
 
 scene, ldm3d = bpy.context.scene, bpy.ops.ldm3d
 scene.ldm3d.upscale.upscaler, scene.ldm3d.mesh.triangles = "ldm3d", 5000
@@ -86,4 +86,5 @@ bpy.ops.file.pack_all()
 # Blender may write the file's own path into it, as it does HOME.
 bpy.ops.wm.save_as_mainfile(filepath=str(work / "tour.blend"), compress=True, relative_remap=False)
 shutil.move(work / "tour.blend", FILES)
+Runner().run(worlds.export(FILES / "tour.glb", ExportSettings(), None))
 os._exit(0)
