@@ -93,7 +93,7 @@ def test_cancelling_a_batch_applies_or_names_the_finished_textures(fast, data_fo
     if cancels_again:
         task.cancel()
         assert str(first.outputs[0]) in task.notices[-1]
-        assert (first.output / "color.png").is_file()
+        assert (first.outputs[0] / "color.png").is_file()
     else:
         finish()
         assert "oak upscaled" in bpy.data.images

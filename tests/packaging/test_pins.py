@@ -53,6 +53,7 @@ def test_bundled_wheels_are_the_tested_versions_for_both_pythons(platform):
                 "openimageio",
                 "pillow",
                 "pycparser",
+                "pypatchmatch",
                 "segno",
                 "uv",
             ]

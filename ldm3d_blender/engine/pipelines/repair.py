@@ -84,7 +84,7 @@ def fix_pole(
     how = replace(how, seamless=False)
     if not settings.prompt.strip():
         # Our prompt knows less of what belongs there than the surroundings do, and must not outweigh them.
-        how = replace(how, negative_prompt=UNWANTED, guidance=how.guidance / 2, strength=0.75)
+        how = replace(how, negative_prompt=UNWANTED, guidance=max(how.guidance / 2, 1), strength=0.75)
     new, origin = inpainted(old, region, how, models, reporter, is_flat=True)
     # At the middle of the view, this many pixels are as fine as the panorama's.
     needed = width / np.pi

@@ -145,7 +145,7 @@ def test_stops_in_sight_are_linked_to_their_neighbours_and_the_rest_through_the_
 
 def test_a_captured_shape_is_cut_at_its_own_edges_whatever_colour_it_is_given():
     shape = rendered_shape(PLACES["park"].render(2 * HEIGHT)[1])
-    file = io.BytesIO(StoredShape.of(shape, shape.distance * 0).to_png())
+    file = io.BytesIO(StoredShape.of(shape, np.zeros_like(shape.distance)).to_png())
     stored = StoredShape.from_png(Image.open(file)).shape
     grey, move = np.full((*RAYS.shape[:2], 3), 128, np.uint8), np.array([0.4, 0.3, 0])
     mesh = layered_mesh(grey, stored, MeshSettings(triangles=40_000), SILENT)
