@@ -62,7 +62,9 @@ def save(
             Image.fromarray(filled > 0.5).save(partial / MASK)
         if rgbd.hidden:
             (partial / HIDDEN).write_bytes(rgbd.hidden.to_png())
-        thumbnail = Image.fromarray(rgbd.color)
+        # Four samples each way are enough for a thumbnail's pixel.
+        step = max(min(width, height) // (2 * THUMBNAIL_SIDE), 1)
+        thumbnail = Image.fromarray(rgbd.color[::step, ::step])
         thumbnail.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
         thumbnail.convert("RGB").save(partial / THUMBNAIL, quality=85)
         if rgbd.exr:

@@ -75,5 +75,9 @@ def place_of(picture: Image.Image) -> str:
 
 def on_grid(plane: Floats, height: int) -> Floats:
     """The pixels nearest to a grid of `height` by twice that, without OpenCV."""
+    step = len(plane) // height
+    if plane.shape == (step * height, 2 * step * height):
+        # The same pixels, without Pillow's copy of a whole 4K map.
+        return plane[step // 2 :: step, step // 2 :: step].astype(np.float32)
     picture = Image.fromarray(plane.astype(np.float32, copy=False))
     return np.asarray(picture.resize((2 * height, height), Image.Resampling.NEAREST))

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from ldm3d_blender import edits
 from ldm3d_blender.errors import UserError
@@ -10,7 +11,7 @@ from ldm3d_blender.panorama.inheritance import inherited, with_shape
 from ldm3d_blender.panorama.rgbd import Rgbd
 from ldm3d_blender.panorama.shape import updating
 from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE, Shape
-from ldm3d_blender.panorama.shape.stored import StoredShape
+from ldm3d_blender.panorama.shape.stored import StoredShape, on_grid
 from ldm3d_blender.panorama.source import Source
 from ldm3d_blender.panorama.sphere import direction, pixel_directions
 from tests.panorama import rooms
@@ -88,3 +89,11 @@ def test_an_upscale_keeps_the_shape_and_a_remix_keeps_the_place(tmp_path):
     remixed = edited(tmp_path / "p", source, "remix")
     assert remixed.place == "indoor"
     assert np.median(remixed.shape.distance / distance) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("step", range(1, 9))
+def test_a_finer_map_gives_the_pixels_that_stored_shapes_were_made_with(step):
+    plane = np.random.default_rng(step).random((24 * step, 48 * step), np.float32)
+    assert np.array_equal(
+        on_grid(plane, 24), Image.fromarray(plane).resize((48, 24), Image.Resampling.NEAREST)
+    )
