@@ -8,6 +8,8 @@ Pictures are (1, channels, height, width).
 """
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -15,21 +17,29 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ....imaging.arrays import Floats
+
 # Rows that a disc shares with the band, centred on 45° of latitude.
 SHARED_ROWS = 64
 # Below this height the shared rows cost more than the discs save.
 LEAST_HEIGHT = 1024
 LANCZOS_REACH = 4
 
+# OpenCV's fixed-point maps, which both poles share.
+Maps = Sequence[Any]
+
 
 def split(panorama: Tensor, shared: int = SHARED_ROWS) -> tuple[Tensor, Tensor, Tensor]:
     """The top disc, the band and the bottom disc, with `shared` rows in common."""
-    height = panorama.shape[2]
+    height, width = panorama.shape[2:]
     radius = height // 4 + shared // 2
     # A disc is cut from a square, whose corners reach further.
     reach = math.ceil(radius * math.sqrt(2)) + LANCZOS_REACH
     band = panorama[:, :, radius - shared : height - radius + shared].clone()
-    return _disc(panorama[:, :, :reach], radius), band, _disc(_turned(panorama[:, :, -reach:]), radius)
+    x = np.arange(-radius, radius, dtype=np.float32) + np.float32(0.5)
+    y = x[:, None]
+    maps = _maps((np.arctan2(x, y) / math.tau + 0.5) * width + LANCZOS_REACH, np.sqrt(x * x + y * y))
+    return _disc(panorama[:, :, :reach], maps), band, _disc(_turned(panorama[:, :, -reach:]), maps)
 
 
 def join(
@@ -39,15 +49,11 @@ def join(
     width, radius = band.shape[3], top.shape[2] // 2
     result = new_picture(band.shape[1], band.shape[2] + 2 * (radius - shared), width)
     above, below = result[:, :, :radius], result[:, :, -radius:]
-    outward = torch.arange(radius)[:, None] + 0.5
-    longitude = ((torch.arange(width) + 0.5) / width - 0.5) * math.tau
-    for disc, rows, far, around in (
-        (top, above, outward, longitude),
-        (bottom, below, outward.flip(0), -longitude),
-    ):
-        _sample(
-            disc, (far * around.sin()).add_(radius), (far * around.cos()).add_(radius), cv2.INTER_CUBIC, rows
-        )
+    outward = np.arange(radius, dtype=np.float32)[:, None] + np.float32(0.5)
+    longitude = ((np.arange(width, dtype=np.float32) + 0.5) / width - 0.5) * math.tau
+    maps = _maps(outward * np.sin(longitude) + radius, outward * np.cos(longitude) + radius)
+    _sample(top, maps, cv2.INTER_CUBIC, above)
+    _sample(bottom, [cv2.flip(each, -1) for each in maps], cv2.INTER_CUBIC, below)
     above[:, :, -shared:] = _cross_fade(above[:, :, -shared:], band[:, :, :shared], is_detail)
     below[:, :, :shared] = _cross_fade(band[:, :, -shared:], below[:, :, :shared], is_detail)
     result[:, :, radius:-radius] = band[:, :, shared:-shared]
@@ -64,22 +70,21 @@ def _turned(rows: Tensor) -> Tensor:
     return rows.flip(2, 3)
 
 
-def _sample(picture: Tensor, x: Tensor, y: Tensor, kernel: int, result: Tensor) -> Tensor:
-    """Fills `result` from places in pixels from the top left corner."""
-    places, fractions = cv2.convertMaps((x - 0.5).numpy(), (y - 0.5).numpy(), cv2.CV_16SC2)
+def _maps(x: Floats, y: Floats) -> Maps:
+    """From places in pixels from the top left corner."""
+    return cv2.convertMaps(x - 0.5, y - 0.5, cv2.CV_16SC2)
+
+
+def _sample(picture: Tensor, maps: Maps, kernel: int, result: Tensor) -> Tensor:
     for plane, target in zip(picture[0].numpy(), result[0].numpy(), strict=True):
-        cv2.remap(plane, places, fractions, kernel, target, cv2.BORDER_REPLICATE)
+        cv2.remap(plane, maps[0], maps[1], kernel, target, cv2.BORDER_REPLICATE)
     return result
 
 
-def _disc(rows: Tensor, radius: int) -> Tensor:
-    width = rows.shape[3]
+def _disc(rows: Tensor, maps: Maps) -> Tensor:
     rows = F.pad(rows, (LANCZOS_REACH, LANCZOS_REACH, 0, 0), mode="circular")
-    x = torch.arange(-radius, radius) + 0.5
-    y = x[:, None]
-    column = (torch.atan2(x, y) / math.tau + 0.5) * width + LANCZOS_REACH
-    disc = new_picture(rows.shape[1], 2 * radius, 2 * radius)
-    return _sample(rows, column, torch.hypot(x, y), cv2.INTER_LANCZOS4, disc).clamp_(0, 1)
+    disc = new_picture(rows.shape[1], *maps[1].shape)
+    return _sample(rows, maps, cv2.INTER_LANCZOS4, disc).clamp_(0, 1)
 
 
 def _cross_fade(upper: Tensor, lower: Tensor, is_detail: bool) -> Tensor:
