@@ -5,11 +5,7 @@ import numpy as np
 from tests.panorama import rooms
 
 PLACE = rooms.room(3)
-
-
 COLOR, DISTANCE = PLACE.render(256)
-
-
 LIGHT = ((COLOR / 255 + 0.055) / 1.055) ** 2.4
 
 
@@ -21,9 +17,8 @@ def photograph(ahead, up):
 
 
 SIDES = {"front": (0, 1, 0), "right": (1, 0, 0), "back": (0, -1, 0), "left": (-1, 0, 0)}
-
-
 VIEWS = {name: photograph(ahead, (0, 0, 1)) for name, ahead in SIDES.items()}
+VIEWS |= {"up": photograph((0, 0, 1), (0, -1, 0)), "down": photograph((0, 0, -1), (0, 1, 0))}
 
 
 def gpano(left, top, width, height, as_elements=False):

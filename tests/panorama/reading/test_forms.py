@@ -15,7 +15,7 @@ from ldm3d_blender.panorama.shape.solve import solve_shape
 from ldm3d_blender.settings import ImportSettings
 from tests.panorama import rooms
 from tests.panorama.reading.files import byte, photo, read, write, write_light
-from tests.panorama.reading.forms import COLOR, DISTANCE, LIGHT, SIDES, VIEWS, gpano, photograph
+from tests.panorama.reading.forms import COLOR, DISTANCE, LIGHT, SIDES, VIEWS, gpano
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -90,7 +90,6 @@ def test_an_archive_gives_its_depth_or_names_its_arrays(tmp_path):
         read(color, tmp_path / "b.npz")
 
 
-VIEWS |= {"up": photograph((0, 0, 1), (0, -1, 0)), "down": photograph((0, 0, -1), (0, 1, 0))}
 SHEETS = {
     "cross": ".u.. lfrb .d..",
     "cross from the left": "u... frbl d...",
