@@ -14,6 +14,7 @@ from .. import lazy
 from ..properties import panel, with_settings
 from .base import Action, NeedsWorld, Outcome, TaskAction
 from .editing import RegionAction
+from .picking import PicksPoints, is_click
 
 if TYPE_CHECKING:
     from ...jobs.runner import Steps
@@ -150,7 +151,7 @@ class SetDistance(RegionCorrectionAction):
         _draw_length(self, "distance")
 
 
-class ScaleFromLength(NeedsWorld, Action):
+class ScaleFromLength(PicksPoints, NeedsWorld, Action):
     """Click both ends of something whose length you know, such as a door's height, and type that length"""
 
     bl_idname = "ldm3d.scale_from_length"
@@ -177,17 +178,14 @@ class ScaleFromLength(NeedsWorld, Action):
             return outcome
         if not context.area or context.area.type != "VIEW_3D":
             return self.refuse(UserError("There is no view to measure in.", "Use the 3D view's panel."))
-        ui.window_manager.modal_handler_add(self)
-        ui.window.cursor_modal_set("CROSSHAIR")
-        ui.area.header_text_set("Click one end of the known length. Esc cancels")
-        return {"RUNNING_MODAL"}
+        return self.start_picking(context, "Click one end of the known length. Esc cancels")
 
     def modal(self, context: Context, event: Event) -> Outcome:
         ui: Any = context
         if event.type in ("ESC", "RIGHTMOUSE") or not self.poll(context):
             self.cancel(context)
             return {"CANCELLED"}
-        if (event.type, event.value) != ("LEFTMOUSE", "PRESS") or event.alt:
+        if not is_click(event):
             return {"PASS_THROUGH"}
         point = lazy.gaze.clicked(self.world(context), ui.area, event.mouse_x, event.mouse_y)
         if point and self.properties.is_property_set("start"):
@@ -200,11 +198,6 @@ class ScaleFromLength(NeedsWorld, Action):
             self.start = point
             ui.area.header_text_set("Click the other end. Esc cancels")
         return {"RUNNING_MODAL"}
-
-    def cancel(self, context: Context) -> None:
-        if context.window and context.area:
-            context.window.cursor_modal_restore()
-            context.area.header_text_set(None)
 
     def draw(self, context: Context) -> None:
         _draw_length(self, "length")

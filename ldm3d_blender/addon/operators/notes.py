@@ -12,11 +12,12 @@ from ...errors import UserError
 from .. import lazy, tour_fields
 from ..properties import PATH_ARGUMENT
 from .base import Action, Outcome
+from .picking import PicksPoints, is_click
 from .staging import SceneAction
 from .tour import standpoint
 
 
-class AddNote(SceneAction):
+class AddNote(PicksPoints, SceneAction):
     """Click a spot to pin a note there, and then write it under Note"""
 
     bl_idname = "ldm3d.add_note"
@@ -36,30 +37,21 @@ class AddNote(SceneAction):
         location: FloatVectorProperty(description="In world space; by default ahead", options={"SKIP_SAVE"})
 
     def invoke(self, context: Context, event: Event) -> Outcome:
-        ui: Any = context
-        if not ui.area or ui.area.type != "VIEW_3D":
+        if not context.area or context.area.type != "VIEW_3D":
             return self.execute(context)
-        ui.window_manager.modal_handler_add(self)
-        ui.window.cursor_modal_set("CROSSHAIR")
-        ui.area.header_text_set("Click where the note goes. Esc cancels")
-        return {"RUNNING_MODAL"}
+        return self.start_picking(context, "Click where the note goes. Esc cancels")
 
     def modal(self, context: Context, event: Event) -> Outcome:
         if event.type in ("ESC", "RIGHTMOUSE"):
             self.cancel(context)
             return {"CANCELLED"}
-        if (event.type, event.value) != ("LEFTMOUSE", "PRESS") or event.alt:
+        if not is_click(event):
             return {"PASS_THROUGH"}
         self.cancel(context)
         if point := lazy.gaze.clicked_surface(context, event.mouse_x, event.mouse_y):
             self.location = point
             return self.execute(context)
         return {"CANCELLED"}
-
-    def cancel(self, context: Context) -> None:
-        if context.window and context.area:
-            context.window.cursor_modal_restore()
-            context.area.header_text_set(None)
 
     def act(self, context: Context) -> None:
         scene, (world, origin, direction) = self.scene(context), standpoint(context)

@@ -11,6 +11,7 @@ from .. import lazy
 from ..preferences import machine
 from .base import Action, NeedsWorld, Outcome, TaskAction
 from .editing import RegionAction, stop_painting
+from .picking import is_click
 
 if TYPE_CHECKING:
     from ...jobs.runner import Steps
@@ -80,11 +81,10 @@ class ClickObjects(NeedsWorld, Action):
         return {"CANCELLED"}
 
     def modal(self, context: Context, event: Event) -> Outcome:
-        is_click = (event.type, event.value) == ("LEFTMOUSE", "PRESS") and not event.alt
         if event.type in ("ESC", "RET", "RIGHTMOUSE") or not (context.area and self.poll(context)):
             self.cancel(context)
             return {"CANCELLED"}
-        if not is_click:
+        if not is_click(event):
             return {"PASS_THROUGH"}
         if not lazy.gaze.is_in_view(context.area, event.mouse_x, event.mouse_y):
             # The click is for a button, which takes the selection from here.
