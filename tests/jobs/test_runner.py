@@ -186,10 +186,20 @@ def test_with_no_python_to_run_it_says_what_to_do(python, words, monkeypatch, tm
     assert not list(tmp_path.iterdir())
 
 
-def test_a_worker_killed_while_it_saves_leaves_nothing(runner, tmp_path):
-    Image.effect_noise((4000, 2000), 50).convert("RGB").save(tmp_path / "large.bmp")
+def test_a_worker_killed_while_it_saves_leaves_nothing(runner, tmp_path, monkeypatch):
+    # A save is over too soon to be caught, so this worker hangs on the rename that would end it.
+    (launcher := tmp_path / "stalling.py").write_text(
+        "import runpy, sys, threading\n"
+        "def stall(event, arguments):\n"
+        "    if event == 'os.rename' and arguments[1].endswith('made'):\n"
+        "        threading.Event().wait()\n"
+        "sys.addaudithook(stall)\n"
+        f"runpy.run_path({str(client._LAUNCHER)!a}, run_name='__main__')\n"
+    )
+    monkeypatch.setattr(client, "_LAUNCHER", launcher)
+    Image.effect_noise((256, 128), 50).convert("RGB").save(tmp_path / "photo.png")
     place = tmp_path / "place"
-    steps = panoramas.import_pictures(MACHINE, tmp_path / "large.bmp", None, ImportSettings(), place / "made")
+    steps = panoramas.import_pictures(MACHINE, tmp_path / "photo.png", None, ImportSettings(), place / "made")
     task = runner.start("import", steps)
     tick_until(runner, lambda: any(place.glob("*/made/color.png")))
     runner.remove(task)
