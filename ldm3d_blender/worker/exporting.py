@@ -8,6 +8,7 @@ from PIL import Image, ImageChops, ImageFilter
 from ..errors import UserError
 from ..files import staged
 from ..imaging.color import quantise, to_srgb
+from ..imaging.parallel import parallel_map
 from ..panorama.mesh.contact_shadows import light_left
 from ..settings.exporting import Picture
 from .reporter import JobReporter
@@ -20,8 +21,7 @@ _SHADOW_SIDE = 2048
 def encode_pictures(reporter: JobReporter, pictures: list[Picture]) -> None:
     # The pictures are the artist's own, and 16K is past the size at which Pillow objects.
     Image.MAX_IMAGE_PIXELS = None
-    for picture in pictures:
-        _encode(picture, reporter)
+    parallel_map(lambda picture: _encode(picture, reporter), pictures)
 
 
 def _encode(wanted: Picture, reporter: JobReporter) -> None:

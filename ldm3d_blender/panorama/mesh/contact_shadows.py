@@ -47,12 +47,13 @@ def light_left(
     # Sorted along x, so that each of many props looks at only a slab of the pixels.
     order = np.argsort(points[:, 0])
     pixels, points, normals = pixels[order], points[order], normals[order]
-    along = points[:, 0].copy()
+    x, y, z = points.T.copy()
     light = np.ones(size[0] * size[1], np.float32)
     for number, (prop, (low, high)) in enumerate(zip(props, boxes, strict=True)):
         reporter.progress("Casting contact shadows", number, len(props))
-        slab = np.arange(*np.searchsorted(along, (low[0], high[0])))
-        inside = slab[((points[slab] > low) & (points[slab] < high)).all(axis=1)]
+        start, end = np.searchsorted(x, (low[0], high[0]))
+        ys, zs = y[start:end], z[start:end]
+        inside = start + np.flatnonzero((ys > low[1]) & (ys < high[1]) & (zs > low[2]) & (zs < high[2]))
         if len(inside):
             light[pixels[inside]] *= 1 - _occlusion(prop, points[inside], normals[inside], frames)
     return np.asarray(_BOUNCE + (1 - _BOUNCE) * light.reshape(size[::-1]) ** _POWER, np.float32)
@@ -99,13 +100,15 @@ def _occlusion(prop: Floats, points: Floats, normals: Floats, frames: Floats) ->
     # Near the eye many pixels share one spot, which is tested once.
     spots = np.floor(places * 2).astype(np.int64) @ np.array([2**40, 2**20, 1])
     _, first, same = np.unique(spots, return_index=True, return_inverse=True)
-    places, facing = places[first], normals[first]
+    # A row for each axis, on which numpy is several times quicker than on columns.
+    splats, places, facing = (each.T.copy() for each in (splats, places[first], normals[first]))
     hidden, whole = np.zeros((2, len(first)), np.float32)
-    for frame in frames:
+    heights = places[1] + _LEAST_RISE / cell
+    for frame in frames.swapaxes(1, 2):
         top = np.full((_CELLS + 3) ** 2, -np.inf, np.float32)
-        np.maximum.at(top, _cell_index(splats @ frame), splats[:, 1])
-        weight = (facing @ frame[:, 2]).clip(0)
-        hidden += weight * (top[_cell_index(places @ frame)] > places[:, 1] + _LEAST_RISE / cell)
+        np.maximum.at(top, _cell_index(frame[:2] @ splats), splats[1])
+        weight = np.maximum(frame[2] @ facing, 0)
+        hidden += weight * (top.take(_cell_index(frame[:2] @ places)) > heights)
         whole += weight
     # A wall gets half of the sky; what faces down gets less, and so has less to lose.
     share = (hidden / np.maximum(whole, _DIRECTIONS / 4))[same]
@@ -114,9 +117,9 @@ def _occlusion(prop: Floats, points: Floats, normals: Floats, frames: Floats) ->
 
 
 def _cell_index(places: NDArray[Any]) -> NDArray[Any]:
-    """The map has an empty rim, which all that lies outside it falls on."""
-    cells = (places[:, :2] + (_CELLS / 2 + 1)).clip(0, _CELLS + 2).astype(np.intp)
-    return np.asarray(cells[:, 0] * (_CELLS + 3) + cells[:, 1])
+    """Of (2, n) places. The map has an empty rim, which all that lies outside it falls on."""
+    rows, columns = (places + (_CELLS / 2 + 1)).clip(0, _CELLS + 2).astype(np.int32)
+    return np.asarray(rows * (_CELLS + 3) + columns)
 
 
 def _samples(prop: Floats, cell: float) -> Floats:
