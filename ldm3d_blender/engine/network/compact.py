@@ -25,7 +25,7 @@ class Layer:
         slopes = None if is_last else source.read(f"body.{index + 1}.weight")
         if weight.shape != (len(bias), inputs, 3, 3) or (slopes is not None and slopes.shape != bias.shape):
             raise ValueError(f"body.{index} has the wrong shape")
-        self.kernel, self.bias = Kernel(source, weight), source.small(bias)
+        self.inputs, self.kernel, self.bias = inputs, Kernel(source, weight), source.small(bias)
         self.slopes = None if slopes is None else source.small(slopes)
 
     def __call__(self, x: Tensor) -> Tensor:
@@ -57,16 +57,21 @@ class Compact:
         rows = picture[:, torch.arange(-margin, height + margin) % height].permute(1, 2, 0)[None]
         pixels = _CPU_BAND_PIXELS if self.device.type == "cpu" else _GPU_BAND_PIXELS
         step = max(pixels // width // 4, 2) * 4
-        # The first band loses a row at each layer, and the last gains them back.
-        parts = rows.tensor_split(list(range(reach + step, rows.shape[1], step)), dim=1)
-        above: list[Tensor | None] = [None] * reach
+        # Made once, because small tensors that outlive each pass would fragment the heap.
+        above = [
+            rows.new_zeros(1, 2, width + 2, each.inputs).to(self.device, self.dtype) for each in self.layers
+        ]
         top = -margin
-        for number, part in enumerate(parts, 1):
-            x = part.contiguous().to(self.device, self.dtype)
-            for index, layer in enumerate(self.layers):
-                x = _bordered(x, above[index], number == len(parts), wrap)
-                above[index] = x[:, -2:].clone()
-                x = layer(x)
+        for start in range(0, rows.shape[1] + reach, step):
+            x = rows[:, start : start + step].contiguous().to(self.device, self.dtype)
+            # Each layer lags one row behind the one before it, so none ever has more than `step` rows.
+            for lag, (layer, kept) in enumerate(zip(self.layers, above, strict=True)):
+                begin, end = start - lag, start - lag + step
+                if end <= 0 or begin > rows.shape[1]:
+                    continue
+                x = _bordered(x, kept if begin > 0 else kept[:, :1], end > rows.shape[1], wrap)
+                kept.copy_(x[:, -2:])
+                x = layer(x) if x.shape[1] > 2 else x[:, :0]
             first, last = max(top, 0), min(top + x.shape[1], height)
             if first < last:
                 residual = x.cpu()[0, first - top : last - top].reshape(-1, width, 3, SCALE, SCALE)
@@ -77,12 +82,13 @@ class Compact:
             top += x.shape[1]
 
 
-def _bordered(x: Tensor, above: Tensor | None, is_last: bool, wrap: Wrap) -> Tensor:
+def _bordered(x: Tensor, above: Tensor, is_last: bool, wrap: Wrap) -> Tensor:
     """(1, rows, width, channels) under the bordered rows `above`, with zeros past the edges that are open."""
-    top, rows = 1 if above is None else 2, x.shape[1]
-    band = x.new_empty(1, top + rows + is_last, x.shape[2] + 2, x.shape[3])
-    band[:, :top], band[:, top + rows :] = 0 if above is None else above, 0
-    own = band[:, top : top + rows]
-    own[:, :, 1:-1] = x
-    own[:, :, 0], own[:, :, -1] = (x[:, :, -1], x[:, :, 0]) if "x" in wrap else (0, 0)
+    top, rows = above.shape[1], x.shape[1]
+    band = above.new_empty(1, top + rows + is_last, *above.shape[2:])
+    band[:, :top], band[:, top + rows :] = above, 0
+    if rows:
+        own = band[:, top : top + rows]
+        own[:, :, 1:-1] = x
+        own[:, :, 0], own[:, :, -1] = (x[:, :, -1], x[:, :, 0]) if "x" in wrap else (0, 0)
     return band

@@ -43,7 +43,7 @@ def fast(file):
 
 
 @pytest.mark.parametrize("wrap", ["none", "x", "y", "xy"])
-@pytest.mark.parametrize(("layers", "channels", "size"), [(3, 64, (37, 22)), (9, 8, (5, 3))])
+@pytest.mark.parametrize(("layers", "channels", "size"), [(3, 64, (37, 22)), (9, 8, (5, 3)), (9, 8, (16, 3))])
 def test_bands_are_those_of_one_plain_pass(tmp_path, monkeypatch, wrap, layers, channels, size):
     monkeypatch.setattr(compact, "_CPU_BAND_PIXELS", 1)
     file, plain = write_upscaler(tmp_path / "a.pth", layers, channels), PlainCompact(layers, channels)
@@ -56,7 +56,10 @@ def test_bands_are_those_of_one_plain_pass(tmp_path, monkeypatch, wrap, layers, 
     expected = whole[:, 4 * down * size[0] :, 4 * across * size[1] :][:, : 4 * size[0], : 4 * size[1]]
     for dtype, error in ((torch.float32, 1e-5), (torch.bfloat16, 5e-3)):
         network = fast_module._network(file, devices.Device("cpu", dtype))
-        assert relative_error(torch.cat(list(network.bands(picture, wrap)), dim=1), expected) < error
+        bands = list(network.bands(picture, wrap))
+        assert relative_error(torch.cat(bands, dim=1), expected) < error
+        # The tallest band decides the peak memory.
+        assert max(band.shape[1] for band in bands) <= 8 * compact.SCALE
 
 
 @pytest.mark.parametrize("scale", [2, 4, 8])
