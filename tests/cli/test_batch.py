@@ -8,12 +8,14 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from ldm3d_blender.api import panoramas
+from ldm3d_blender.api.panoramas import objects
 from ldm3d_blender.cli.batch import claims
 from ldm3d_blender.cli.batch.prompts import read_prompts
 from ldm3d_blender.cli.batch.recipes import RECIPE_FILE
@@ -22,7 +24,7 @@ from ldm3d_blender.errors import UserError
 from ldm3d_blender.files import locks
 from ldm3d_blender.gltf.glb import Glb
 from ldm3d_blender.jobs.runner import Pause, Runner
-from ldm3d_blender.panorama import store
+from ldm3d_blender.panorama import library, store
 from ldm3d_blender.panorama.rgbd import Origin, Rgbd
 from ldm3d_blender.settings import MachineSettings
 from tests.conftest import ROOT
@@ -207,3 +209,27 @@ def test_rich_text_is_refused_by_name(tmp_path):
 
 def test_a_place_that_would_be_ignored_is_refused(cli):
     assert "Add --glb" in cli(*ONE, "--place", "outdoor", code=1).err
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_batch_finds_objects_as_a_single_world_does(cli, monkeypatch, data_folder, fails):
+    def find(machine, source, output):
+        yield Pause(0)
+        if fails:
+            raise UserError("Memory ran out.", "Close other programs.")
+        store.save(replace(store.load(source), objects=np.ones((4, 8), np.uint16)), output)
+        return output
+
+    def generate(machine, settings, output):
+        output = output or library.location(data_folder) / "new"
+        yield from save_noise(machine, settings, output)
+        return output
+
+    monkeypatch.setattr(objects, "can_find_objects", lambda _: True)
+    monkeypatch.setattr(objects, "find_objects", find)
+    monkeypatch.setattr(panoramas, "generate", generate)
+    for folder, arguments in ((HALL, ONE), (Path("one"), ("generate", "a hall", "-o", "one"))):
+        assert ("No objects were found" in cli(*arguments).err) == fails
+        assert store.load_objects(folder) is None if fails else store.load_objects(folder).all()
+        assert store.read_record(folder).origin.prompt == "a hall" and not library.folders(data_folder)
+    assert "already made" in cli(*ONE).err

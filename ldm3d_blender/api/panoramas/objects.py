@@ -1,6 +1,9 @@
 """Tasks that find a panorama's objects, pick one, and remove it."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from ... import edits
 from ...errors import UserError
@@ -18,6 +21,8 @@ from ...settings.options import Settings
 from ..setup import missing
 from .editing import edit
 
+T = TypeVar("T")
+
 
 def find_objects(machine: MachineSettings, source: Path, output: Path | None = None) -> Steps[Path]:
     """`source` with its objects, and its shape solved again with them. The model is fetched if need be."""
@@ -30,30 +35,42 @@ def can_find_objects(machine: MachineSettings) -> bool:
     return not (lacking.runtime or lacking.models)
 
 
-def wants_objects(machine: MachineSettings, made: Record) -> bool:
-    """Whether the objects of a new panorama should be found without being asked for."""
-    return can_find_objects(machine) and made.facts.has_depth and not made.origin.settings.get("reference")
-
-
-def with_objects(machine: MachineSettings, made: Path, output: Path | None = None) -> Steps[Path]:
-    """`find_objects` in place of a panorama that the caller has just made, if it `wants_objects`.
-
-    A failure is only a notice.
-    """
-    if not wants_objects(machine, store.read_record(made)):
-        return made
+def found_unasked(machine: MachineSettings, made: Record, find: Callable[[], Steps[T]]) -> Steps[T | None]:
+    """What `find` gives, if a new panorama should get its objects unasked. A failure is only a notice."""
+    if not (can_find_objects(machine) and made.facts.has_depth) or made.origin.settings.get("reference"):
+        return None
     try:
-        found = yield from find_objects(machine, made, output)
+        return (yield from find())
     except UserError as error:
         yield Notice(f"No objects were found. {error}")
-        return made
-    if made.parent == library.location(machine.data_path):
+        return None
+
+
+def with_objects(
+    machine: MachineSettings,
+    make: Callable[[Path | None], Steps[Path]],
+    output: Path | None = None,
+    scratch: Path | None = None,
+) -> Steps[Path]:
+    """The new panorama that the task `make` writes to a given path, with the objects `found_unasked`.
+
+    What is not `output` goes to `scratch`, or else to the history.
+    """
+    if not can_find_objects(machine):
+        return (yield from make(output))
+    made = yield from make(scratch and scratch / "made")
+    find = partial(find_objects, machine, made, output or (scratch and scratch / "found"))
+    if not (result := (yield from found_unasked(machine, store.read_record(made), find))):
+        if not output:
+            return made
+        store.copy(made, result := output)
+    if not scratch:
         forget(machine, made.name)
-    return found
+    return result
 
 
 def forget(machine: MachineSettings, name: str) -> None:
-    """Take a new panorama out of the history, once the same one with its objects is there."""
+    """Take a new panorama out of the history, once its finished form is stored."""
     delete_folder(library.location(machine.data_path) / library.safe_name(name))
 
 

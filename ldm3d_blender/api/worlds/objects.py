@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...edits import FIND_OBJECTS, REMOVE
-from ...errors import UserError
 from ...files import scratch_folder
 from ...jobs import work
 from ...jobs.protocol import Notice
@@ -37,15 +37,15 @@ def finished(machine: MachineSettings, obj: Object, made: Path) -> Steps[Object]
     """A world that has just been built from the new folder `made`, with its objects if they are wanted."""
     ref, record = WorldRef.to(obj), embedded.record(obj)
     # The artist may have swapped in a stored panorama meanwhile, whose shape must stay.
-    if made.name not in (ref.panorama, record.origin.parent) or not objects.wants_objects(machine, record):
+    if made.name not in (ref.panorama, record.origin.parent):
         return obj
-    try:
-        obj = yield from find_objects(machine, obj)
-    except UserError as error:
-        yield Notice(f"No objects were found. {error}")
+    if not (
+        found := (yield from objects.found_unasked(machine, record, partial(find_objects, machine, obj)))
+    ):
+        # A failed attempt was a wait, which undo may have crossed.
         return found_again(ref)
     objects.forget(machine, ref.panorama)
-    return obj
+    return found
 
 
 def select(

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...api import panoramas
+from ...api.panoramas.objects import with_objects
 from ...api.panoramas.upscaling import can_enlarge
 from ...catalog import FAST, HUB_MODELS
 from ...errors import Occupied, UserError, write_error
-from ...files import check_writable, staged
+from ...files import check_writable, scratch_folder, staged
 from ...files.names import check_name
 from ...jobs.protocol import Notice
 from ...jobs.runner import Steps
@@ -38,7 +39,7 @@ class Order(NamedTuple):
 
     folder: Path
     recipe: str
-    make: Callable[[Path], Steps[Path]]
+    make: Callable[[Path | None], Steps[Path]]
 
 
 def generate_all(
@@ -66,8 +67,8 @@ def generate_all(
         check_name(order.folder)
         if as_glb:
             output.check_for_blender(order.folder)
-    folders = yield from _make_panoramas(machine, orders, model)
     if (yield from can_enlarge(machine, size)):
+        folders = yield from _make_panoramas(machine, orders, model)
         model = _fast_model(machine) if size.upscaler == "fast" else _model(machine, "sr")
         orders = [
             Order(
@@ -77,9 +78,15 @@ def generate_all(
             )
             for folder in folders
         ]
-        folders = yield from _make_panoramas(machine, orders, model)
+    finished = [order._replace(make=partial(_finished, machine, order)) for order in orders]
+    folders = yield from _make_panoramas(machine, finished, model)
     if as_glb:
         yield from _make_worlds(folders, output)
+
+
+def _finished(machine: MachineSettings, order: Order, output: Path | None) -> Steps[Path]:
+    with scratch_folder() as scratch:
+        return (yield from with_objects(machine, order.make, output, scratch))
 
 
 def _make_panoramas(machine: MachineSettings, orders: list[Order], model: Model) -> Steps[list[Path]]:

@@ -52,7 +52,7 @@ def panorama_digest(folder: Path) -> str:
 
 
 def _pictures(folder: Path) -> list[Path]:
-    optional = filter(Path.exists, (folder / store.SHAPE, folder / store.SECOND_DEPTH))
+    optional = filter(Path.exists, (folder / name for name in (store.SHAPE, *store.EXTRAS)))
     return [folder / store.COLOR, folder / store.DEPTH, *optional]
 
 

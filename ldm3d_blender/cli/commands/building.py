@@ -1,6 +1,8 @@
 """build and example."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
+from pathlib import Path
 
 from ...api import panoramas
 from ...api.panoramas.objects import with_objects
@@ -8,10 +10,7 @@ from ...files import scratch_folder
 from ...jobs.protocol import Notice
 from ...jobs.runner import Steps
 from ...panorama import store
-from ...settings import (
-    EstimateSettings,
-    MachineSettings,
-)
+from ...settings import EstimateSettings, MachineSettings
 from ..flags import Command, add_flags, read
 from ..output import checked_output, output_flags
 from ..source import is_folder, read_source, source_flags
@@ -28,22 +27,31 @@ def _estimate_flags(parser: ArgumentParser) -> None:
 def build(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
     output = checked_output(arguments)
     with scratch_folder() as scratch:
-        folder = yield from read_source(machine, arguments, scratch)
-        # A stored panorama keeps its shape, unless asked.
-        may_find = not is_folder(arguments.color) and panoramas.can_find_objects(machine)
-        if arguments.estimate or "model" in arguments or panoramas.wants_estimate(machine, folder):
-            target = scratch / "estimated" if arguments.find_objects or may_find else output.folder
-            folder = yield from panoramas.estimate_depth(
-                machine, folder, read(EstimateSettings, arguments), target
-            )
-            yield Notice("Estimated the depth with Depth Anything.")
-        elif not store.read_record(folder).facts.has_depth:
-            yield Notice("Add --estimate to estimate its depth; that downloads a 99 MB model once.")
+        source = yield from read_source(machine, arguments, scratch)
+        make = partial(_with_depth, machine, arguments, source)
         if arguments.find_objects:
+            folder = yield from make(scratch / "made")
             folder = yield from panoramas.find_objects(machine, folder, output.folder or scratch / "found")
-        elif may_find:
-            folder = yield from with_objects(machine, folder, output.folder or scratch / "found")
+        elif is_folder(arguments.color):
+            # A stored panorama keeps its shape, unless asked.
+            folder = yield from make(output.folder)
+        else:
+            folder = yield from with_objects(machine, make, output.folder, scratch)
         yield from output.write_from(folder)
+
+
+def _with_depth(
+    machine: MachineSettings, arguments: Namespace, source: Path, output: Path | None
+) -> Steps[Path]:
+    """`source` itself, unless its depth is estimated."""
+    if arguments.estimate or "model" in arguments or panoramas.wants_estimate(machine, source):
+        source = yield from panoramas.estimate_depth(
+            machine, source, read(EstimateSettings, arguments), output
+        )
+        yield Notice("Estimated the depth with Depth Anything.")
+    elif not store.read_record(source).facts.has_depth:
+        yield Notice("Add --estimate to estimate its depth; that downloads a 99 MB model once.")
+    return source
 
 
 def example(machine: MachineSettings, arguments: Namespace) -> Steps[None]:

@@ -1,6 +1,7 @@
 """generate, remix and repaint."""
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
 from ...api import panoramas
@@ -55,14 +56,17 @@ def generate(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
         raise UserError("--glb goes with --prompts or --variations.", "For one world, give -o NAME.glb")
     else:
         settings, output = read(GenerateSettings, arguments), checked_output(arguments)
-        target = None if panoramas.can_find_objects(machine) else output.folder
-        if (yield from can_enlarge(machine, size)):
-            folder, has_size = yield from panoramas.generate_toward(machine, settings, size, target)
-            if not has_size:
-                folder = yield from enlarged_if_possible(machine, folder, size, target)
-        else:
-            folder = yield from panoramas.generate(machine, settings, target)
-        yield from write_made(output, (yield from with_objects(machine, folder, output.folder)))
+        make = partial(_at_size, machine, settings, size)
+        yield from write_made(output, (yield from with_objects(machine, make, output.folder)))
+
+
+def _at_size(
+    machine: MachineSettings, settings: GenerateSettings, size: ResolutionSettings, output: Path | None
+) -> Steps[Path]:
+    if not (yield from can_enlarge(machine, size)):
+        return (yield from panoramas.generate(machine, settings, output))
+    folder, has_size = yield from panoramas.generate_toward(machine, settings, size, output)
+    return folder if has_size else (yield from enlarged_if_possible(machine, folder, size, output))
 
 
 def _remix_flags(parser: ArgumentParser) -> None:
