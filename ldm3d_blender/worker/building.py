@@ -43,11 +43,16 @@ def build_mesh(
         mesh = layered_mesh(
             source.rgbd.color, shape, settings, reporter, source.rgbd.hidden, source.rgbd.objects
         )
-        mesh = mesh if mesh.fill is None else replace(mesh, fill_png=encode_png(mesh.fill))
     else:
         mesh = uv_sphere(shape, settings.triangles)
     Image.fromarray(depth_picture(shape, DEPTH_VIEW_WIDTH)).save(view := io.BytesIO(), "PNG")
-    return mesh, BuiltFrom(shape_file, view.getvalue(), corrections.checksum())
+    return for_blender(mesh), BuiltFrom(shape_file, view.getvalue(), corrections.checksum())
+
+
+def for_blender(mesh: WorldMesh) -> WorldMesh:
+    """With its fill as a file only, which Blender would stall to make."""
+    png = encode_png(mesh.fill) if mesh.fill is not None and mesh.is_fill.any() else None
+    return replace(mesh, fill=None, fill_png=png)
 
 
 def fit_room(reporter: JobReporter, folder: Path, settings: RoomSettings) -> RoomPlan:

@@ -18,6 +18,7 @@ from ldm3d_blender.scene.blender.nodes import Graph, tree_of
 from ldm3d_blender.scene.world import mesh_object
 from ldm3d_blender.scene.world.lifecycle import add_world
 from ldm3d_blender.settings import MeshSettings
+from ldm3d_blender.worker.building import for_blender
 from tests.panorama import rooms
 
 SPHERE, LAYERED = MeshSettings(mesh="sphere"), MeshSettings(triangles=5000)
@@ -37,7 +38,9 @@ def sphere(kind="room", seed=0, **changes):
 @cache
 def layered(kind="room", seed=0):
     color, distance = place(kind, seed)
-    return layered_mesh(color, rooms.distance_map(distance), LAYERED, SILENT)
+    mesh = layered_mesh(color, rooms.distance_map(distance), LAYERED, SILENT)
+    # The array is kept, to compare with.
+    return replace(for_blender(mesh), fill=mesh.fill)
 
 
 def save_place(folder, kind="room", seed=0, **changes):

@@ -10,6 +10,7 @@ from ldm3d_blender.progress import SILENT
 from ldm3d_blender.scene.export.writer import world_triangles
 from ldm3d_blender.scene.world.lifecycle import add_world
 from ldm3d_blender.settings import ExportSettings, ImportSettings, MeshSettings
+from ldm3d_blender.worker.building import for_blender
 from tests.gltf import validate
 from tests.scene.export.exporting import export
 
@@ -30,7 +31,7 @@ def street(walkthrough, tmp_path_factory):
             scene, folder / "panorama", uv_sphere(distances, 262_144), MeshSettings(mesh="sphere")
         )
         wanted = MeshSettings(triangles=world_triangles(settings))
-        meshes = {world: layered_mesh(rgbd.color, distances, wanted, SILENT)} if layered else {}
+        meshes = {world: for_blender(layered_mesh(rgbd.color, distances, wanted, SILENT))} if layered else {}
         return path, export(scene, path, settings, meshes)
 
     return run

@@ -25,7 +25,7 @@ class WorldMesh:
     is_fill     (faces,) true where a face shows `fill`, not the panorama's own colour
     fill        sRGB picture of what lies behind the depth edges; only a layered mesh has one
     true_fill   how many of the last faces show what a capture really saw there
-    fill_png    `fill` as a file, which a job makes because Blender would stall
+    fill_png    takes the place of `fill` as the mesh leaves its job
     """
 
     directions: Floats

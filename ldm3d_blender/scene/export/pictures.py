@@ -44,11 +44,7 @@ def fill(world: Object, source: WorldMesh | None) -> bytes | None:
     """Of `source`, or of the world's own mesh if that is None."""
     if source is None:
         return _file(image) if (image := material.picture(material.fill(world))) else None
-    return (
-        _stored(PIL.Image.fromarray(source.fill))
-        if source.fill is not None and source.is_fill.any()
-        else None
-    )
+    return source.fill_png
 
 
 def _file(image: Image) -> bytes:

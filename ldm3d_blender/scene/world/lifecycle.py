@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-import PIL.Image
 from bpy.types import Image, Material, Mesh, Object, Scene
 
 from ...panorama import library
@@ -193,8 +192,7 @@ def _own_mesh(world: Object) -> None:
 
 
 def _add_fill(world: Object, source: WorldMesh, old: Material | None) -> None:
-    if source.fill is not None and source.is_fill.any():
-        png = source.fill_png or pixels.encode(PIL.Image.fromarray(source.fill), "PNG", compress_level=1)
+    if png := source.fill_png:
         name = f"{world.name} fill"
         new = material.fill_like(old or material.main(world), name, pixels.pack(name, png, ".png"))
         embedded.note_fill(new, png)
