@@ -50,39 +50,33 @@ def inherited(source: Source, made: Rgbd, edit: Edit) -> Rgbd:
             # Only the pipeline knows which objects it has painted over.
             return replace(result, depth=made.depth, objects=made.objects)
         case "color":
-            return replace(result, exr=None, hidden=None)
+            return replace(result, exr=None, hidden=None, named={})
         case "depth":
             return replace(result, depth=made.depth, meaning=made.meaning, second_depth=made.second_depth)
         case "all":
             return Rgbd(made.color, made.depth, made.meaning, origin, facts=facts)
 
 
-def with_shape(
-    source: Source, result: Rgbd, edit: Edit, drawn: Rgbd | None = None
-) -> tuple[Rgbd, StoredShape | None]:
-    """The shape of the `result` that `inherited` gave: the source's own, wherever the depth is the same.
+def inherited_shape(source: Source, result: Rgbd, edit: Edit, drawn: Rgbd | None = None) -> StoredShape:
+    """Of the panorama that `inherited` gave: the source's own, wherever the depth is the same.
 
     `drawn` is what the pipeline gave.
     """
-    if result.projection == "flat":
-        return result, None
     if not result.origin.keeps_shape:
-        return result, solved(result, source.stored.place if source.stored else "auto")
+        return solved(result, source.stored.place if source.stored else "auto")
     before = source.solved
     if edit.changes == "size":
-        return result, StoredShape.of(before.shape, result.depth, before.place)
+        return StoredShape.of(before.shape, result.depth, before.place)
     if isinstance(drawn, Reshaped):
-        after = StoredShape.of(replace(before.shape, distance=drawn.distance), result.depth, before.place)
-    else:
-        # The second opinion is of the old picture, so it has no say in the region.
-        after = up_to_date(before, replace(result, second_depth=None), is_repaint=True)
-    if after is not before and result.second_depth is not None:
-        result = replace(result, second_depth=_patched(result.second_depth, before, after))
-    return result, after
+        return StoredShape.of(replace(before.shape, distance=drawn.distance), result.depth, before.place)
+    # The second opinion is of the old picture, so it has no say in the region.
+    return up_to_date(before, replace(result, second_depth=None), is_repaint=True)
 
 
-def _patched(disparity: Floats, before: StoredShape, after: StoredShape) -> Floats:
+def patched(disparity: Floats, before: StoredShape, after: StoredShape) -> Floats:
     """A second depth map, made to agree with the new shape where that differs from the old."""
+    if after is before:
+        return disparity
     old, new = (on_grid(each.shape.distance, len(disparity)) for each in (before, after))
     metres = joined(1 / disparity.clip(1 / SKY_DISTANCE), new, old != new)
     return np.where(old != new, (1 / metres).clip(0, 1) * ~sky_mask(metres), disparity)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ..imaging.arrays import Bytes, Floats
+from ..imaging.arrays import Bytes, Floats, Mask
 from .hidden.layers import HiddenLayers
 
 # The least depth value of a surface. Where 0 marks a hole, none may round to it in a 16-bit file.
@@ -88,7 +88,7 @@ class Rgbd:
     may have another size. Row 0 is the top. `exr` is a file with the colour's full range, if it was HDR.
     `second_depth` is a second opinion for the solve: disparity in [0, 1], of any size, with 0 for the sky.
     `objects` labels whole objects from 1, with 0 for none, at any size. It is None until they are found.
-    `hidden` is what a capture saw behind things.
+    `hidden` is what a capture saw behind things. `named` says where each thing is that a blockout names.
     """
 
     color: Bytes
@@ -101,3 +101,4 @@ class Rgbd:
     facts: Facts = Facts()
     objects: NDArray[np.uint16] | None = None
     hidden: HiddenLayers | None = None
+    named: dict[str, Mask] = field(default_factory=dict)

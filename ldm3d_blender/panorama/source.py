@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
-from ..imaging.arrays import Floats, Mask
+from ..imaging.arrays import Floats
 from ..progress import SILENT, Reporter
 from . import store
 from .corrections.applying import corrected
@@ -16,9 +14,6 @@ from .rgbd import Rgbd
 from .shape.distances import Shape
 from .shape.stored import StoredShape
 from .shape.updating import up_to_date
-
-# In a sketch's folder: `labels`, a panorama of numbers from 1, and the `prompts` that they stand for.
-NAMED = "named.npz"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,15 +28,6 @@ class Source:
     @cached_property
     def rgbd(self) -> Rgbd:
         return store.load(self.folder)
-
-    @cached_property
-    def named(self) -> dict[str, Mask]:
-        """Where each thing is that the artist has named in a blockout."""
-        if not (self.folder / NAMED).is_file():
-            return {}
-        with np.load(self.folder / NAMED) as saved:
-            labels, prompts = saved["labels"], saved["prompts"]
-        return {str(prompts[each - 1]): labels == each for each in np.unique(labels) if each}
 
     @cached_property
     def stored(self) -> StoredShape | None:

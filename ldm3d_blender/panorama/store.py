@@ -13,7 +13,7 @@ from PIL import Image
 
 from ..errors import UserError
 from ..files import staged
-from ..imaging.arrays import Bytes, Floats, Labels
+from ..imaging.arrays import Bytes, Floats, Labels, Mask
 from ..imaging.color import quantise
 from .coverage import filled_mask
 from .hidden.layers import HiddenLayers
@@ -24,7 +24,7 @@ from .shape.stored import StoredShape
 
 COLOR, DEPTH, EXR, THUMBNAIL = "color.png", "depth.png", "color.exr", "thumbnail.jpg"
 SHAPE, SECOND_DEPTH, OBJECTS, MASK = "shape.png", "second_depth.png", "objects.png", "mask.png"
-HIDDEN = "hidden.png"
+HIDDEN, NAMED = "hidden.png", "named.npz"
 # Optional pictures of data, which a world carries as they are.
 EXTRAS = SECOND_DEPTH, OBJECTS, HIDDEN
 THUMBNAIL_SIDE = 256
@@ -62,6 +62,8 @@ def save(
             Image.fromarray(filled > 0.5).save(partial / MASK)
         if rgbd.hidden:
             (partial / HIDDEN).write_bytes(rgbd.hidden.to_png())
+        if rgbd.named:
+            np.savez_compressed(partial / NAMED, names=list(rgbd.named), masks=list(rgbd.named.values()))
         # Four samples each way are enough for a thumbnail's pixel.
         step = max(min(width, height) // (2 * THUMBNAIL_SIDE), 1)
         thumbnail = Image.fromarray(rgbd.color[::step, ::step])
@@ -111,6 +113,7 @@ def load(folder: Path) -> Rgbd:
         record.facts,
         load_objects(folder),
         _read_hidden(folder),
+        _read_named(folder),
     )
 
 
@@ -148,6 +151,13 @@ def _read_hidden(folder: Path) -> HiddenLayers | None:
         return None
     with _opened(folder, HIDDEN) as picture:
         return HiddenLayers.from_png(picture)
+
+
+def _read_named(folder: Path) -> dict[str, Mask]:
+    if not (folder / NAMED).is_file():
+        return {}
+    with np.load(folder / NAMED) as saved:
+        return dict(zip(saved["names"].tolist(), saved["masks"], strict=True))
 
 
 def _read_color(folder: Path, keeps_alpha: bool) -> Bytes:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ..imaging.arrays import Bytes, Floats
+from ..imaging.arrays import Bytes, Floats, Mask
 from ..imaging.resample import nearest
 from ..jobs.requests import ResultFolder
 from ..panorama import store
@@ -20,7 +20,6 @@ from ..panorama.reading import openimageio
 from ..panorama.rgbd import Facts, Origin, Pose, Rgbd
 from ..panorama.shape.distances import Shape, sky_mask
 from ..panorama.shape.stored import StoredShape
-from ..panorama.source import NAMED
 from ..panorama.viewpoint import renders
 from ..panorama.viewpoint.exact import exact_panorama, rendered_distance, rendered_shape
 from ..settings.capturing import CaptureSettings, Shoot
@@ -52,10 +51,11 @@ def capture(
     for folder, view, title, output in zip(folders, answer["views"], shoot.titles, outputs, strict=True):
         origin = Origin("capture", title, settings=settings.values() | used)
         rgbd, stored = _panorama(folder, answer["unit"], view, origin)
+        if shoot.is_sketch:
+            rgbd = replace(rgbd, named=_named(folder, answer["prompts"]))
+        else:
+            rgbd = replace(rgbd, exr=_light(folder, len(rgbd.color)))
         save_result(rgbd, output, reporter, stored)
-        if answer["prompts"]:
-            labels = np.rint(openimageio.read(folder / renders.LABELS).channels[..., 0]).astype(int)
-            np.savez(output.path / NAMED, labels=labels, prompts=answer["prompts"])
     return list(_remarks(answer, settings)), answer["kept"]
 
 
@@ -92,12 +92,26 @@ def _plan(folder: Path, unit: float, offsets: list[list[float]], width: int) -> 
 def _panorama(folder: Path, unit: float, view: dict[str, Any], origin: Origin) -> tuple[Rgbd, StoredShape]:
     shape = rendered_shape(_metres(folder / renders.DEPTH, unit), view["lift"])
     color = _picture(folder / renders.COLOR)
-    inside = np.s_[:, renders.overscan(len(color)) : -renders.overscan(len(color))]
-    color, light = color[inside], openimageio.read(folder / renders.LIGHT).channels[inside]
+    color = color[_inside(len(color))]
     facts = Facts(pose=Pose(tuple(view["eye"]), view["heading"], view["spot"]))
     rgbd, stored = exact_panorama(color, shape, origin, facts)
-    hidden = _hidden_layers(folder, color, shape)
-    return replace(rgbd, exr=openimageio.write_exr(light, folder / store.EXR), hidden=hidden), stored
+    return replace(rgbd, hidden=_hidden_layers(folder, color, shape)), stored
+
+
+def _inside(height: int) -> tuple[slice, slice]:
+    return np.s_[:, renders.overscan(height) : -renders.overscan(height)]
+
+
+def _light(folder: Path, height: int) -> Path:
+    light = openimageio.read(folder / renders.LIGHT).channels[_inside(height)]
+    return openimageio.write_exr(light, folder / store.EXR)
+
+
+def _named(folder: Path, prompts: list[str]) -> dict[str, Mask]:
+    if not prompts:
+        return {}
+    labels = np.rint(openimageio.read(folder / renders.LABELS).channels[..., 0]).astype(int)
+    return {prompts[each - 1]: labels == each for each in np.unique(labels) if each}
 
 
 def _hidden_layers(folder: Path, color: Bytes, shape: Shape) -> HiddenLayers | None:

@@ -1,5 +1,6 @@
 """Running any of `edits`: its pipeline, then what the result inherits."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from ..jobs.protocol import find
 from ..jobs.requests import Region, ResultFolder
 from ..panorama import masks, store
 from ..panorama.corrections.description import Corrections
-from ..panorama.inheritance import inherited, with_shape
+from ..panorama.inheritance import inherited, inherited_shape, patched
 from ..panorama.repairs.light import follow_color
 from ..panorama.rgbd import Rgbd
 from ..panorama.source import Source
@@ -19,7 +20,7 @@ from ..panorama.sphere import direction
 from ..settings import MachineSettings
 from ..settings.options import Settings
 from .reporter import JobReporter
-from .results import SOLVING, save_result
+from .results import save_result
 
 NOTICEABLE_LOSS = 0.2
 
@@ -35,15 +36,26 @@ def run(
     output: ResultFolder,
 ) -> None:
     source = Source(folder, corrections, region_mask(region) if region else None, reporter)
-    drawn = find(edit.pipeline)(source, settings, machine, reporter)
+    save_edited(source, find(edit.pipeline)(source, settings, machine, reporter), edit, output, reporter)
+
+
+def save_edited(source: Source, drawn: Rgbd, edit: Edit, output: ResultFolder, reporter: JobReporter) -> None:
+    """What a pipeline has `drawn`, with all that it inherits. Its shape is found while it is written."""
     made = inherited(source, drawn, edit)
     if edit.changes == "region" and made.exr:
         made = replace(made, exr=_followed_light(made.exr, source.rgbd, made, reporter))
     elif source.rgbd.exr and not made.exr:
         reporter.notice("A remix has no HDR colour, so it lights the scene from its 8 bits.")
-    reporter.progress(SOLVING)
-    made, shape = with_shape(source, made, edit, drawn)
-    save_result(made, output, reporter, shape)
+    if made.projection == "flat":
+        save_result(made, output, reporter)
+        return
+    with ThreadPoolExecutor(1) as pool:
+        shape = pool.submit(inherited_shape, source, made, edit, drawn)
+        if edit.changes == "region" and made.second_depth is not None:
+            made = replace(
+                made, second_depth=patched(made.second_depth, after=shape.result(), before=source.solved)
+            )
+        save_result(made, output, reporter, shape)
 
 
 def region_mask(region: Region) -> Floats:

@@ -1,7 +1,6 @@
 """Drawing a panorama from a prompt."""
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import cast
 
 from ..edits import UPSCALE
 from ..engine.models import devices
@@ -9,13 +8,12 @@ from ..engine.models.warm import warm_models
 from ..engine.pipelines import text_to_panorama
 from ..errors import UserError
 from ..jobs.requests import ResultFolder
-from ..panorama.inheritance import inherited, with_shape
 from ..panorama.rgbd import Rgbd
-from ..panorama.shape.stored import StoredShape
 from ..panorama.shape.updating import solved
 from ..panorama.source import Unsaved
 from ..progress import SILENT
 from ..settings import GenerateSettings, MachineSettings, UpscaleSettings
+from .editing import save_edited
 from .reporter import JobReporter
 from .results import save_result
 from .upscaling import upscale_panorama
@@ -49,7 +47,7 @@ def save_at_both_sizes(
     reporter: JobReporter,
 ) -> bool:
     """The small one is saved whatever becomes of the large. Returns False if the upscaler fails."""
-    with ThreadPoolExecutor(3) as pool:
+    with ThreadPoolExecutor(2) as pool:
         source = Unsaved(output.path, made=made, solving=pool.submit(solved, made))
         saving = pool.submit(save_result, made, output, SILENT, source.solving)
         try:
@@ -58,8 +56,6 @@ def save_at_both_sizes(
             # The task then upscales in a job of its own, which tells the user what is wrong.
             drawn = None
         if drawn:
-            large = inherited(source, drawn, UPSCALE)
-            shape = pool.submit(lambda: cast(StoredShape, with_shape(source, large, UPSCALE)[1]))
-            save_result(large, large_output, reporter, shape)
+            save_edited(source, drawn, UPSCALE, large_output, reporter)
         saving.result()
     return drawn is not None

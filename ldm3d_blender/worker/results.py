@@ -22,9 +22,7 @@ def save_result(
     """A panorama is solved here, once, while its pictures are written, unless its `shape` is given."""
     with ThreadPoolExecutor(1) as pool:
         if shape is None and made.projection == "equirectangular":
-            reporter.progress(SOLVING)
             shape = pool.submit(solved, made)
-        else:
-            reporter.progress("Saving")
+        reporter.progress(SOLVING if isinstance(shape, Future) and not made.origin.keeps_shape else "Saving")
         # A job may take minutes, in which its place may be taken.
         store.save(made, output.path, shape, rescue=partial(library.keep, output.data_folder))

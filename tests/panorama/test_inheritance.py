@@ -7,11 +7,14 @@ import pytest
 
 from ldm3d_blender import edits
 from ldm3d_blender.jobs.protocol import find
+from ldm3d_blender.jobs.requests import ResultFolder
 from ldm3d_blender.panorama import store
-from ldm3d_blender.panorama.inheritance import inherited, with_shape
+from ldm3d_blender.panorama.inheritance import inherited
 from ldm3d_blender.panorama.rgbd import Facts, Origin, Pose, Rgbd
 from ldm3d_blender.panorama.shape.stored import StoredShape
 from ldm3d_blender.panorama.source import Source
+from ldm3d_blender.progress import SILENT
+from ldm3d_blender.worker.editing import save_edited
 from tests.panorama import rooms
 
 EDITS = [each for each in vars(edits).values() if isinstance(each, edits.Edit)]
@@ -46,11 +49,12 @@ def test_a_pipeline_that_remembers_nothing_loses_no_fact(source, edit, tmp_path)
     assert (made.second_depth is None) == (edit.changes in ("depth", "all"))
 
 
-def test_a_second_depth_follows_a_repainted_region_and_is_otherwise_kept(source):
+def test_a_second_depth_follows_a_repainted_region_and_is_otherwise_kept(source, tmp_path):
     depth = source.rgbd.depth.copy()
     depth[24:34, 40:60] *= 0.5
-    made = inherited(source, replace(source.rgbd, depth=depth), edits.REPAINT)
-    before, after = source.rgbd.second_depth, with_shape(source, made, edits.REPAINT)[0].second_depth
+    output = ResultFolder(tmp_path / "made", tmp_path)
+    save_edited(source, replace(source.rgbd, depth=depth), edits.REPAINT, output, SILENT)
+    before, after = source.rgbd.second_depth, store.load(output.path).second_depth
     assert np.array_equal(after[:, 64:], before[:, 64:])
     assert np.median(after[26:32, 44:56] / before[26:32, 44:56]) == pytest.approx(2, rel=0.2)
 

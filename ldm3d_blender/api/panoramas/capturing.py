@@ -8,7 +8,6 @@ from ...files import scratch_folder
 from ...jobs import work
 from ...jobs.requests import ResultFolder, call
 from ...jobs.runner import Steps
-from ...panorama import store
 from ...settings import MachineSettings
 from ...settings.capturing import CaptureSettings, SceneRemixSettings, Shoot, check_spot
 from .destinations import destination
@@ -61,8 +60,6 @@ def capture(
             [destination(machine, "", scratch / f"capture-{n}") for n in range(count)],
         )
         for sketch, folder in zip(sketches.folders, outputs, strict=True):
-            # The remix would drop it, and say so.
-            (sketch / store.EXR).unlink()
             yield from remix(machine, sketch, restyle, folder.path)
     return Captured(
         [each.path for each in outputs], [f"Seed {restyle.seed}.", *sketches.remarks], sketches.kept

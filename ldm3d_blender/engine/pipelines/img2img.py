@@ -36,7 +36,7 @@ RECONCILING_ROUNDS = {"draft": 0, "standard": 1, "best": 2}
 
 def run(source: Source, settings: RemixSettings, machine: MachineSettings, reporter: Reporter) -> Rgbd:
     shape = source.shape if settings.keep_shape else None
-    return remix(source.rgbd, settings, warm_models(machine), reporter, shape, source.named)
+    return remix(source.rgbd, settings, warm_models(machine), reporter, shape)
 
 
 def remix(
@@ -45,11 +45,10 @@ def remix(
     models: ModelCache,
     reporter: Reporter,
     shape: Shape | None = None,
-    named: Mapping[str, Mask] | None = None,
 ) -> Rgbd:
     """At the source's size, or else 1024×512 if that is larger, and with LDM3D's own kind of depth.
 
-    Given the source's `shape`, the model is held to it, and told what is in the `named` regions.
+    Given the source's `shape`, the model is held to it, and told what is in its `named` regions.
     """
     require_panorama(source, "remixed")
     settings = replace(settings.with_seed(), steps=step_count(settings))
@@ -57,7 +56,7 @@ def remix(
         source, shape or Depth.read(source.depth, source.meaning, PANORAMA, like_pano=True)
     )
     is_measured = source.meaning.kind != "estimated"
-    hold = Hold.of(shape, SHAPE, is_measured, settings, named or {}) if shape else None
+    hold = Hold.of(shape, SHAPE, is_measured, settings, source.named) if shape else None
 
     def job(model: Model) -> Rgbd:
         color, depth = color_and_depth(img2img(model, picture, settings, reporter, hold=hold))

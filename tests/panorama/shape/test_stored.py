@@ -7,7 +7,7 @@ from PIL import Image
 from ldm3d_blender import edits
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.panorama import store
-from ldm3d_blender.panorama.inheritance import inherited, with_shape
+from ldm3d_blender.panorama.inheritance import inherited, inherited_shape
 from ldm3d_blender.panorama.rgbd import Rgbd
 from ldm3d_blender.panorama.shape import updating
 from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE, Shape
@@ -23,8 +23,8 @@ def disc(longitude, degrees):
 
 def edited(source, made, operation):
     edit, output = getattr(edits, operation.upper()), source.with_name(operation)
-    made, shape = with_shape(Source(source), inherited(Source(source), made, edit), edit)
-    store.save(made, output, shape)
+    made = inherited(Source(source), made, edit)
+    store.save(made, output, inherited_shape(Source(source), made, edit))
     return store.load_shape(output)
 
 

@@ -15,7 +15,6 @@ from ldm3d_blender.jobs.runner import Runner
 from ldm3d_blender.panorama import library, store
 from ldm3d_blender.panorama.hidden import tiles
 from ldm3d_blender.panorama.reading import openimageio
-from ldm3d_blender.panorama.source import Source
 from ldm3d_blender.panorama.sphere import pixel_directions
 from ldm3d_blender.scene.capture import placing
 from ldm3d_blender.scene.export.contents import gather
@@ -258,7 +257,7 @@ def test_one_lantern_does_not_light_a_scene_and_names_and_viewport_colours_reach
     shoot, folder = Shoot(blend, "Room", [[0, 0, 1.5]], is_sketch=True), tmp_path / "sketch"
     made = Runner().run(capturing.capture(MachineSettings(), shoot, SMALL, None, folder))
     assert "lit neutrally" in made.remarks[0]
-    ((name, region),) = Source(folder).named.items()
+    ((name, region),) = store.load(folder).named.items()
     true = Block((-1, 1.5, 0), (1, 3.5, 2)).hit((0, 0, 1.5), pixel_directions(*region.shape).reshape(-1, 3))
     assert name == "bed" and np.mean(region.ravel() != np.isfinite(true)) < 0.001
     red, green, _ = store.load(folder).color[32, 64]
