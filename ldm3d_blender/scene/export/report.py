@@ -1,7 +1,7 @@
 """What an exported file costs a headset, read back from the file and set against the target's budget."""
 
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,40 +16,14 @@ from .contents import NEVER_EXPORTED
 
 
 @dataclass(frozen=True)
-class Texture:
-    name: str
-    width: int
-    height: int
-    file_bytes: int
-
-    @property
-    def memory(self) -> int:
-        return texture_memory(self.width * self.height)
-
-
-@dataclass(frozen=True)
 class Part:
-    """One object. A collider is never drawn, so it has no part. With no `stop`, it is always shown."""
+    """One drawn object. `textures` has the width, height and bytes of each, by its buffer view."""
 
     name: str
     triangles: int
     draw_calls: int
-    textures: frozenset[Texture]
-    is_world: bool = False
-    stop: str = ""
-
-    @property
-    def texture_bytes(self) -> int:
-        return sum(each.memory for each in self.textures)
-
-    @property
-    def file_bytes(self) -> int:
-        """Roughly, to tell which object weighs most."""
-        return 24 * self.triangles + sum(each.file_bytes for each in self.textures)
-
-    @property
-    def texture_side(self) -> int:
-        return max((max(each.width, each.height) for each in self.textures), default=0)
+    textures: Mapping[int, tuple[int, int, int]]
+    is_world: bool
 
 
 @dataclass(frozen=True)
@@ -83,39 +57,26 @@ class Check:
 class Report:
     """A budget is for what is shown at once, so in a tour each figure is that of its heaviest stop.
 
-    `downloads` has the bytes of each stop of a tour, with what all stops share. `left_out` has the names of
-    objects by reason.
+    `heaviest` has that amount and stop by figure, and `culprits` the object that breaks each one that is over
+    budget. `downloads` has the bytes of each stop with what all share. `left_out` has names by reason.
     """
 
     budget: Budget
-    parts: tuple[Part, ...]
     file_bytes: int
-    downloads: Mapping[str, int] = field(default_factory=dict)
+    heaviest: Mapping[str, tuple[int, str]]
+    culprits: Mapping[str, str]
+    downloads: Mapping[str, int]
     left_out: Mapping[str, list[str]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     check: Check | None = None
 
     @property
     def triangles(self) -> int:
-        return self._heaviest("triangles")[0]
+        return self.heaviest["triangles"][0]
 
     @property
     def draw_calls(self) -> int:
-        return self._heaviest("draw_calls")[0]
-
-    @property
-    def texture_bytes(self) -> int:
-        return self._heaviest("texture_bytes")[0]
-
-    @property
-    def texture_side(self) -> int:
-        return self._heaviest("texture_side")[0]
-
-    @property
-    def culprits(self) -> dict[str, str]:
-        """For each figure that is over budget, the name of the object that breaks it."""
-        over = [figure for figure in _FIGURES if self._heaviest(figure)[0] > getattr(self.budget, figure)]
-        return {figure: self._culprit(figure).name for figure in over}
+        return self.heaviest["draw_calls"][0]
 
     @property
     def within_budget(self) -> bool:
@@ -128,12 +89,11 @@ class Report:
             summary += f", {len(self.downloads)} stops"
         if missed := sum(len(names) for reason, names in self.left_out.items() if reason != NEVER_EXPORTED):
             summary += f", {missed} left out"
-        lines, culprits = [summary], self.culprits
+        lines = [summary]
         for figure, (label, shown) in _FIGURES.items():
-            amount, stop = self._heaviest(figure)
+            (amount, stop), culprit = self.heaviest[figure], self.culprits.get(figure)
             line = f"{label}: {shown(amount)} of {shown(getattr(self.budget, figure))}"
-            line += f" at {stop}" if stop else ""
-            lines.append(f"{line}, over because of {culprits[figure]}" if figure in culprits else line)
+            lines.append(line + f" at {stop}" * bool(stop) + f", over because of {culprit}" * bool(culprit))
         if self.downloads:
             lines.append(f"Whole tour: {_mebibytes(self.file_bytes)}")
         return [*lines, *self.remarks(), *(self.check.lines() if self.check else ())]
@@ -142,34 +102,6 @@ class Report:
         """What was left out, or differs from the scene."""
         left = {why: ", ".join(sorted(names)) for why, names in self.left_out.items() if names}
         return [*(f"Left out {why}: {names}" for why, names in left.items()), *self.notes]
-
-    def _shown_at(self, stop: str) -> list[Part]:
-        return [part for part in self.parts if part.stop in ("", stop)]
-
-    def _heaviest(self, figure: str) -> tuple[int, str]:
-        """The largest amount at any stop, and that stop."""
-        amounts = [(self._amount(figure, stop), stop) for stop in self.downloads or [""]]
-        return max(amounts, key=lambda each: each[0])
-
-    def _amount(self, figure: str, stop: str) -> int:
-        parts = self._shown_at(stop)
-        if figure == "file_bytes":
-            return self.downloads.get(stop, self.file_bytes)
-        if figure == "texture_bytes":
-            return sum(each.memory for each in {each for part in parts for each in part.textures})
-        return _total(figure, parts)
-
-    def _culprit(self, figure: str) -> Part:
-        """The heaviest object; but worlds were fitted to the budget, so not one of them if they fit."""
-        parts = self._shown_at(self._heaviest(figure)[1])
-        fits = _total(figure, [part for part in parts if part.is_world]) <= getattr(self.budget, figure)
-        others = [part for part in parts if not part.is_world and getattr(part, figure)]
-        return max(others if others and fits else parts, key=lambda part: getattr(part, figure))
-
-
-def _total(figure: str, parts: list[Part]) -> int:
-    amounts: list[int] = [getattr(part, figure) for part in parts]
-    return max(amounts, default=0) if figure == "texture_side" else sum(amounts)
 
 
 def _mebibytes(count: int) -> str:
@@ -187,34 +119,52 @@ _FIGURES: dict[str, tuple[str, Callable[[int], str]]] = {
 
 def read_glb(glb: Glb, file_bytes: int, budget: Budget) -> Report:
     """`glb` has just been written, as a file of `file_bytes`."""
-    textures, nodes = [_texture(glb, image) for image in glb.all("images")], glb.all("nodes")
-    names = {
-        root: nodes[root].get("extras", {}).get("ldm3d_stop", {}).get("name", "") for root in glb.roots()
-    }
-    shared = [root for root, name in names.items() if not name]
-    downloads = {
-        name: sum(map(len, subset(glb, [root, *shared]).views)) for root, name in names.items() if name
-    }
-    parts = [
-        _glb_part(glb, nodes[index], textures, name)
-        for root, name in names.items()
-        for index in sorted(descendants(glb, [root]))
-        if "mesh" in nodes[index] and "ldm3d_collider" not in nodes[index].get("extras", {})
-    ]
-    return Report(budget, tuple(parts), file_bytes, downloads)
+    stops = {root: glb.all("nodes")[root].get("extras", {}).get("ldm3d_stop") for root in glb.roots()}
+    shared = [root for root, stop in stops.items() if not stop]
+    roots = {stop["name"]: [root, *shared] for root, stop in stops.items() if stop}
+    downloads = {name: sum(map(len, subset(glb, own).views)) for name, own in roots.items()}
+    parts = {name: list(_parts(glb, own)) for name, own in (roots or {"": shared}).items()}
+    costs = {name: _cost(parts[name]) | {"file_bytes": downloads.get(name, file_bytes)} for name in parts}
+    heaviest, culprits = {}, {}
+    for figure in _FIGURES:
+        amounts, limit = {name: cost[figure] for name, cost in costs.items()}, getattr(budget, figure)
+        stop = max(amounts, key=amounts.__getitem__)
+        heaviest[figure] = amounts[stop], stop
+        if amounts[stop] > limit:
+            culprits[figure] = _culprit(parts[stop], figure, limit).name
+    return Report(budget, file_bytes, heaviest, culprits, downloads)
 
 
-def _glb_part(glb: Glb, node: Json, textures: list[Texture], stop: str) -> Part:
-    primitives, is_world = glb.primitives(node), "ldm3d" in node.get("extras", {})
-    materials = [glb.all("materials")[each["material"]] for each in primitives if "material" in each]
-    used = frozenset(textures[index] for each in materials for index in glb.images_of(each))
-    return Part(node.get("name", ""), triangle_count(glb, node), len(primitives), used, is_world, stop)
+def _parts(glb: Glb, roots: list[int]) -> Iterator[Part]:
+    for node in (glb.all("nodes")[index] for index in sorted(descendants(glb, roots))):
+        primitives, extras = glb.primitives(node), node.get("extras", {})
+        if primitives and "ldm3d_collider" not in extras:
+            materials = [glb.all("materials")[each["material"]] for each in primitives]
+            images = [glb.all("images")[index] for each in materials for index in glb.images_of(each)]
+            textures = {each["bufferView"]: _texture(glb, each) for each in images}
+            yield Part(node["name"], triangle_count(glb, node), len(primitives), textures, "ldm3d" in extras)
 
 
-def _texture(glb: Glb, image: Json) -> Texture:
-    data = glb.views[image["bufferView"]]
+def _texture(glb: Glb, image: Json) -> tuple[int, int, int]:
     # Not by `Image.open`, which refuses a picture of 16K by 16K.
-    width, height = (PngImageFile if image["mimeType"] == "image/png" else JpegImageFile)(
-        io.BytesIO(data)
-    ).size
-    return Texture(str(image["bufferView"]), width, height, len(data))
+    reader = PngImageFile if image["mimeType"] == "image/png" else JpegImageFile
+    return *reader(io.BytesIO(data := glb.views[image["bufferView"]])).size, len(data)
+
+
+def _cost(parts: list[Part]) -> dict[str, int]:
+    """By figure. The file's bytes are rough, and only tell which object weighs most."""
+    textures = {view: each for part in parts for view, each in part.textures.items()}.values()
+    return {
+        "triangles": (triangles := sum(part.triangles for part in parts)),
+        "draw_calls": sum(part.draw_calls for part in parts),
+        "texture_side": max((max(width, height) for width, height, _ in textures), default=0),
+        "texture_bytes": sum(texture_memory(width * height) for width, height, _ in textures),
+        "file_bytes": 24 * triangles + sum(length for *_, length in textures),
+    }
+
+
+def _culprit(parts: list[Part], figure: str, limit: int) -> Part:
+    """The heaviest object; but worlds were fitted to the budget, so not one of them if they fit."""
+    fits = _cost([part for part in parts if part.is_world])[figure] <= limit
+    others = [part for part in parts if not part.is_world and _cost([part])[figure]]
+    return max(others if others and fits else parts, key=lambda part: _cost([part])[figure])

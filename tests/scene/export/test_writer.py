@@ -185,7 +185,8 @@ def test_the_picture_fits_the_target(scene, exported, tmp_path):
     gltf, report = exported({world: layered()}, target="quest2")
     assert gltf.picture(gltf.primitives("Café")[0]).size == (4096, 2048)
     assert report.within_budget
-    assert report.texture_bytes == pytest.approx((4096 * 2048 + layered().fill[..., 0].size) * 16 / 3)
+    texels = 4096 * 2048 + layered().fill[..., 0].size
+    assert report.heaviest["texture_bytes"] == (pytest.approx(texels * 16 / 3), "")
 
 
 def test_the_report_names_what_breaks_the_budget(world, exported, tmp_path):
@@ -242,7 +243,6 @@ def test_usdz(scene, world, tmp_path):
     report = export(scene, path, QUEST2, {world: layered()}, check=True)
     assert snapshot(scene) == before and "Checked 1 object: as in Blender" in report.lines()
     assert (report.triangles, report.draw_calls) == (layered().triangle_count + 12, 3)
-    assert sorted((part.is_world, len(part.textures)) for part in report.parts) == [(False, 0), (True, 2)]
     assert sorted(name.rsplit(".")[-1] for name in zipfile.ZipFile(path).namelist()) == ["jpg", "jpg", "usdc"]
     with zipfile.ZipFile(path) as package:
         assert package.namelist()[0].endswith(".usdc")
@@ -333,9 +333,8 @@ def test_a_world_moves_and_takes_its_other_materials_and_instances_along(scene, 
         len(gltf["animations"]) == 3
         and gltf["materials"][gltf.primitives("Part of the world")[0]["material"]]["name"] == "Stone"
     )
-    assert (
-        sum(part.triangles for part in report.parts if part.name != "Text") == stage.sphere().triangle_count
-    )
+    text = len(gltf.array(gltf.primitives("Text")[0]["indices"])) // 3
+    assert report.triangles == stage.sphere().triangle_count + text
 
 
 def test_an_eye_that_is_too_low_is_named(scene, world, exported):
