@@ -1,6 +1,8 @@
 import sys
 import time
 
+import psutil
+
 # Under Wine, importing torch alone can take minutes.
 DEADLINE = 600 if sys.platform == "win32" else 120
 
@@ -12,3 +14,10 @@ def wait_until(condition, what="a condition", seconds=DEADLINE):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.05)
     return found
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

@@ -17,7 +17,7 @@ from ldm3d_blender.jobs.runner import Runner
 from ldm3d_blender.panorama import library, store
 from ldm3d_blender.settings import GenerateSettings, ImportSettings, MachineSettings
 from tests.conftest import ROOT
-from tests.waiting import wait_until
+from tests.waiting import is_gone, wait_until
 
 MACHINE = MachineSettings(python=sys.executable, device="cpu", offline=True)
 
@@ -68,13 +68,6 @@ def end(process, cause):
         assert kernel.TerminateProcess(kernel.OpenProcess(may_terminate, False, process.pid), status)
     else:
         process.send_signal({"memory": 9, "bad address": 11}[cause])
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_jobs_take_turns_in_one_warm_worker_of_low_priority(runner, tiny_models, data_folder):

@@ -1,6 +1,9 @@
 """The export as a task: its cache, its steps, and a scene that changes under it."""
 
+import tempfile
+
 import bpy
+import psutil
 import pytest
 from PIL import Image
 
@@ -15,7 +18,8 @@ from ldm3d_blender.scene.world import embedded
 from ldm3d_blender.settings import ExportSettings, MeshSettings
 from tests.gltf import read_gltf
 from tests.scene import stage
-from tests.scene.export.exporting import add_cube, finish, graded, material_of, names, snapshot
+from tests.scene.export.exporting import add_cube, finish, graded, material_of, names, slide, snapshot
+from tests.waiting import is_gone, wait_until
 
 UNCHECKED = ExportSettings(check=False)
 
@@ -57,6 +61,23 @@ def test_a_world_that_is_removed_meanwhile_is_named(world, tmp_path):
 
     with pytest.raises(UserError, match="Café was removed"):
         finish(worlds.export(tmp_path / "world.glb", UNCHECKED, None), watch)
+
+
+def test_cancelling_ends_the_second_blender_and_leaves_the_old_file(scene, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    # Minutes of playing, so that it cannot end by itself.
+    slide(add_cube()).modifiers.new("Wave", "WAVE")
+    scene.frame_end, runner = 10**6, Runner()
+    (path := tmp_path / "a.glb").write_bytes(b"old")
+    earlier = set(psutil.Process().children(recursive=True))
+    task = runner.start("export", worlds.export(path, ExportSettings(), None))
+    wait_until(lambda: runner.tick() or task.status.stage == "Playing the scene")
+    started = set(psutil.Process().children(recursive=True)) - earlier
+    task.cancel()
+    wait_until(lambda: runner.tick() or (task.is_over and all(map(is_gone, started))))
+    assert len(started) >= 2, "a worker and its Blender"
+    assert task.error is None and path.read_bytes() == b"old" and not list(scratch.rglob("*.blend"))
 
 
 def test_a_file_that_appears_meanwhile_is_not_replaced(world, tmp_path):
