@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from bpy.types import Collection, Object, Scene
+from bpy.types import Collection, Object, Scene, ViewLayer
 from mathutils import Matrix
 
 from ...errors import UserError
@@ -23,6 +23,7 @@ from ..world.state import is_world
 # Nobody expects these in the file, so they are named in the report but not counted.
 NEVER_EXPORTED = "as cameras, lamps, shadow catchers and holdouts always are"
 HIDDEN, _NO_RENDER = "as hidden", "as disabled for renders (the camera icon in the Outliner)"
+_UNSEEN = "as the camera cannot see it (Ray Visibility, or its collection's Indirect Only)"
 FOREIGN, FOG = "as a kind of object that glTF cannot hold", "as fog, which glTF cannot hold"
 # These show only in what they deform.
 _DEFORMERS = ("ARMATURE", "LATTICE")
@@ -69,17 +70,18 @@ def gather(scene: Scene, settings: ExportSettings, alone: str | None = None) -> 
 
     `alone` names the only stop to take, by its own name or its world's; "" is the start.
     """
-    contents, layer = Contents(scene), view_layer(scene)
-    layer.update()
+    contents = Contents(scene)
     homes: dict[Object, list[Collection | None]] = {}
     reasons: dict[Object, str] = {}
-    for obj, stop, hidden in _walk(layer.layer_collection):
-        if obj.type in _DEFORMERS:
-            continue
-        if reason := _lasting_reason(obj) or hidden or _layer_reason(obj, scene, settings):
-            reasons[obj] = reason
-        else:
-            homes.setdefault(obj, []).append(stop)
+    for shown in _with_backgrounds(scene):
+        (layer := view_layer(shown)).update()
+        for obj, stop, hidden in _walk(layer.layer_collection):
+            is_chosen = not settings.selected_only or (shown == scene and obj.select_get(view_layer=layer))
+            reason = _lasting_reason(obj) or hidden or _layer_reason(obj, layer)
+            if reason or not is_chosen:
+                reasons[obj] = reason or "as not selected"
+            elif obj.type not in _DEFORMERS:
+                homes.setdefault(obj, []).append(stop if shown == scene else None)
     for obj in reasons.keys() - homes.keys():
         contents.leave_out(obj, reasons[obj])
     _sort_into_stops(contents, homes, settings)
@@ -132,6 +134,10 @@ def _shown_members(collection: Any) -> Iterator[Object]:
             yield from _shown_members(child)
 
 
+def _with_backgrounds(scene: Scene | None) -> list[Scene]:
+    return [scene, *_with_backgrounds(scene.background_set)] if scene else []
+
+
 def _walk(
     layer: Any, stop: Collection | None = None, reason: str | None = None
 ) -> Iterator[tuple[Object, Collection | None, str | None]]:
@@ -155,7 +161,7 @@ def reason_to_leave_out(obj: Object) -> str | None:
         return _NO_RENDER
     if obj.type == "SPEAKER":
         return (fault := sounds.fault(obj)) and f"as {fault}"
-    return None if obj.visible_camera or is_world(obj) else "as the camera cannot see it (Ray Visibility)"
+    return None if obj.visible_camera or is_world(obj) else _UNSEEN
 
 
 def _lasting_reason(obj: Object) -> str | None:
@@ -164,11 +170,12 @@ def _lasting_reason(obj: Object) -> str | None:
     return None if may_appear and reason in (HIDDEN, _NO_RENDER) else reason
 
 
-def _layer_reason(obj: Object, scene: Scene, settings: ExportSettings) -> str | None:
-    if obj.hide_get(view_layer=view_layer(scene)):
+def _layer_reason(obj: Object, layer: ViewLayer) -> str | None:
+    if obj.hide_get(view_layer=layer):
         return HIDDEN
-    is_unselected = settings.selected_only and not obj.select_get(view_layer=view_layer(scene))
-    return "as not selected" if is_unselected else None
+    if obj.holdout_get(view_layer=layer):
+        return NEVER_EXPORTED
+    return _UNSEEN if obj.indirect_only_get(view_layer=layer) and not is_world(obj) else None
 
 
 def _sort_into_stops(

@@ -1,13 +1,18 @@
-"""Baking with Cycles. This runs in a second Blender, whose data it may alter."""
+"""Baking and rendering with Cycles. This runs in a second Blender, whose data it may alter."""
 
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
+import PIL.Image
 
 from ...imaging.arrays import Floats
 from ..blender import pixels
 from ..blender.context import windows
+from ..blender.nodes import Graph, tree_of
 
 
 def new_scene() -> Any:
@@ -23,12 +28,16 @@ def show(scene: Any) -> Any:
     return scene
 
 
-def select_only(obj: Any) -> None:
-    """As the only object in the scene that is shown."""
-    scene: Any = bpy.context.scene
+def show_only(objects: list[Any], scene: Any) -> None:
     for other in list(scene.collection.objects):
         scene.collection.objects.unlink(other)
-    scene.collection.objects.link(obj)
+    for obj in set(objects):
+        scene.collection.objects.link(obj)
+
+
+def select_only(obj: Any) -> None:
+    """As the only object in the scene that is shown."""
+    show_only([obj], scene := windows()[0].scene)
     obj.select_set(True)
     scene.view_layers[0].objects.active = obj
 
@@ -69,3 +78,29 @@ def canvas(materials: list[Any]) -> Any:
         mesh.materials.append(material)
         face.material_index = face.index
     return bpy.data.objects.new(mesh.name, mesh)
+
+
+def add_camera(scene: Any) -> Any:
+    """For `photograph`."""
+    scene.camera = bpy.data.objects.new("LDM3D", bpy.data.cameras.new("LDM3D"))
+    scene.collection.objects.link(scene.camera)
+    scene.view_settings.view_transform, scene.render.dither_intensity = "Standard", 0
+    scene.render.image_settings.file_format, scene.render.image_settings.color_mode = "TARGA_RAW", "RGBA"
+    return scene.camera.data
+
+
+def set_sky(scene: Any, color: Callable[[Graph], Any]) -> None:
+    """`color` gives a socket or a constant."""
+    scene.world = bpy.data.worlds.new("LDM3D")
+    graph = Graph(tree_of(scene.world))
+    sky = graph.add("ShaderNodeBackground", {"Color": color(graph)})
+    graph.add("ShaderNodeOutputWorld", {"Surface": sky.outputs[0]})
+    scene.world.cycles.sampling_method = "NONE"
+
+
+def photograph(scene: Any) -> list[PIL.Image.Image]:
+    """An RGBA picture for each eye."""
+    with tempfile.TemporaryDirectory(dir=bpy.app.tempdir) as folder:
+        show(scene).render.filepath = f"{folder}/view"
+        bpy.ops.render.render(write_still=True)
+        return [pixels.open_picture(each.read_bytes()) for each in sorted(Path(folder).iterdir())]

@@ -5,7 +5,6 @@ props over it with many, only where they are.
 """
 
 import math
-from pathlib import Path
 from typing import Any
 
 import bpy
@@ -15,9 +14,9 @@ from mathutils import Euler, Matrix, Vector
 
 from ...panorama.sphere import EYE_HEIGHT
 from ..blender import pixels
-from ..blender.nodes import Graph, tree_of
 from ..blender.second import say
 from ..lighting import environment_light
+from . import cycles
 
 _EYES_APART, _SAMPLES, _LIGHT_WIDTH, _PROBE_WIDTH = 0.064, 128, 512, 256
 # The eyes draw together between these altitudes, or the poles would hurt to look at.
@@ -31,7 +30,7 @@ def render(glbs: list[str], layout: str, width: int, output: str) -> None:
     bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=True)
     for glb in glbs:
         bpy.ops.import_scene.gltf(filepath=glb)
-    studio = _Studio(Path(output).parent)
+    studio = _Studio()
     if layout == "stereo":
         faces, size = [(0, 0)], (width, width // 2)
     else:
@@ -52,10 +51,9 @@ def render(glbs: list[str], layout: str, width: int, output: str) -> None:
 class _Studio:
     """The open scene, with a camera at its eye. A picture twice as wide as it is high goes all round."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self) -> None:
         scene: Any = bpy.context.scene
-        self.scene, render = scene, scene.render
+        self.scene = scene
         self.worlds: list[Any] = []
         self.props: list[Any] = []
         for obj in list(scene.objects):
@@ -70,24 +68,20 @@ class _Studio:
                 material.cycles.emission_sampling = "NONE"
         scene.view_layers[0].update()
         self.eye, self.heading = _viewpoint(self.worlds)
-        self.lens: Any = bpy.data.cameras.new("Eye")
+        self.lens = cycles.add_camera(scene)
         self.lens.clip_start, self.lens.clip_end, self.lens.angle = 0.01, 1e6, math.pi / 2
         self.lens.panorama_type = "EQUIRECTANGULAR"
         stereo = self.lens.stereo
         stereo.convergence_mode, stereo.pivot, stereo.interocular_distance = "PARALLEL", "CENTER", _EYES_APART
         stereo.use_spherical_stereo = stereo.use_pole_merge = True
         stereo.pole_merge_angle_from, stereo.pole_merge_angle_to = _POLE_MERGE
-        scene.camera = bpy.data.objects.new("Eye", self.lens)
-        scene.collection.objects.link(scene.camera)
-        render.engine, render.dither_intensity = "CYCLES", 0
-        scene.view_settings.view_transform = "Standard"
+        scene.render.engine = "CYCLES"
         scene.cycles.use_denoising = scene.cycles.use_auto_tile = False
         scene.cycles.adaptive_threshold, scene.cycles.adaptive_min_samples = 0.02, 16
         scene.cycles.sample_clamp_indirect, scene.cycles.max_bounces = 4, 6
-        scene.world = bpy.data.worlds.new("Light")
         self._light()
         # Only now, or Cycles would keep the first World's way of sampling.
-        render.use_persistent_data = True
+        scene.render.use_persistent_data = True
 
     def aim(self, up: float, left: float, is_stereo: bool = False) -> None:
         """In degrees from straight ahead."""
@@ -97,10 +91,7 @@ class _Studio:
 
     def _light(self) -> None:
         """The World becomes a photograph of the worlds, with its highlights expanded."""
-        graph = Graph(tree_of(self.scene.world))
-        background = graph.add("ShaderNodeBackground", {"Color": (0.5, 0.5, 0.5, 1)})
-        graph.add("ShaderNodeOutputWorld", {"Surface": background.outputs[0]})
-        self.scene.world.cycles.sampling_method = "NONE"
+        cycles.set_sky(self.scene, lambda _: (0.5, 0.5, 0.5, 1))
         if not (self.worlds and self.props):
             return
         # A World's picture has its centre along +X.
@@ -109,9 +100,7 @@ class _Studio:
         color = environment_light.linear(seen.convert("RGB"))
         image = pixels.from_array("Light", environment_light.expand(color, environment_light.gain_for(color)))
         image.pack()
-        graph.tree.links.new(
-            graph.add("ShaderNodeTexEnvironment", image=image).outputs[0], background.inputs[0]
-        )
+        cycles.set_sky(self.scene, lambda sky: sky.add("ShaderNodeTexEnvironment", image=image).outputs[0])
         self.scene.world.cycles.sampling_method, self.scene.world.cycles.sample_map_resolution = "MANUAL", 256
 
     def border_of_props(self, size: tuple[int, int]) -> tuple[float, ...] | None:
@@ -133,7 +122,7 @@ class _Studio:
         border: tuple[float, ...] = (0, 1, 0, 1),
     ) -> list[PIL.Image.Image]:
         """An RGBA picture for each eye: of the worlds, or of the props where the worlds do not hide them."""
-        render, cycles = self.scene.render, self.scene.cycles
+        render, sampling = self.scene.render, self.scene.cycles
         for obj in self.props:
             obj.visible_camera = with_props
         for obj in self.worlds:
@@ -142,16 +131,8 @@ class _Studio:
         render.resolution_x, render.resolution_y = size
         render.film_transparent, render.use_border = with_props, True
         render.border_min_x, render.border_max_x, render.border_min_y, render.border_max_y = border
-        cycles.samples, cycles.filter_width = samples, 1.2 if with_props else 0.01
-        render.image_settings.file_format, render.image_settings.color_mode = "TARGA_RAW", "RGBA"
-        render.filepath = str(self.folder / "layer")
-        bpy.ops.render.render(write_still=True)
-        views = []
-        for path in sorted(self.folder.glob("layer*")):
-            with PIL.Image.open(path) as opened:
-                views.append(opened.convert("RGBA"))
-            path.unlink()
-        return views
+        sampling.samples, sampling.filter_width = samples, 1.2 if with_props else 0.01
+        return cycles.photograph(self.scene)
 
 
 def _viewpoint(worlds: list[Any]) -> tuple[Vector, float]:

@@ -1,6 +1,5 @@
 """A world's pictures as its materials show them, in files that a worker can read."""
 
-import io
 from pathlib import Path
 
 import bpy
@@ -53,14 +52,8 @@ def _file(image: Image) -> bytes:
     is_plain = data and data.startswith((pixels.PNG_START, b"\xff\xd8"))
     if data and is_plain and pixels.open_picture(data).mode == "RGB":
         return data
-    return _stored(pixels.picture(image))
-
-
-def _stored(picture: PIL.Image.Image) -> bytes:
-    """Uncompressed, which is quick."""
-    buffer = io.BytesIO()
-    picture.save(buffer, "BMP")
-    return buffer.getvalue()
+    # Uncompressed, which is quick.
+    return pixels.encode(pixels.picture(image), "BMP")
 
 
 def adjust(blend: str, pictures: list[tuple[str, str, int]]) -> None:
@@ -72,6 +65,6 @@ def adjust(blend: str, pictures: list[tuple[str, str, int]]) -> None:
         picture = pixels.open_picture(Path(path).read_bytes())
         picture.thumbnail((side, side), PIL.Image.Resampling.LANCZOS)
         model = next(each for each in bpy.data.materials if each.name_full == name)
-        shown = material.fill_like(model, name, pixels.pack("LDM3D Source", _stored(picture), ".bmp"))
+        shown = material.fill_like(model, name, pixels.pack(name, pixels.encode(picture, "BMP"), ".bmp"))
         cycles.bake(cycles.canvas([shown]), baked := bpy.data.images.new("LDM3D Baked", *picture.size))
-        Path(path).write_bytes(_stored(pixels.picture(baked)))
+        pixels.picture(baked).save(path, "BMP")

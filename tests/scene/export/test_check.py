@@ -11,7 +11,7 @@ from ldm3d_blender.scene.export import writer
 from ldm3d_blender.scene.export.props.channels import output_of, to_bake
 from ldm3d_blender.settings import ExportSettings
 from tests.scene import stage
-from tests.scene.export.exporting import add_cube, finish, material_of, principled, slide
+from tests.scene.export.exporting import add_cube, finish, material_of, names, principled, slide
 
 
 def tinted(graph, color, **properties):
@@ -81,10 +81,14 @@ def test_right_props_raise_no_alarm(scene, exported, tmp_path):
     cube.modifiers.new("Fine", "SUBSURF").levels = 3
     cube.modifiers.new("Bend", "SIMPLE_DEFORM").angle = 1.5
     textured_cube("No UV map", tmp_path, calc_uvs=False)
+    veiled = textured_cube("Alpha ignored", tmp_path, lambda g, p: principled(g, p, Alpha=p.node.outputs[1]))
+    Image.new("RGBA", (4, 4), (200, 30, 30, 60)).save(tmp_path / "veil.png")
+    veil = veiled.active_material.node_tree.nodes[0].image = bpy.data.images.load(str(tmp_path / "veil.png"))
+    veil.alpha_mode = "NONE"
     stage.paint(textured_cube("Painted", tmp_path).active_material.node_tree.nodes[0].image, (1, 0, 1))
     rigged(textured_cube("Rigged", tmp_path))
     lines = exported(check=True)[1].check.lines()
-    assert lines == [f"Checked {len(LOOKS) + 3} objects: as in Blender"]
+    assert lines == [f"Checked {len(LOOKS) + 4} objects: as in Blender"]
     assert sum(each.is_dirty for each in bpy.data.images) == 1, "the paint is still there"
 
 
@@ -108,6 +112,39 @@ def test_a_broken_export_is_caught_and_shown(scene, exported, tmp_path, monkeypa
     assert "Checked 5 objects: 3 differing from Blender" in report.lines()
     left, right = np.hsplit(np.asarray(Image.open(report.check.differences[0].picture)), 2)
     assert left.any() and right.any() and (left != right).any()
+
+
+def test_a_background_scene_goes_and_what_the_view_layer_keeps_from_the_camera_does_not(scene, exported):
+    def move(obj, collection):
+        scene.collection.objects.unlink(obj)
+        collection.objects.link(obj)
+
+    scene.background_set, scene.frame_end = bpy.data.scenes.new("Set"), 10
+    scene.background_set.background_set = bpy.data.scenes.new("Beyond")
+    move(slide(add_cube("Backdrop")), scene.background_set.collection)
+    move(add_cube("Far", location=(0, 5, 0)), scene.background_set.background_set.collection)
+    for name in ("holdout", "indirect_only"):
+        scene.collection.children.link(collection := bpy.data.collections.new(name))
+        move(add_cube(name), collection)
+        setattr(scene.view_layers[0].layer_collection.children[name], name, True)
+    add_cube("Own")
+    gltf, report = exported(check=True)
+    assert names(gltf) == ["Backdrop", "Far", "Own"] and len(gltf["animations"]) == 1
+    assert sorted(report.left_out.values()) == [["holdout"], ["indirect_only"]]
+    assert report.check.lines() == ["Checked 3 objects: as in Blender"]
+    assert names(exported(selected_only=True)[0]) == ["Own"]
+
+
+def test_settings_of_the_scene_that_change_a_render_are_found(scene, exported):
+    smooth = add_cube("Smooth").modifiers.new("Fine", "SUBSURF")
+    smooth.levels = smooth.render_levels = 2
+    scene.render.use_simplify, scene.render.simplify_subdivision = True, 0
+    assert "simplified for the viewport" in exported(check=True)[1].check.lines()[1]
+    scene.render.simplify_subdivision_render = 0
+    scene.view_layers[0].material_override = material_of(lambda graph: principled(graph, (0, 0, 1, 1)))
+    assert (
+        "colour, probably because the view layer's Material Override" in exported(check=True)[1].lines()[-2]
+    )
 
 
 def test_a_scene_that_takes_too_long_says_how_much_was_checked(scene, tmp_path, monkeypatch):
@@ -144,7 +181,7 @@ def test_what_cannot_go_is_named_and_stops_nothing(exported, tmp_path):
     bpy.ops.object.volume_add()
     slide(add_cube("Never")).hide_render = True
     remarks = "\n".join(exported()[1].remarks())
-    for remark in ("Visibility): Blocker", "hold: Fog", "hold: Volume", "hidden: Never", "render's: Lost"):
+    for remark in ("Only): Blocker", "hold: Fog", "hold: Volume", "hidden: Never", "render's: Lost"):
         assert remark in remarks
     assert "quarters.png are missing" in remarks
 

@@ -15,19 +15,19 @@ from numpy.typing import NDArray
 
 from ....gltf.glb import Glb, Json
 from ....gltf.subset import only_nodes
-from ...blender import snapshot
 from ...blender.context import metres_per_unit
 from ...blender.second import say
 from ...world.state import is_world
 from ..contents import NEVER_EXPORTED, instanced, reason_to_leave_out
 from ..props import channels, fingerprint
-from ..props.flattening import play, render_as_viewport
+from ..props.flattening import open_with, play, render_as_viewport
 from .studio import SIDE, Studio
 
 # Shares of the frame range. They are uneven, so that no loop looks still at all of them.
 _MOMENTS = (0, 0.29, 0.63, 1)
 # A prop differs if this share of its pixels, at half the size, are off by this many of 255 levels.
 _SHARE, _LEVELS = 0.04, 22
+_FOLLOWING_THE_VIEW = {"FRESNEL", "LAYER_WEIGHT", "CAMERA", "LIGHT_PATH"}
 
 
 def check(
@@ -36,21 +36,15 @@ def check(
     """`props` has the nodes of each object. Pictures of those that differ go into `folder`."""
     say("checking the result")
     deadline, whole = time.monotonic() + seconds, Glb.read(Path(glb))
-    scene, layer = snapshot.reopen(Path(blend))
-    stage, everything = bpy.data.collections.new("LDM3D"), scene.objects[:]
-    scene.collection.children.link(stage)
+    scene, layer, owners = open_with(blend, props)
+    everything = scene.objects[:]
     for obj in bpy.data.objects:
         render_as_viewport(obj)
         obj.hide_render |= is_world(obj) or reason_to_leave_out(obj) == NEVER_EXPORTED
-    _put_on(stage, owners := [obj for obj in everything if obj.name_full in props])
     # This also fills the simulations' caches, from which any frame can then be rendered.
     changed = {each for frame, changes in enumerate(play(scene, layer)) if frame for each in changes}
-    sources, twins = _identical(owners, layer.depsgraph, changed)
-    for members in (scene.collection.objects, scene.collection.children):
-        for each in list(members):
-            members.unlink(each)
-    ours, theirs = Studio(Path(glb).parent, scene), Studio(Path(glb).parent)
-    ours.scene.collection.children.link(stage)
+    sources, twins = _identical(list(owners.values()), layer.depsgraph, changed)
+    ours, theirs = Studio(Path(glb).parent, scene, layer), Studio(Path(glb).parent)
     checked, differences = 0, list[Json]()
     # What is most likely to differ goes first, in case time runs out.
     for obj, *others in sorted(twins, key=lambda each: sources[each[0]].isdisjoint(changed)):
@@ -61,19 +55,13 @@ def check(
         moments = _MOMENTS if sources[obj] & changed or part.all("animations") else _MOMENTS[:1]
         frames = sorted({round(each * (scene.frame_end - scene.frame_start)) for each in moments})
         theirs.load(part, as_usd)
-        _put_on(stage, [obj, *_needed_beside(obj, everything)])
+        ours.put_on([obj, *_needed_beside(obj, everything)])
         checked += 1 + len(others)
         if found := _difference(np.array([_render_both(ours, theirs, frame) for frame in frames])):
-            way, picture = (
-                found[0],
-                Path(folder, f"{len(differences) + 1} {bpy.path.clean_name(obj.name)}.png"),
-            )
+            way, picture = found[0], f"{folder}/{len(differences) + 1} {bpy.path.clean_name(obj.name)}.png"
             PIL.Image.fromarray(np.hstack(list(found[1]))).resize((4 * SIDE, 2 * SIDE)).save(picture)
-            about = {
-                "way": way,
-                "cause": _likely_cause(way, sources[obj], changed, as_usd),
-                "picture": str(picture),
-            }
+            cause = _likely_cause(way, sources[obj], changed, layer, as_usd)
+            about = {"way": way, "cause": cause, "picture": picture}
             differences += [about | {"name": each.name} for each in (obj, *others)]
     return {"checked": checked, "differences": differences}
 
@@ -96,13 +84,6 @@ def _identical(
                 key = obj.instance_collection
         twins[key, obj.matrix_world.is_negative].append(obj)
     return sources, list(twins.values())
-
-
-def _put_on(stage: Any, objects: list[Any]) -> None:
-    for obj in list(stage.objects):
-        stage.objects.unlink(obj)
-    for obj in set(objects):
-        stage.objects.link(obj)
 
 
 def _needed_beside(obj: Any, everything: list[Any]) -> list[Any]:
@@ -138,22 +119,21 @@ def _difference(pairs: NDArray[Any]) -> tuple[str, NDArray[Any]] | None:
     return way, pairs[np.unravel_index(any_way.argmax(), any_way.shape)]
 
 
-def _likely_cause(way: str, sources: set[Any], changed: set[Any], as_usd: bool) -> str:
+def _likely_cause(way: str, sources: set[Any], changed: set[Any], layer: Any, as_usd: bool) -> str:
     materials = {slot.material for obj in sources for slot in obj.material_slots} - {None}
     nodes = {node.type for each in materials for node in channels.all_nodes(each)}
-    particles = {each.settings.render_type for obj in sources for each in obj.particle_systems}
+    particles = [each.settings for obj in sources for each in obj.particle_systems]
+    is_thinned = any(each.display_percentage < 100 or each.display_method != "RENDER" for each in particles)
     is_displaced = any(each.displacement_method != "BUMP" for each in materials)
     causes = [
         ("motion", as_usd, "a USDZ has no animation"),
         ("colour", as_usd, "USD's portable material holds less than glTF's"),
-        ("shape", particles & {"PATH", "HALO"}, "glTF has no hair"),
+        ("colour", layer.material_override, "the view layer's Material Override does not go"),
+        ("shape", any(each.render_type in ("PATH", "HALO") for each in particles), "glTF has no hair"),
+        ("shape", is_thinned or layer.id_data.render.use_simplify, "it went as simplified for the viewport"),
         ("shape", is_displaced, "its material's displacement became a normal map"),
         ("colour", materials & changed, "its material is animated, and went as at the current frame"),
-        (
-            "colour",
-            nodes & {"FRESNEL", "LAYER_WEIGHT", "CAMERA", "LIGHT_PATH"},
-            "its material follows the view",
-        ),
+        ("colour", nodes & _FOLLOWING_THE_VIEW, "its material follows the view"),
         ("colour", any(map(channels.depends_on_place, materials)), "its material was baked in one place"),
         ("motion", any(obj.modifiers for obj in sources), "it deforms more than the target's budget holds"),
     ]

@@ -1,7 +1,6 @@
 """Giving a surface materials that glTF holds exactly, by baking the channels that it cannot."""
 
 import functools
-import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,8 +9,8 @@ from typing import Any
 import bmesh
 import bpy
 import numpy as np
-import PIL.Image
 from mathutils import Matrix
+from PIL.Image import fromarray
 
 from ....files import staged
 from ....files.cache import Cache
@@ -67,8 +66,9 @@ def make_portable(obj: Any, undeformed: Floats | None, unit: float, largest_side
         mesh.materials[index] = _with_pictures(portable, slot, baked) if slot else portable
         shader = channels.output_of(material) and channels.principled_of(mesh.materials[index])
         # The exporter would take any picture that it finds behind an input.
-        for socket in [each for each in shader.inputs if not is_exact(each, mesh)] if shader else ():
-            Graph(socket.id_data).unlink(socket)
+        for socket in shader.inputs if shader else ():
+            if socket.is_linked and not is_exact(socket, mesh):
+                Graph(socket.id_data).unlink(socket)
 
 
 def _pictured(mesh: Any) -> list[set[str]]:
@@ -114,10 +114,11 @@ def _bake(obj: Any, undeformed: Floats, slots: list[set[str]], side: int, path: 
         if channel == EMISSION:
             saved["strength"] = color.max(initial=1)
             color /= saved["strength"]
-        is_color, file = channel in (COLOR, EMISSION), io.BytesIO()
-        picture = PIL.Image.fromarray(quantise(to_srgb(color) if is_color else color))
-        picture.save(file, "JPEG" if is_color else "PNG", quality=93, subsampling=0, compress_level=3)
-        saved[channel] = np.frombuffer(file.getvalue(), np.uint8)
+        if channel in (COLOR, EMISSION):
+            file = pixels.encode(fromarray(quantise(to_srgb(color))), "JPEG", quality=93, subsampling=0)
+        else:
+            file = pixels.encode(fromarray(quantise(color)), "PNG", compress_level=3)
+        saved[channel] = np.frombuffer(file, np.uint8)
     obj.data = own
     with staged(path) as partial, partial.open("wb") as output:
         np.savez(output, **saved)

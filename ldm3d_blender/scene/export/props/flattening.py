@@ -5,8 +5,9 @@ Text, curves, particles, Geometry Nodes and constraints are all alike to the dep
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import bpy
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 
 from ....imaging.arrays import Floats
 from ....settings.targets import Budget
+from ...blender import snapshot
 from ...blender.second import say
 from ...world import material
 from ...world.mesh_object import corners, positions
@@ -50,6 +52,16 @@ class Track:
     surface: Surface | None
     path: NDArray[Any]
     is_shown: NDArray[Any]
+
+
+def open_with(blend: str, names: Iterable[str]) -> tuple[Any, Any, dict[str, Any]]:
+    """The snapshot's scene and layer, and the named objects. They are shown, even at a closed stop."""
+    scene, layer = snapshot.reopen(Path(blend))
+    everything = {obj.name_full: obj for obj in bpy.data.objects}
+    scene.collection.children.link(shown := bpy.data.collections.new("LDM3D"))
+    for obj in (named := {name: everything[name] for name in names}).values():
+        shown.objects.link(obj)
+    return scene, layer, named
 
 
 def play(scene: Any, layer: Any) -> Iterator[dict[Any, bool]]:

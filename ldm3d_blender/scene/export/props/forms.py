@@ -81,13 +81,10 @@ def _picture(node: Any, output: str) -> str:
         return "?"
     if node.projection != "FLAT" or node.extension == "CLIP":
         return "?"
+    # The file's own alpha goes, whatever Blender was told to make of it.
+    if image.alpha_mode not in ("STRAIGHT", "CHANNEL_PACKED") and image.depth != 24:
+        return "?"
+    if output == "Alpha":
+        return "alpha"
     space = pixels.color_space(image)
-    return (
-        "alpha"
-        if output == "Alpha"
-        else "data"
-        if space.is_data
-        else "color"
-        if space.name == "sRGB"
-        else "?"
-    )
+    return "data" if space.is_data else "color" if space.name == "sRGB" else "?"

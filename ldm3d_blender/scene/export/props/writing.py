@@ -17,7 +17,7 @@ from ....files.cache import Cache
 from ....gltf.geometry import accessor_array
 from ....gltf.glb import VERTICES, Glb, Json
 from ....settings.targets import BUDGETS
-from ...blender import attributes, pixels, snapshot
+from ...blender import attributes, pixels
 from ...blender.context import metres_per_unit
 from ...blender.operators import write_file
 from ...blender.second import say
@@ -29,7 +29,7 @@ from ..contents import HIDDEN, is_drawn
 from ..plan import key_of
 from . import baking, channels
 from .deformation import Deformation, deformation_of, undeformed
-from .flattening import Flattener, Surface, Track, render_as_viewport
+from .flattening import Flattener, Surface, Track, open_with, render_as_viewport
 from .hierarchy import Hierarchy, Library, Written
 
 # An attribute by which the vertices are known again, after the exporter has split them.
@@ -42,15 +42,10 @@ def write(blend: str, groups: list[list[str]], markers: list[str], target: str, 
     `markers` are the keys of those that get no node. Returns the `paths` of these, and what to report.
     """
     say("opening the scene")
-    (scene, layer), budget, folder = snapshot.reopen(Path(blend)), BUDGETS[target], Path(blend).parent
-    objects = {obj.name_full: obj for obj in bpy.data.objects}
-    owners = [objects[name] for name in dict.fromkeys(name for group in groups for name in group)]
-    # Also those of a stop whose eye is closed.
-    scene.collection.children.link(shown := bpy.data.collections.new("LDM3D"))
-    for obj in owners:
-        shown.objects.link(obj)
+    scene, layer, objects = open_with(blend, (name for group in groups for name in group))
+    budget, folder = BUDGETS[target], Path(blend).parent
     now = int(np.clip(scene.frame_current, scene.frame_start, scene.frame_end)) - scene.frame_start
-    flat, unit = Flattener(scene, layer, owners, budget), metres_per_unit(scene)
+    flat, unit = Flattener(scene, layer, list(objects.values()), budget), metres_per_unit(scene)
     scene.frame_set(scene.frame_start + now)
     users: dict[Any, list[Track]] = defaultdict(list)
     for track in (track for tracks in flat.tracks.values() for track in tracks if track.surface):
