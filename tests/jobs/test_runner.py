@@ -22,12 +22,48 @@ from tests.waiting import is_gone, wait_until
 MACHINE = MachineSettings(python=sys.executable, device="cpu", offline=True)
 
 
+# A tiny job may be over between two looks at it. So in this worker, one of 200 steps never passes its second.
+HOLDING_LAUNCHER = f"""
+import importlib, runpy, time
+import_module = importlib.import_module
+
+def import_and_hold(name, package=None):
+    if name == "ldm3d_blender.worker.loop":
+        reporter = import_module("ldm3d_blender.worker.reporter").JobReporter
+        progress = reporter.progress
+
+        def held(self, *report, **more):
+            progress(self, *report, **more)
+            while report == ("Generating", 2, 200):
+                self.check_cancelled()
+                time.sleep(0.01)
+
+        reporter.progress = held
+    return import_module(name, package)
+
+importlib.import_module = import_and_hold
+runpy.run_path({str(client._LAUNCHER)!a}, run_name="__main__")
+"""
+
+
 @pytest.fixture(scope="module")
-def runner():
-    """Shared, so that most tests find the engine started."""
+def holding_launcher(tmp_path_factory):
+    (launcher := tmp_path_factory.mktemp("holding") / "launch.py").write_text(HOLDING_LAUNCHER)
+    return launcher
+
+
+@pytest.fixture(scope="module")
+def shared_runner():
+    """So that most tests find the engine started."""
     made = Runner()
     yield made
     made.close()
+
+
+@pytest.fixture
+def runner(shared_runner, holding_launcher, monkeypatch):
+    monkeypatch.setattr(client, "_LAUNCHER", holding_launcher)
+    return shared_runner
 
 
 def generate(models, prompt="a hall", steps=1, **more):
@@ -134,18 +170,20 @@ def test_releasing_ends_the_worker_but_never_a_job(runner, tiny_models):
 OWNER = """
 import sys
 from ldm3d_blender.api import panoramas
+from ldm3d_blender.jobs import client
 from ldm3d_blender.jobs.runner import Runner
 from ldm3d_blender.settings import *
+client._LAUNCHER = sys.argv[2]
 settings = GenerateSettings(prompt="a", model=sys.argv[1], steps=200)
 task = panoramas.generate(MachineSettings(python=sys.executable), settings)
-Runner().run(task, lambda task: task.status.stage == "Starting the engine" and print("busy", flush=True))
+Runner().run(task, lambda task: task.job and task.status.stage != "Starting" and print("busy", flush=True))
 """
 
 
-def test_no_worker_outlives_a_killed_owner(tiny_models, data_folder, tmp_path, monkeypatch):
+def test_no_worker_outlives_a_killed_owner(tiny_models, holding_launcher, data_folder, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     with subprocess.Popen(
-        [sys.executable, "-c", OWNER, tiny_models.pano], stdout=subprocess.PIPE, cwd=ROOT
+        [sys.executable, "-c", OWNER, tiny_models.pano, holding_launcher], stdout=subprocess.PIPE, cwd=ROOT
     ) as owner:
         assert owner.stdout.readline().strip() == b"busy"
         (worker,) = workers(owner.pid)
