@@ -13,6 +13,7 @@ import torch
 import transformers
 from PIL import Image
 
+from ldm3d_blender.engine.models.pretrained import normalised
 from ldm3d_blender.engine.pipelines.upscale.fast import FastUpscaler
 from ldm3d_blender.engine.pipelines.upscale.pictures import upscale_texture
 from ldm3d_blender.imaging.arrays import Bytes
@@ -22,7 +23,6 @@ from ldm3d_blender.settings import MachineSettings, UpscaleSettings
 
 # A multiple of 4, and of DINOv2's 14-pixel patch.
 SIDE = 448
-IMAGENET_MEAN, IMAGENET_DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 
 def crops(path: Path, count: int) -> list[Image.Image]:
@@ -45,9 +45,8 @@ def restored(original: Image.Image, fast: FastUpscaler) -> dict[str, Bytes]:
 
 
 def features(dino: Any, picture: Bytes) -> torch.Tensor:
-    normalised = (picture / np.float32(255) - IMAGENET_MEAN) / IMAGENET_DEVIATION
     with torch.no_grad():
-        tokens: torch.Tensor = dino(torch.from_numpy(normalised).permute(2, 0, 1)[None]).last_hidden_state
+        tokens: torch.Tensor = dino(normalised(picture / np.float32(255))).last_hidden_state
     return tokens[0, 1:]
 
 

@@ -37,7 +37,7 @@ def bug_report(
     facts = {"LDM3D": _version(), **(host or {}), "Python": platform.python_version()}
     facts |= record.system | {
         "System": f"{platform.system()} {platform.release()} {platform.machine()}",
-        "Cards": "; ".join(map(str, cards.detect())) or "none found",
+        "Cards": cards.summary() or "none found",
         "Runtime": "a chosen Python" if chosen_python(machine) else venv.state(machine.data_path),
         "Device setting": machine.device,
         "Device used": record.chosen or "none yet",

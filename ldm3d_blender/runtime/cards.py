@@ -50,6 +50,10 @@ def detect() -> tuple[Card, ...]:
     return (*computing, *(card for card in adapters if card.vendor not in known))
 
 
+def summary() -> str:
+    return "; ".join(map(str, detect()))
+
+
 def rocm_targets() -> list[str]:
     """The AMD GPUs that Linux's compute driver offers, such as gfx90a or gfx1031."""
     targets = []

@@ -9,7 +9,6 @@ from ...api.panoramas.objects import with_objects
 from ...api.panoramas.upscaling import can_enlarge, enlarged_if_possible, intended_size
 from ...edits import REMIX, REPAINT
 from ...errors import UserError
-from ...files import scratch_folder
 from ...jobs.requests import Region
 from ...jobs.runner import Steps
 from ...panorama.reading.headers import check_size
@@ -23,9 +22,10 @@ from ...settings import (
 )
 from ..batch.generating import generate_all
 from ..batch.prompts import read_prompts
+from ..editing import run_edit
 from ..flags import Command, add_flags, read
 from ..output import checked_output, output_flags, read_output, write_made
-from ..source import read_source, source_flags
+from ..source import source_flags
 
 
 def _generate_flags(parser: ArgumentParser) -> None:
@@ -74,13 +74,6 @@ def _remix_flags(parser: ArgumentParser) -> None:
     add_flags(parser, "remixing", RemixSettings, without={"prompt"})
 
 
-def remix(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
-    settings, output = read(RemixSettings, arguments), checked_output(arguments)
-    with scratch_folder() as scratch:
-        source = yield from read_source(machine, arguments, scratch)
-        yield from write_made(output, (yield from panoramas.remix(machine, source, settings, output.folder)))
-
-
 def _repaint_flags(parser: ArgumentParser) -> None:
     parser.add_argument("prompt", metavar="PROMPT", help="the place, as it should be afterwards")
     region = parser.add_mutually_exclusive_group(required=True)
@@ -91,18 +84,14 @@ def _repaint_flags(parser: ArgumentParser) -> None:
 
 
 def repaint(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
-    settings, output = read(RepaintSettings, arguments), checked_output(arguments)
-    region = Region(arguments.mask) if arguments.mask else Region(None, *arguments.look)
     if arguments.mask:
         check_size(arguments.mask)
-    with scratch_folder() as scratch:
-        source = yield from read_source(machine, arguments, scratch)
-        made = yield from panoramas.repaint(machine, source, settings, region, output.folder)
-        yield from write_made(output, made)
+    region = Region(arguments.mask) if arguments.mask else Region(None, *arguments.look)
+    return run_edit(REPAINT, machine, arguments, region)
 
 
 COMMANDS = (
     Command("generate", "Make a world from a prompt", generate, (_generate_flags, output_flags)),
-    Command("remix", REMIX.summary, remix, (_remix_flags, source_flags, output_flags)),
+    Command("remix", REMIX.summary, partial(run_edit, REMIX), (_remix_flags, source_flags, output_flags)),
     Command("repaint", REPAINT.summary, repaint, (_repaint_flags, source_flags, output_flags)),
 )

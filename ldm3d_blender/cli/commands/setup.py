@@ -18,9 +18,8 @@ from ..flags import Command
 
 
 def _setup_flags(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--download", nargs="+", choices=list(MODELS), help="the models to get (default: pano fast)"
-    )
+    text = f"the models to get (default: {' '.join(DEFAULT_MODELS)})"
+    parser.add_argument("--download", nargs="+", choices=list(MODELS), help=text)
     text = "install the build of PyTorch for this computer's GPU, and use it from then on"
     parser.add_argument("--runtime", action="store_true", help=text)
 
@@ -48,7 +47,7 @@ def doctor(machine: MachineSettings, arguments: Namespace) -> Steps[None]:
         print(bug_report(machine), end="")
         return
     facts = {"Data folder": str(machine.data_path), "Runtime": chosen_python(machine) or _runtime(machine)}
-    facts["Cards"] = "; ".join(map(str, cards.detect())) or "none found"
+    facts["Cards"] = cards.summary() or "none found"
     facts["PyTorch build for them"] = builds.wanted()[0]
     _print(facts | {model.title: _model_state(machine, name) for name, model in MODELS.items()})
     if arguments.verify or not setup.missing(machine):

@@ -42,7 +42,7 @@ class ModelCache:
         while True:
             with out_of_memory_advice(device.kind):
                 try:
-                    return job(self._load_on(device, published, settings, reporter))
+                    return job(self.load(published, settings, reporter))
                 except NotFinite:
                     self._distrust_half(reporter)
                 except torch.OutOfMemoryError:
@@ -55,11 +55,7 @@ class ModelCache:
 
     def load(self, published: HubModel, settings: SamplingSettings, reporter: Reporter) -> Model:
         """The `published` model, or the one that the settings or the machine name in its place."""
-        return self._load_on(choose(self.machine, reporter), published, settings, reporter)
-
-    def _load_on(
-        self, device: Device, published: HubModel, settings: SamplingSettings, reporter: Reporter
-    ) -> Model:
+        device = choose(self.machine, reporter)
         source = hub.locate(published, settings.model, self.machine, reporter)
         if settings.reference:
             device = Device(device.kind, torch.float32, half_weights=False)

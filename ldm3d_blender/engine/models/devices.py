@@ -139,7 +139,7 @@ def _system() -> dict[str, str]:
         "torch": f"{torch.__version__} ({_build()})",
         "System": f"{platform.system()} {platform.release()}",
         "CPU": _cpu_name(),
-        "Cards": "; ".join(map(str, cards.detect())),
+        "Cards": cards.summary(),
     }
 
 

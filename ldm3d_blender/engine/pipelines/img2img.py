@@ -22,7 +22,7 @@ from ..models.warm import warm_models
 from ..sampling import preview
 from ..sampling.langevin import is_free, reconciling
 from ..sampling.loop import Denoiser, Projection, sample
-from ..sampling.schedule import Step, step_count
+from ..sampling.schedule import Step, resolved
 from ..sampling.tiling import LATENT
 from .holding import Hold
 from .normalised_depth import Depth, normalised_shape
@@ -51,7 +51,7 @@ def remix(
     Given the source's `shape`, the model is held to it, and told what is in its `named` regions.
     """
     require_panorama(source, "remixed")
-    settings = replace(settings.with_seed(), steps=step_count(settings))
+    settings = resolved(settings)
     picture = model_picture(
         source, shape or Depth.read(source.depth, source.meaning, PANORAMA, like_pano=True)
     )

@@ -26,7 +26,7 @@ from ...settings.upscaling import MAX_UPSCALED_SIDE
 from ..models.cache import ModelCache
 from ..models.model import Model
 from ..models.warm import warm_models
-from ..sampling.schedule import step_count
+from ..sampling.schedule import resolved
 from ..sampling.tiling import LATENT
 from .holding import Hold
 from .img2img import SHAPE, img2img, model_picture, require_panorama
@@ -63,7 +63,7 @@ def repaint(
     mask = mask.astype(np.float32).clip(0, 1)
     if not mask.any():
         raise UserError("The mask is empty.", "Paint the region to change in white.")
-    settings = replace(settings.with_seed(), steps=step_count(settings))
+    settings = resolved(settings)
     reporter.progress("Preparing")
     weight = _weight(mask, settings.feather)
     depth = shape or Depth.read(source.depth, source.meaning, PANORAMA, like_pano=True)

@@ -20,7 +20,7 @@ from ...settings import MachineSettings, RepaintSettings
 from ...settings.repairing import PoleSettings, RepairSettings, SeamSettings
 from ..models.cache import ModelCache
 from ..models.warm import warm_models
-from ..sampling.schedule import step_count
+from ..sampling.schedule import resolved
 from .img2img import SHAPE, color_planes
 from .inpaint import blend_color, inpainted, repaint, sharpened
 
@@ -116,5 +116,5 @@ def _share(cosines: Floats, settings: PoleSettings) -> Floats:
 
 
 def _repainting(settings: RepairSettings, prompt: str) -> RepaintSettings:
-    chosen = {"prompt": settings.prompt.strip() or prompt, "feather": FEATHER, "steps": step_count(settings)}
-    return RepaintSettings.from_values(settings.with_seed().values() | chosen)
+    chosen = {"prompt": settings.prompt.strip() or prompt, "feather": FEATHER}
+    return RepaintSettings.from_values(resolved(settings).values() | chosen)

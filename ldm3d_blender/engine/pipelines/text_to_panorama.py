@@ -1,7 +1,6 @@
 """From a prompt to an RGB-D panorama."""
 
 import re
-from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -17,7 +16,7 @@ from ..models.memory import give_back
 from ..models.model import Model
 from ..sampling import preview
 from ..sampling.loop import sample
-from ..sampling.schedule import Step, step_count
+from ..sampling.schedule import Step, resolved
 
 LATENT_SHAPE = (1, 4, 64, 128)
 # Most of the captions that the model was trained on begin so.
@@ -27,7 +26,7 @@ _HAS_PREFIX = re.compile(r"\b360\W*(degrees?\W+)?view\b", re.IGNORECASE)
 
 def generate(settings: GenerateSettings, models: ModelCache, reporter: Reporter) -> Rgbd:
     """A 1024×512 equirectangular panorama, with depth as the decoder gave it."""
-    settings = replace(settings.with_seed(), steps=step_count(settings))
+    settings = resolved(settings)
     return models.run(PANO, settings, reporter, lambda model: _generate(model, settings, reporter))
 
 

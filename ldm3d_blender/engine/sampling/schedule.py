@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 from torch import Tensor
 
 from ...settings import SamplingSettings
+
+S = TypeVar("S", bound=SamplingSettings)
 
 QUALITY_STEPS = {"draft": 10, "standard": 20, "best": 40}
 REFERENCE_STEPS = 50
@@ -99,3 +101,8 @@ class Schedule:
 def step_count(settings: SamplingSettings) -> int:
     """The number of steps that these settings ask for."""
     return settings.steps or (REFERENCE_STEPS if settings.reference else QUALITY_STEPS[settings.quality])
+
+
+def resolved(settings: S) -> S:
+    """With a definite seed and number of steps, as a result records them."""
+    return replace(settings.with_seed(), steps=step_count(settings))

@@ -19,7 +19,7 @@ from ....progress import Reporter
 from ....settings import MachineSettings, UpscaleSettings
 from ...models.cache import ModelCache
 from ...models.model import Model
-from ...sampling.schedule import step_count
+from ...sampling.schedule import resolved
 from ..normalised_depth import Depth
 from .detail import enlarged
 from .fast import FastUpscaler
@@ -139,7 +139,7 @@ def _with_ldm3d(
     reporter: Reporter,
     collect: Callable[[Iterator[Floats], Model, UpscaleSettings], T],
 ) -> T:
-    used = replace(settings.with_seed(), steps=step_count(settings))
+    used = resolved(settings)
     fast = fast_if_at_hand(models.machine, reporter) if used.is_draft else None
 
     def job(model: Model) -> T:
