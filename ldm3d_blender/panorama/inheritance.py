@@ -25,8 +25,9 @@ def inherited(source: Source, made: Rgbd, edit: Edit) -> Rgbd:
     survives every edit, unless it is dropped here."""
     was, changes = source.rgbd, edit.changes
     if changes == "objects":
-        # The picture is still the one that its seed and settings made.
-        origin = replace(was.origin, parent=source.folder.name, keeps_shape=False)
+        # The picture is still the one that its seed and settings made. No solve improves on a capture.
+        is_captured = bool(source.stored and source.stored.shape.is_captured)
+        origin = replace(was.origin, parent=source.folder.name, keeps_shape=is_captured)
         return replace(was, objects=made.objects, origin=origin)
     is_new_picture = changes in ("color", "all")
     facts = replace(was.facts, has_depth=was.facts.has_depth or changes in ("depth", "all"))

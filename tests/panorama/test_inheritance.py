@@ -9,7 +9,7 @@ from ldm3d_blender import edits
 from ldm3d_blender.jobs.protocol import find
 from ldm3d_blender.jobs.requests import ResultFolder
 from ldm3d_blender.panorama import store
-from ldm3d_blender.panorama.inheritance import inherited
+from ldm3d_blender.panorama.inheritance import inherited, inherited_shape
 from ldm3d_blender.panorama.rgbd import Facts, Origin, Pose, Rgbd
 from ldm3d_blender.panorama.shape.stored import StoredShape
 from ldm3d_blender.panorama.source import Source
@@ -47,6 +47,13 @@ def test_a_pipeline_that_remembers_nothing_loses_no_fact(source, edit, tmp_path)
     assert made.origin.title == ("Cave" if "prompt" in changed else "Hall")
     assert (tmp_path / "made" / store.MASK).is_file()
     assert (made.second_depth is None) == (edit.changes in ("depth", "all"))
+
+
+def test_finding_objects_leaves_a_captured_shape_as_it_is(source, tmp_path):
+    captured = replace(source.stored, shape=replace(source.stored.shape, is_captured=True))
+    store.save(source.rgbd, tmp_path / "capture", captured)
+    source, edit = Source(tmp_path / "capture"), edits.FIND_OBJECTS
+    assert inherited_shape(source, inherited(source, source.rgbd, edit), edit) is source.stored
 
 
 def test_a_second_depth_follows_a_repainted_region_and_is_otherwise_kept(source, tmp_path):
