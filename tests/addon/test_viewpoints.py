@@ -9,9 +9,11 @@ from mathutils import Vector
 
 from ldm3d_blender.addon import session
 from ldm3d_blender.panorama import library, store
-from ldm3d_blender.scene.tour import links, stops
+from ldm3d_blender.scene.export.contents import gather
+from ldm3d_blender.scene.tour import links, notes, stops
 from ldm3d_blender.scene.viewport import first_look
 from ldm3d_blender.scene.world import embedded, modifier, placement
+from ldm3d_blender.settings import ExportSettings
 from tests.panorama import rooms
 from tests.scene.capture.sets import add_block, add_marker
 from tests.scene.stage import activate
@@ -41,8 +43,11 @@ def test_a_viewpoint_stands_at_the_cursor_in_a_moved_world_and_glides_both_ways(
     scene.cursor.location = placement.floor_frame(room) @ Vector((0.6, -0.8, 0))
     area = next(area for area in bpy.context.window.screen.areas if area.type == "VIEW_3D")
     first_look.look_from_eye(area.spaces.active, room)
+    note = notes.add_note(scene, room, Vector((10, 1, 3)), title="Oak")
     assert bpy.ops.ldm3d.add_viewpoint() == {"FINISHED"}
     new = bpy.context.active_object
+    assert note.visible_get()
+    assert [stop.props.count(note) for stop in gather(scene, ExportSettings()).stops] == [1, 1]
     assert placement.eye(new)[:] == pytest.approx((scene.cursor.location + Vector((0, 0, 3.2)))[:], abs=0.02)
     assert np.allclose(placement.floor_frame(new).to_3x3(), placement.floor_frame(room).to_3x3(), atol=1e-5)
     assert links.are_linked(scene, room, new) and links.are_linked(scene, new, room)

@@ -12,14 +12,15 @@ from ...files import scratch_folder
 from ...jobs.protocol import Notice
 from ...jobs.runner import ApplyStep, Steps
 from ...panorama import store
-from ...scene.blender.context import scene_of
+from ...scene.blender.context import scene_of, view_layer
 from ...scene.guides.corrections import corrections_of
 from ...scene.tour import links, stops
 from ...scene.viewport import stepping
-from ...scene.world import lifecycle, placement
+from ...scene.world import children, lifecycle, placement
 from ...scene.world.destination import WorldRef, select_only
 from ...scene.world.linked import refuse_linked
 from ...scene.world.mesh_object import is_edited
+from ...scene.world.state import is_world
 from ...settings import MachineSettings, MeshSettings
 from ...settings.viewpoints import ViewpointSettings
 from ..panoramas.viewpoints import viewpoint
@@ -61,6 +62,11 @@ def add_beside(ref: WorldRef, folder: Path, settings: MeshSettings) -> Steps[Obj
     stops.show_alone(scene, source)
     world = lifecycle.add_world(scene, folder, mesh, settings, built)
     world.matrix_basis = placement.floor_frame(source) @ Matrix.Translation(spot)
+    # It is the same place, so the same props, notes and sounds are in it.
+    home, there = stops.make_stop(scene, source), stops.make_stop(scene, world)
+    for obj in [each for each in home.all_objects if each.visible_get(view_layer=view_layer(scene))]:
+        if not (is_world(obj) or links.is_link(obj) or children.is_part(obj)):
+            there.objects.link(obj)
     links.add_link(scene, source, world, glide=True)
     links.add_link(scene, world, source, glide=True)
     stops.show_alone(scene, world)

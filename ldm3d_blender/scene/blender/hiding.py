@@ -10,11 +10,18 @@ from bpy.types import Collection, LayerCollection, Object, Scene
 
 from .context import view_layer
 
-_FOLLOWS_EYE = "ldm3d_render_follows_eye"
+_FOLLOWS_EYE, _WITH_PARENT = "ldm3d_render_follows_eye", "ldm3d_hidden_with_parent"
 
 
 def set_hidden(scene: Scene, item: Object | Collection, hidden: bool) -> None:
+    """An object takes its children along, as they would float without it. What the artist hid stays so."""
     if isinstance(item, Object):
+        for child in item.children:
+            if hidden and child.visible_get(view_layer=view_layer(scene)):
+                child[_WITH_PARENT] = True
+                set_hidden(scene, child, True)
+            elif not hidden and child.pop(_WITH_PARENT, None):
+                set_hidden(scene, child, False)
         item.hide_set(hidden, view_layer=view_layer(scene))
     for layer in layers_of(scene, item):
         layer.hide_viewport = hidden
@@ -38,7 +45,7 @@ def let_render_follow_eye(scene: Scene, obj: Object) -> None:
 def render_what_is_unhidden(scene: Scene) -> None:
     for obj in scene.objects:
         if obj.hide_render and obj.get(_FOLLOWS_EYE) and obj.visible_get(view_layer=view_layer(scene)):
-            _render_again(obj)
+            set_hidden(scene, obj, False)
     for layer in _layers(view_layer(scene).layer_collection):
         if not layer.hide_viewport:
             _render_again(layer.collection)

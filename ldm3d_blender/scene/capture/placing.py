@@ -10,12 +10,14 @@ from mathutils import Matrix, Vector
 
 from ...errors import UserError
 from ...panorama.rgbd import Pose
+from ..blender import hiding
 from ..blender.context import metres_per_unit, view_layer, windows
 from ..lighting import staging
-from ..tour import links, notes, stops
+from ..tour import links, stops, views
 from ..viewport import first_look
-from ..world import mesh_object, placement
+from ..world import children, mesh_object, placement
 from ..world.destination import SAME_PLACE
+from ..world.lifted import is_lifted
 
 # A scene of captures names its source, and the two hold one token, which outlasts a change of name.
 # A pointer would bring the whole source along wherever the captures are appended.
@@ -78,24 +80,28 @@ def put_in_place(scene: Scene, world: Object, pose: Pose) -> None:
 def take_over(scene: Scene, world: Object, earlier: list[Object]) -> Object | None:
     """Put `world` in the stead of the `earlier` one that stands in its place, if any, and return that.
 
-    The old one is hidden, and its stop, props, links and notes pass to the new one.
+    Its stop, arrival views and children pass to the new one. It is hidden with what was lifted out of it,
+    which the new picture shows again.
     """
     layer, eye = view_layer(scene), placement.eye(world)
     apart = {old: (placement.eye(old) - eye).length for old in earlier if not old.hide_get(view_layer=layer)}
     old = min(apart, key=apart.__getitem__, default=None)
     if old is None or apart[old] * metres_per_unit(scene) >= SAME_PLACE:
         return None
+    for link in (None, *links.leading_to(scene, old)):
+        if view := views.view_of(old, link):
+            views.set_view(link or world, world, view)
     if stop := stops.stop_of(scene, old):
         root: Any = scene.collection
         for obj, target in ((old, root), (world, stop)):
             for home in obj.users_collection:
                 home.objects.unlink(obj)
             target.objects.link(obj)
-    for child in (each for each in old.children if links.is_link(each) or notes.is_note(each)):
+    for child in (each for each in old.children if not (children.is_part(each) or is_lifted(each))):
         to_new = world.matrix_basis.inverted_safe() @ old.matrix_basis @ child.matrix_parent_inverse
         child.parent, child.matrix_parent_inverse = world, to_new
     layer.update()
-    stops.set_world_hidden(scene, old, True)
+    hiding.set_hidden(scene, old, True)
     if staging.is_lit_by(scene, old):
         staging.light_from_world(scene, world)
     return old

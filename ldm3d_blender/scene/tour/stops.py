@@ -65,7 +65,7 @@ def make_stop(scene: Scene, world: Object, props: Iterable[Object] = ()) -> Coll
             home.children.link(stop)
         _move(scene, [world], stop)
         # A hidden world is left out of the tour, but a hidden stop is not.
-        set_world_hidden(scene, world, False)
+        hiding.set_hidden(scene, world, False)
         world.hide_render = False
         hiding.set_hidden(scene, stop, was_hidden)
     _move(scene, [obj for obj in props if not is_world(obj)], stop)
@@ -125,7 +125,7 @@ def show_alone(scene: Scene, world: Object) -> None:
             make_stop(scene, other)
     for each in collections(scene):
         hiding.set_hidden(scene, each, each != stop and stop not in each.children_recursive)
-    set_world_hidden(scene, world, False)
+    hiding.set_hidden(scene, world, False)
     layer.active_layer_collection = hiding.layers_of(scene, stop)[0]
     if (lit := environment_light.source(scene.world)) and not world.library:
         # The artist may have edited that World, so its stop keeps it.
@@ -137,13 +137,6 @@ def show_alone(scene: Scene, world: Object) -> None:
 def show_all(scene: Scene) -> None:
     for each in collections(scene):
         hiding.set_hidden(scene, each, False)
-
-
-def set_world_hidden(scene: Scene, world: Object, hidden: bool) -> None:
-    """With its guides and shadows, which would otherwise float in another world."""
-    parts = [child for child in world.children if child.get("ldm3d_guide") or child.is_shadow_catcher]
-    for obj in (world, *(part for part in parts if part.name in scene.objects)):
-        hiding.set_hidden(scene, obj, hidden)
 
 
 def refuse_linked(stop: Collection | None) -> None:

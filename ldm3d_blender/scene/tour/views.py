@@ -21,9 +21,9 @@ def set_view(holder: Object, world: Object, direction: Vector | None) -> None:
         holder[ARRIVAL] = (placement.floor_frame(world).to_3x3().inverted_safe() @ direction).normalized()[:]
 
 
-def view_of(world: Object) -> Vector | None:
+def view_of(world: Object, link: Object | None = None) -> Vector | None:
     """In world space."""
-    held = world.get(ARRIVAL)
+    held = (link or world).get(ARRIVAL)
     return placement.floor_frame(world).to_3x3() @ Vector(held) if held else None
 
 

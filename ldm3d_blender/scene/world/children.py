@@ -25,6 +25,11 @@ def attach(obj: Object, world: Object) -> None:
     obj.parent, obj.matrix_parent_inverse = world, world.matrix_world.inverted_safe() @ above
 
 
+def is_part(obj: Object) -> bool:
+    """A guide or a shadow catcher, which is made to fit one world and no other."""
+    return obj.get("ldm3d_guide") is not None or obj.is_shadow_catcher
+
+
 def carry(world: Object, applied: Matrix | None = None) -> None:
     """Move the children as the world's mesh has moved since the last call. `applied` saves reading it."""
     if is_linked(world):

@@ -117,12 +117,10 @@ def make_way(scene: Scene, world: Object) -> list[str]:
     for other in shown_worlds(scene):
         if other == world or (placement.eye(other) - eye).length * metres_per_unit(scene) >= SAME_PLACE:
             continue
-        if stop := stops.stop_of(scene, other):
-            hiding.set_hidden(scene, stop, True)
+        hiding.set_hidden(scene, (stop := stops.stop_of(scene, other)) or other, True)
+        if stop:
             layer = view_layer(scene)
             layer.active_layer_collection = layer.layer_collection
-        else:
-            stops.set_world_hidden(scene, other, True)
         where = "tour" if stop else "Outliner"
         changes.append(f"Hid {other.name}, which stood in the same place. It is still in the {where}.")
         if staging.is_lit_by(scene, other):

@@ -22,10 +22,15 @@ def add_prop(world: Object, prop: Prop) -> Object:
     mesh.uv_layers.new(name=mesh_object.UV_MAP, do_init=False)
     attributes.write(mesh, mesh_object.UV_MAP, "vector", prop.uv[prop.quads])
     # Its picture already holds the room's light.
-    mesh.materials.append(material.unlit(NAME, pixels.pack(NAME, prop.texture, ".png")))
+    mesh.materials.append(material.unlit(NAME, pixels.pack(NAME, prop.texture, ".png"), clamp=False))
     obj = bpy.data.objects.new(NAME, mesh)
     obj.matrix_basis = placement.floor_frame(world) @ Matrix.Translation(prop.foot.tolist())
     world.users_collection[0].objects.link(obj)
     children.attach(obj, world)
     select_only(scene_of(world), obj)
     return obj
+
+
+def is_lifted(obj: Object) -> bool:
+    """For an object that is no world: whether it shows a piece of one's picture."""
+    return any(map(material.is_ours, filter(None, material.in_slots(obj))))

@@ -14,8 +14,9 @@ _POLE_MARGIN = 1 / 1024
 _PLAIN_NODES = ("EMISSION", "MIX_SHADER", "LIGHT_PATH", "TEX_IMAGE", "TEX_COORD", "UVMAP", "REROUTE")
 
 
-def unlit(name: str, image: Image) -> Material:
-    material, graph, color = _with_picture(name, image)
+def unlit(name: str, image: Image, clamp: bool = True) -> Material:
+    """`clamp` is for a panorama's poles. The export would have to bake a prop that had it."""
+    material, graph, color = _with_picture(name, image, clamp)
     emission = graph.add("ShaderNodeEmission", {"Color": color}).outputs[0]
     is_camera = graph.add("ShaderNodeLightPath").outputs["Is Camera Ray"]
     return _finish(
@@ -98,7 +99,7 @@ def _surface_nodes(material: Material | None) -> list[Any]:
     return list(upstream(output.inputs["Surface"])) if output else []
 
 
-def _with_picture(name: str, image: Image, clamp: bool = True) -> tuple[Material, Graph, Any]:
+def _with_picture(name: str, image: Image, clamp: bool) -> tuple[Material, Graph, Any]:
     material = bpy.data.materials.new(name)
     graph = Graph(tree_of(material))
     inputs = {}

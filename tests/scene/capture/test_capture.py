@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 import psutil
 import pytest
+from mathutils import Vector
 from PIL import Image
 
 from ldm3d_blender.api.panoramas import capturing
@@ -14,12 +15,14 @@ from ldm3d_blender.errors import Cancelled, UserError
 from ldm3d_blender.jobs.runner import Runner
 from ldm3d_blender.panorama import library, store
 from ldm3d_blender.panorama.hidden import tiles
+from ldm3d_blender.panorama.objects.prop import Prop
 from ldm3d_blender.panorama.reading import openimageio
 from ldm3d_blender.panorama.sphere import pixel_directions
 from ldm3d_blender.scene.capture import placing
 from ldm3d_blender.scene.export.contents import gather
-from ldm3d_blender.scene.tour import links, stops
+from ldm3d_blender.scene.tour import links, stops, views
 from ldm3d_blender.scene.world import embedded, placement
+from ldm3d_blender.scene.world.lifted import add_prop
 from ldm3d_blender.settings import ExportSettings, MachineSettings
 from ldm3d_blender.settings.capturing import CaptureSettings, Shoot
 from tests.panorama import rooms
@@ -165,7 +168,17 @@ def test_several_markers_give_a_linked_tour_whose_stops_a_second_capture_takes_o
 
     shown.view_layers[0].update()
     places = {obj: obj.matrix_world.translation[:] for obj in filter(links.is_link, shown.objects)}
+    door = links.leading_to(shown, worlds[1])[0]
+    for holder in (worlds[1], door):
+        views.set_view(holder, worlds[1], Vector((1, 0, 0)))
+    lifted = add_prop(
+        worlds[0], Prop(np.zeros(3), np.eye(4, 3), np.arange(4)[None], np.eye(4, 2), b"a picture")
+    )
+    markers[1].rotation_euler.z = 0
     again, _, said = run(objects=markers[:2])
+    assert not lifted.visible_get()
+    for link in (None, door):
+        assert views.view_of(again[1], link)[:] == pytest.approx((1, 0, 0), abs=1e-5)
     assert bpy.context.scene == shown and "exported too, unless you delete them: Closet capture." in said
     exported = {
         stop.name: [each.world for each in stop.worlds] for stop in gather(shown, ExportSettings()).stops

@@ -5,7 +5,7 @@ from mathutils import Vector
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.scene.blender import hiding
 from ldm3d_blender.scene.lighting import staging
-from ldm3d_blender.scene.tour import links, stops
+from ldm3d_blender.scene.tour import links, notes, stops
 from ldm3d_blender.scene.world import destination, placement
 from tests.scene import stage
 
@@ -42,6 +42,16 @@ def test_a_new_world_hides_a_whole_stop_that_stands_in_its_place(scene, world, p
     destination.make_way(scene, stage.add_place(scene, tmp_path / "third"))
     assert not park.visible_get() and not park.hide_get()
     assert stop.hide_render and not hiding.is_render_disabled(stop)
+
+
+def test_a_world_that_makes_way_takes_its_children_along_and_brings_them_back(scene, world, tmp_path):
+    shown, hidden = (notes.add_note(scene, world, Vector((0, 1, 1))) for _ in range(2))
+    hidden.hide_set(True)
+    destination.make_way(scene, stage.add_place(scene, tmp_path / "park", "park"))
+    assert not shown.visible_get() and shown.hide_render
+    world.hide_set(False)
+    hiding.render_what_is_unhidden(scene)
+    assert shown.visible_get() and not shown.hide_render and not hidden.visible_get()
 
 
 def test_a_link_stands_before_the_wall_and_moves_with_its_world(scene, world, park):
