@@ -9,11 +9,13 @@ from PIL import Image
 from ldm3d_blender.addon import session
 from ldm3d_blender.api import worlds as world_tasks
 from ldm3d_blender.panorama import library, store
+from ldm3d_blender.scene.export.props import forms
 from ldm3d_blender.scene.guides.corrections import regions_of
 from ldm3d_blender.scene.viewport import selected_region
 from ldm3d_blender.scene.world import embedded
 from tests.addon.tasks import advance_until, finish, ldm3d, worlds
 from tests.panorama.furnished import furnished, labels, look_at
+from tests.scene.stage import save_place
 
 ROOM = furnished(rows=128, yaw=0)
 CABINET, TABLE = map(look_at, ROOM.masks.values())
@@ -59,6 +61,28 @@ def test_lift_out_leaves_the_wall_and_a_prop_and_solving_again_agrees(world):
     assert distance_to(world, front) == pytest.approx(3.31, abs=0.05)
     ldm3d.solve_shape()
     assert distance_to(world, front) == pytest.approx(3.31, abs=0.05)
+
+
+def test_removals_that_overlap_in_time_all_arrive_and_take_their_corrections_along(world):
+    ldm3d.make_sky(look=(180, 30, 20))
+    ldm3d.select(look=CABINET)
+    ldm3d.set_distance(distance=1.5)
+    ldm3d.remove_object(in_background=True)
+    ldm3d.select(look=TABLE)
+    ldm3d.lift_out(in_background=True)
+    finish()
+    assert not embedded.objects(world).any()
+    assert [each.kind for each in regions_of(world)] == ["sky"]
+    assert distance_to(world, (0.8, 2.2, 0.7)) == pytest.approx(3.31, abs=0.05)
+    (prop,) = world.children
+    surface = prop.active_material.node_tree.get_output_node("ALL").inputs["Surface"]
+    assert forms.is_exact(surface, prop.data)
+
+
+def test_a_selection_goes_with_its_picture(world, tmp_path):
+    ldm3d.select(look=CABINET)
+    session.run(world_tasks.swap(world, save_place(tmp_path / "park", "park")))
+    assert not selected_region.as_text(world)
 
 
 @pytest.fixture

@@ -57,13 +57,19 @@ def swap(obj: Object, folder: Path) -> Steps[Object]:
     return _swap(WorldRef.to(obj), lifecycle.mesh_settings(obj), corrections_of(obj), folder, "Swap Panorama")
 
 
-def edit(obj: Object, make: Callable[[Path], Steps[Path]], undo_step: str) -> Steps[Object]:
-    """Give a world what the task `make` produces from its panorama, as the artist has it now."""
+def edit(
+    obj: Object, make: Callable[[Path], Steps[Path]], undo_step: str, is_quick: bool = False
+) -> Steps[Object]:
+    """Give a world what the task `make` produces from its panorama, as the artist has it now.
+
+    If another edit arrives first, a quick one is made again from that.
+    """
     refuse_linked(obj)
     ref, settings, corrections = WorldRef.to(obj), lifecycle.mesh_settings(obj), corrections_of(obj)
     with scratch_folder() as scratch:
         folder = yield from make(unpack(obj, scratch))
-    return (yield from _swap(ref, settings, corrections, folder, undo_step))
+    again = partial(edit, make=make, undo_step=undo_step, is_quick=True) if is_quick else None
+    return (yield from _swap(ref, settings, corrections, folder, undo_step, again))
 
 
 def apply_edit(
@@ -103,7 +109,12 @@ def found_again(ref: WorldRef) -> Object:
 
 
 def _swap(
-    ref: WorldRef, settings: MeshSettings, corrections: Corrections, folder: Path, undo_step: str
+    ref: WorldRef,
+    settings: MeshSettings,
+    corrections: Corrections,
+    folder: Path,
+    undo_step: str,
+    again: Callable[[Object], Steps[Object]] | None = None,
 ) -> Steps[Object]:
     mesh, built = yield from build_mesh(folder, settings, corrections)
     yield ApplyStep(undo_step)
@@ -113,13 +124,16 @@ def _swap(
             return (yield from add(folder, settings, undo_step))
         return (yield from _place(folder, mesh, settings, built))
     if embedded.panorama_name(obj) != ref.panorama:
+        if again and embedded.comes_from(obj, ref.panorama):
+            return (yield from again(obj))
         yield Notice(f"{obj.name} was given another panorama meanwhile. The result is in History.")
     elif lifecycle.mesh_settings(obj) != settings or corrections_of(obj).checksum() != built.corrections:
-        return (yield from _swap(ref, lifecycle.mesh_settings(obj), corrections_of(obj), folder, undo_step))
+        settings = lifecycle.mesh_settings(obj)
+        return (yield from _swap(ref, settings, corrections_of(obj), folder, undo_step, again))
     else:
         for note in lifecycle.replace_panorama(obj, folder, mesh, built):
             yield Notice(note)
-        if built.corrections and embedded.record(obj).origin.parent != library.safe_name(ref.panorama):
+        if built.corrections and not embedded.comes_from(obj, ref.panorama):
             yield Notice(
                 f"{obj.name} keeps its corrections. Remove any that do not fit, under World > Shape."
             )

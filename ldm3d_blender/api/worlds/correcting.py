@@ -15,6 +15,8 @@ from ...jobs.protocol import Notice
 from ...jobs.requests import call
 from ...jobs.runner import ApplyStep, Steps
 from ...panorama.corrections.description import Corrections, RegionCorrection
+from ...panorama.shape.stored import StoredShape
+from ...scene.blender import pixels
 from ...scene.blender.context import is_linked
 from ...scene.guides import objects
 from ...scene.guides.corrections import can_follow, corrections_of, is_behind, regions_of, set_regions
@@ -65,7 +67,7 @@ def release_guide(obj: Object, guide: Object) -> Steps[None]:
 
 def fit_room(obj: Object, settings: RoomSettings = AS_FOUND) -> Steps[Object]:
     """Add and select a guide that follows the solved walls and ceiling. Returns the guide."""
-    _check(obj)
+    check_can_follow(obj)
     if fitted := [each for each in objects.guides_of(obj) if objects.is_fitted(each)]:
         raise UserError(f"{fitted[0].name} already fits this room.", "Edit it, or remove it and fit again.")
     ref = WorldRef.to(obj)
@@ -103,6 +105,15 @@ def remove_region(obj: Object, region: RegionCorrection) -> Steps[None]:
     yield from _correct(obj, wanted, "Remove Correction", lambda world: set_regions(world, others(world)))
 
 
+def drop_regions_of_removed(obj: Object, before: StoredShape) -> Steps[None]:
+    """Take back the corrections of a thing that has gone since `before`: they would bend the wall."""
+    after = StoredShape.from_png(pixels.open_picture(embedded.shape_file(obj) or b""))
+    is_gone = before.shape.distance != after.shape.distance
+    masks = {each: each.on_rows(len(is_gone)) for each in regions_of(obj)}
+    set_regions(obj, tuple(each for each, mask in masks.items() if 2 * is_gone[mask].sum() <= mask.sum()))
+    yield from catch_up(obj)
+
+
 def follow_guides(obj: Object) -> Steps[None]:
     """Build the world's mesh again, for its guides as they are now."""
     yield from _correct(obj, corrections_of(obj), "Follow Guides", lambda world: None)
@@ -118,7 +129,7 @@ def catch_up(obj: Object) -> Steps[None]:
         yield Notice(f"{obj.name} keeps its edited mesh. Rebuild Mesh would make it follow its guides.")
 
 
-def _check(obj: Object) -> None:
+def check_can_follow(obj: Object) -> None:
     refuse_linked(obj)
     if not can_follow(obj):
         raise UserError(
@@ -129,7 +140,7 @@ def _check(obj: Object) -> None:
 
 def _correct(obj: Object, wanted: Corrections, undo_step: str, keep: Callable[[Object], None]) -> Steps[None]:
     """Build the mesh for `wanted`, then call `keep`, which makes those the world's own corrections."""
-    _check(obj)
+    check_can_follow(obj)
     ref, settings, shape = WorldRef.to(obj), lifecycle.mesh_settings(obj), embedded.shape_file(obj)
     mesh, built = yield from build_again(obj, settings, wanted)
     yield ApplyStep(undo_step)

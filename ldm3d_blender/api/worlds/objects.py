@@ -12,7 +12,9 @@ from ...jobs import work
 from ...jobs.protocol import Notice
 from ...jobs.requests import Region, call
 from ...jobs.runner import ApplyStep, Steps
+from ...panorama import store
 from ...panorama.objects.prop import Prop
+from ...panorama.shape.stored import StoredShape
 from ...scene.guides.corrections import corrections_of
 from ...scene.viewport import selected_region
 from ...scene.world import embedded
@@ -23,6 +25,7 @@ from ...settings import MachineSettings
 from ...settings.options import Settings
 from ..panoramas import objects
 from .building import apply_edit, edit, found_again, unpack
+from .correcting import check_can_follow, drop_regions_of_removed
 
 if TYPE_CHECKING:
     from bpy.types import Object
@@ -59,26 +62,35 @@ def select(
             mask = yield from objects.object_at(machine, unpack(obj, scratch), right, up)
     yield ApplyStep("Select")
     # An answer about a picture that the world no longer shows is dropped.
-    if (found := ref.find()) and embedded.panorama_name(found) == ref.panorama:
+    if (found := ref.find()) and embedded.comes_from(found, ref.panorama):
         selected_region.change(found, mask, mode)
 
 
-def remove(machine: MachineSettings, obj: Object, region: Region) -> Steps[Object]:
+def remove(machine: MachineSettings, obj: Object, region: Region, lifts: bool = False) -> Steps[Object]:
     """Take what is in the region out of the world, with its shadow."""
-    obj = yield from apply_edit(machine, obj, REMOVE, Settings(), region)
-    selected_region.clear(obj)
-    return obj
+    check_can_follow(obj)
+    corrections, selected = corrections_of(obj), selected_region.as_text(obj)
+    made: dict[str, tuple[Prop | None, StoredShape | None]] = {}
+
+    def make(source: Path) -> Steps[Path]:
+        prop = (yield from call(work.objects.lift, source, region, corrections)) if lifts else None
+        folder = yield from objects.remove(machine, source, region)
+        made[folder.name] = prop, store.load_shape(source) if corrections.regions else None
+        return folder
+
+    obj = result = yield from edit(obj, make, "Lift Out" if lifts else REMOVE.label, is_quick=True)
+    prop, before = made.get(embedded.panorama_name(obj), (None, None))
+    # The artist may have clicked the next thing already.
+    if selected_region.as_text(obj) == selected:
+        selected_region.clear(obj)
+    if prop:
+        result = add_prop(obj, prop)
+        yield Notice("Only the side that was seen is real. Its back is a guess.")
+    if before:
+        yield from drop_regions_of_removed(obj, before)
+    return result
 
 
 def lift_out(machine: MachineSettings, obj: Object, region: Region) -> Steps[Object]:
     """As `remove`, leaving the thing where it stood as an object of its own, which is returned."""
-    corrections, props = corrections_of(obj), list[Prop]()
-
-    def make(source: Path) -> Steps[Path]:
-        props.append((yield from call(work.objects.lift, source, region, corrections)))
-        return (yield from objects.remove(machine, source, region))
-
-    obj = yield from edit(obj, make, "Lift Out")
-    selected_region.clear(obj)
-    yield Notice("Only the side that was seen is real. Its back is a guess.")
-    return add_prop(obj, props[0])
+    return remove(machine, obj, region, lifts=True)

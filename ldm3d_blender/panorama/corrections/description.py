@@ -11,6 +11,8 @@ import numpy as np
 from PIL import Image
 
 from ...imaging.arrays import Doubles, Mask
+from ..shape.stored import on_grid
+from ..sphere import direction, pixel_directions
 
 RegionKind = Literal["flatten", "distance", "sky"]
 
@@ -27,6 +29,12 @@ class RegionCorrection:
     look: tuple[float, ...] = ()
     mask: str = ""
     metres: float = 0
+
+    def on_rows(self, rows: int) -> Mask:
+        if self.mask:
+            return on_grid(mask_from_text(self.mask).astype(np.float32), rows) > 0
+        right, up, across = np.radians(self.look)
+        return np.asarray(pixel_directions(rows, 2 * rows) @ direction(right, up) >= np.cos(across / 2))
 
 
 def mask_text(mask: Mask) -> str:

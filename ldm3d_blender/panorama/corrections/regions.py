@@ -12,8 +12,8 @@ from ...progress import Reporter
 from ..shape.distances import SKY_DISTANCE, Shape, sky_mask
 from ..shape.stored import NEAREST, on_grid
 from ..shape.structure.regions import components
-from ..sphere import direction, pixel_directions
-from .description import RegionCorrection, mask_from_text
+from ..sphere import pixel_directions
+from .description import RegionCorrection
 from .fitting import Samples, dominant_surface, unit, weighted_median
 
 # Logs of distance: nearer than a plane by the first, a pixel is off it, and by the second clearly in front.
@@ -29,7 +29,7 @@ FRAME_SAY = 0.7
 
 
 def with_region(shape: Shape, correction: RegionCorrection, reporter: Reporter) -> Shape:
-    region = _mask(correction, len(shape.distance))
+    region = correction.on_rows(len(shape.distance))
     if not region.any():
         return shape
     match correction.kind:
@@ -45,13 +45,6 @@ def with_region(shape: Shape, correction: RegionCorrection, reporter: Reporter) 
             return replace(shape, distance=_flattened(shape.distance, samples, region, plane))
         case _:
             assert_never(correction.kind)
-
-
-def _mask(correction: RegionCorrection, height: int) -> Mask:
-    if correction.mask:
-        return nearest(mask_from_text(correction.mask), height)
-    right, up, across = np.radians(correction.look)
-    return np.asarray(pixel_directions(height, 2 * height) @ direction(right, up) >= np.cos(across / 2))
 
 
 def _at_distance(distance: Floats, region: Mask, metres: float) -> Floats:

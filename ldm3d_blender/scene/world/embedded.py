@@ -14,7 +14,7 @@ from ...errors import UserError
 from ...files import staged
 from ...imaging.arrays import Floats, Labels
 from ...imaging.color import quantise
-from ...panorama import store
+from ...panorama import library, store
 from ...panorama.record import Record, parse_record, record_file
 from ...panorama.rgbd import Origin
 from ...panorama.shape import stored
@@ -131,6 +131,11 @@ def record(world: Object) -> Record:
 def panorama_name(world: Object) -> str:
     """The name of the folder that the panorama came from."""
     return str(state(world)["name"])
+
+
+def comes_from(world: Object, name: str) -> bool:
+    """Whether its panorama is the one of this name, or an edit of that."""
+    return name == panorama_name(world) or record(world).origin.parent == library.safe_name(name)
 
 
 def color_image(world: Object) -> Image:

@@ -17,6 +17,7 @@ from ...settings import MeshSettings
 from ..blender import pixels
 from ..blender.context import link, object_mode, remove_if_unused
 from ..lighting import environment_light
+from ..viewport import selected_region
 from . import children, embedded, material, mesh_object, modifier, naming
 from .embedded import Panorama, is_repainted, panorama_name
 from .mesh_object import is_edited
@@ -82,13 +83,16 @@ def replace_panorama(world: Object, folder: Path, mesh: WorldMesh, built: BuiltF
     """
     panorama, settings = Panorama.read(folder), mesh_settings(world)
     origin, old, notes = panorama.origin, mesh_object.mesh_of(world), []
-    is_child = origin.parent == library.safe_name(panorama_name(world))
+    is_same_place = origin.keeps_shape and origin.parent == library.safe_name(panorama_name(world))
+    old_color = state(world)["color_crc"]
     naming.note_first_name(world)
     with object_mode(world):
         is_fixed = settings.mesh == "layered" and is_edited(world)
         _keep_paint(world)
         color = embedded.embed(world, panorama)
-        if is_fixed and is_child and origin.keeps_shape:
+        if not (is_same_place or state(world)["color_crc"] == old_color):
+            selected_region.clear(world)
+        if is_fixed and is_same_place:
             _own_mesh(world)
             built = replace(built, corrections=built_with(world))
             notes.append(f"{world.name} kept its edited shape. Rebuild Mesh would give it the new depth.")
