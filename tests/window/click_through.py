@@ -46,7 +46,7 @@ def main():
         for command in (
             ["Xvfb", given.display, "-screen", "0", f"{steps.WIDTH}x{steps.HEIGHT}x24"],
             ["openbox"],
-            [given.blender, "--python", Path(__file__).with_name("probe.py")],
+            [given.blender, "--offline-mode", "--python", Path(__file__).with_name("probe.py")],
         ):
             stack.callback(subprocess.Popen(command, stdout=log, stderr=log).kill)
             time.sleep(2)

@@ -12,7 +12,7 @@ SIDEBAR, TAB, VIEW = (1040, 100, 1298, 900), (1308, 270), (560, 520)
 SUB_PANELS = (1040, 370, 1298, 900)
 SCREEN = (0, 0, WIDTH, HEIGHT)
 # Where a dialog opens when a button in the sidebar is pressed.
-DIALOG = (900, 100, 1450, 950)
+DIALOG = (700, 100, 1450, 950)
 
 
 def press(window, *keys):
@@ -99,9 +99,11 @@ def generate_undo_and_redo(window, given):
     window.python("bpy.context.scene.ldm3d.generate.steps = 2; bpy.ops.ed.undo_push(message='Steps')")
     window.click("Generate 360 Environment", SIDEBAR)
     assert window.wait_for_task()["objects"] == ["Camera", "a sunlit library"]
-    press(window, "ctrl+z")
+    # With Segment Anything in the hub's cache, finding objects is a second step.
+    count = 1 + ("a sunlit library objects" in window.state()["images"])
+    press(window, *["ctrl+z"] * count)
     assert window.state()["objects"] == ["Camera", "Cube", "Light"]
-    press(window, "ctrl+shift+z")
+    press(window, *["ctrl+shift+z"] * count)
     assert world(window)["origin"]["prompt"] == "a sunlit library"
 
 
@@ -132,6 +134,15 @@ def repaint_the_view(window, given):
     assert world(window)["origin"]["operation"] == "repaint"
     window.screenshot("repainted")
     press(window, "ctrl+z")
+    assert world(window)["origin"]["operation"] == "import"
+
+
+def lift_out_and_undo(window, given):
+    window.click("Lift Out", SIDEBAR)
+    assert "Lifted Object" in window.wait_for_task()["objects"]
+    window.screenshot("lifted")
+    press(window, "ctrl+z")
+    assert "Lifted Object" not in window.state()["objects"]
     assert world(window)["origin"]["operation"] == "import"
 
 
@@ -264,6 +275,7 @@ ALL = (
     vary_and_pick,
     load_the_example,
     repaint_the_view,
+    lift_out_and_undo,
     repaint_a_mask,
     upscale_the_world,
     switch_to_layered,
