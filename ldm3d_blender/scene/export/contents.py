@@ -167,7 +167,7 @@ def reason_to_leave_out(obj: Object) -> str | None:
 def _lasting_reason(obj: Object) -> str | None:
     """Whether an animated prop is ever shown is found by playing the scene."""
     reason, may_appear = reason_to_leave_out(obj), obj.animation_data and is_drawn(obj) and not is_world(obj)
-    return None if may_appear and reason in (HIDDEN, _NO_RENDER) else reason
+    return None if may_appear and reason in (HIDDEN, _NO_RENDER, _UNSEEN) else reason
 
 
 def _layer_reason(obj: Object, layer: ViewLayer) -> str | None:

@@ -32,6 +32,8 @@ LOOKS = {
     "coordinates": lambda g, picture: principled(g, g.add("ShaderNodeTexCoord").outputs["UV"]),
     "a picture as strength": lambda g, picture: principled(g, (0, 0, 0, 1), **{"Emission Strength": picture}),
     "clear": lambda g, picture: g.add("ShaderNodeBsdfTransparent"),
+    "a holdout": lambda g, picture: g.add("ShaderNodeHoldout"),
+    "a UV map that is gone": lambda g, picture: principled(g, on_map(g, picture, "Gone")),
     "a clipped decal": lambda g, picture: principled(g, picture, Alpha=placed(g, picture, "POINT", "CLIP")),
     "a texture mapping": lambda g, picture: principled(g, placed(g, picture, "TEXTURE").node.outputs[0]),
     "a colour of the object": lambda g, _: principled(g, g.add("ShaderNodeObjectInfo").outputs["Color"]),
@@ -43,6 +45,11 @@ LOOKS = {
         g, g.add("ShaderNodeTexChecker", {"Scale": 3}).outputs[0]
     ),
 }
+
+
+def on_map(graph, picture, name):
+    graph.feed(picture.node.inputs[0], graph.add("ShaderNodeUVMap", uv_map=name).outputs[0])
+    return picture
 
 
 def placed(graph, picture, kind, extension="REPEAT"):
@@ -87,8 +94,11 @@ def test_right_props_raise_no_alarm(scene, exported, tmp_path):
     veil.alpha_mode = "NONE"
     stage.paint(textured_cube("Painted", tmp_path).active_material.node_tree.nodes[0].image, (1, 0, 1))
     rigged(textured_cube("Rigged", tmp_path))
+    late = add_cube("Seen late")
+    for frame, late.visible_camera in ((5, True), (1, False)):
+        late.keyframe_insert("visible_camera", frame=frame)
     lines = exported(check=True)[1].check.lines()
-    assert lines == [f"Checked {len(LOOKS) + 4} objects: as in Blender"]
+    assert lines == [f"Checked {len(LOOKS) + 5} objects: as in Blender"]
     assert sum(each.is_dirty for each in bpy.data.images) == 1, "the paint is still there"
 
 

@@ -163,7 +163,7 @@ def _value(graph: Graph, node: Any, channel: str) -> tuple[Any, Any]:
     white, black, glows = (1, 1, 1, 1), (0, 0, 0, 1), node.type in _GLOWING
     is_glass, is_matt = node.type in ("BSDF_GLASS", "BSDF_REFRACTION"), glows or node.type == "BSDF_DIFFUSE"
     if channel == ALPHA:
-        return white, given(float(node.type != "BSDF_TRANSPARENT"), "Alpha")
+        return white, given(float(node.type not in ("BSDF_TRANSPARENT", "HOLDOUT")), "Alpha")
     if channel == FINISH:
         roughness = 1 if is_matt else given(1, "Roughness")
         return graph.combine(0, roughness, given(float(node.type in _METALS), "Metallic")), 1

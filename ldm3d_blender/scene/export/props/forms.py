@@ -61,6 +61,8 @@ def _form(socket: Any, mesh: Any, depth: int) -> str:
             names = mesh.color_attributes.keys()
             is_sole = len(names) == 1 and node.layer_name in ("", *names)
             return "?" if not is_sole else "colors" if source.name == "Color" else "alphas"
+        case "UVMAP" if node.uv_map not in ("", *mesh.uv_layers.keys()):
+            return "?"
         case "UVMAP" | "TEX_COORD" | "LIGHT_PATH":
             return str(source.name)
         case "MAPPING" if any(node.inputs["Rotation"].default_value[:2]):
