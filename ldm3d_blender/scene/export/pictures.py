@@ -1,6 +1,7 @@
 """A world's pictures as its materials show them, in files that a worker can read."""
 
 from pathlib import Path
+from typing import Any
 
 import bpy
 import PIL.Image
@@ -12,8 +13,10 @@ from ..blender import pixels, snapshot
 from ..blender.second import say
 from ..world import embedded, material
 from . import cycles
+from .props.channels import PLACED, all_nodes
 
 _FILL_SIDES = (4096, 2048)
+_SCENE_INPUTS = (*PLACED, "VERTEX_COLOR", "CAMERA", "FRESNEL", "LAYER_WEIGHT", "AMBIENT_OCCLUSION")
 
 
 def color(world: Object) -> bytes:
@@ -27,6 +30,22 @@ def adjusters(world: Object) -> tuple[Material | None, Material | None]:
         for each in (material.main(world), material.fill(world))
     )
     return main, own or main
+
+
+def lost_effects(world: Object) -> list[str]:
+    """What its material does that no still, unlit picture can hold."""
+    main = material.main(world)
+    lost = {node.bl_label for node in all_nodes(main) if not node.mute and _sees_the_scene(node)}
+    is_animated = main and main.node_tree and main.node_tree.animation_data
+    return sorted(lost) + ["animation"] * bool(is_animated)
+
+
+def _sees_the_scene(node: Any) -> bool:
+    if node.type == "TEX_COORD":
+        return any(each.is_linked for each in node.outputs if each.name != "UV")
+    # Without a vector, a procedural texture lies in the object's space.
+    is_solid = node.type.startswith("TEX_") and node.type != "TEX_IMAGE" and not node.inputs[0].is_linked
+    return bool(is_solid or node.type.startswith("BSDF_") or node.type in _SCENE_INPUTS)
 
 
 def fill_side(panorama: bytes, budget: Budget) -> int:

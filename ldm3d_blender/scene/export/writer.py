@@ -25,7 +25,7 @@ from ..guides.corrections import is_behind
 from ..lighting import environment_light
 from ..world import embedded, lifecycle, material, naming, placement
 from ..world.mesh_object import eye_height, is_edited, mesh_of
-from . import collider, proxy
+from . import collider, pictures, proxy
 from .plan import Marker, World
 
 # On a prop's nodes, until the file is written: the name of its object, for the check.
@@ -109,6 +109,8 @@ def notes_on(world: Object, planned: World) -> Iterator[str]:
         yield f"{world.name} went with its painted fill, and was not rebuilt for the target."
     elif lifecycle.has_kept_edits(world):
         yield f"{world.name} has edits on its other mesh; switch back to that mesh to export them."
+    if lost := ", ".join(pictures.lost_effects(world)):
+        yield f"{world.name} went as a still, unlit picture, which cannot follow its material's {lost}."
     to_metres = (frame @ placement.local_frame(world)).to_3x3()
     height = (to_metres @ Vector((0, 0, eye_height(mesh_of(world))))).length
     if not _LOWEST_EYE <= height <= _HIGHEST_EYE:

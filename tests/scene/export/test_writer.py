@@ -337,6 +337,17 @@ def test_a_world_moves_and_takes_its_other_materials_and_instances_along(scene, 
     assert report.triangles == stage.sphere().triangle_count + text
 
 
+def test_what_a_worlds_picture_and_still_mesh_cannot_hold_is_named(scene, world, exported):
+    scene.frame_end, graph = 10, Graph(slide(world).active_material.node_tree)
+    picture, glow = material.picture_node(world.active_material).outputs[0], graph.tree.nodes["Emission"]
+    graph.feed(glow.inputs["Color"], graph.add("ShaderNodeHueSaturation", {"Color": picture}).outputs[0])
+    assert not exported()[1].notes
+    graph.feed(glow.inputs["Strength"], graph.add("ShaderNodeCameraData").outputs["View Distance"])
+    world.modifiers.new("Wave", "WAVE")
+    shape, look = exported()[1].notes
+    assert shape.startswith("Only the motion of Café plays") and look.endswith("material's Camera Data.")
+
+
 def test_an_eye_that_is_too_low_is_named(scene, world, exported):
     assert not exported()[1].notes
     scene.unit_settings.scale_length = 0.01

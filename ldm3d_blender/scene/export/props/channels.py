@@ -23,6 +23,8 @@ INPUTS = {
 }
 # On a material that is made for the export: the artist's own.
 SOURCE = "ldm3d_source"
+# Nodes that read where an object is, or which it is.
+PLACED = ("NEW_GEOMETRY", "OBJECT_INFO", "ATTRIBUTE", "VECT_TRANSFORM")
 _GLOWING, _METALS = ("EMISSION", "BACKGROUND"), ("BSDF_GLOSSY", "BSDF_ANISOTROPIC", "BSDF_METALLIC")
 _JOINS = ("MIX_SHADER", "ADD_SHADER", "GROUP", "GROUP_INPUT", "REROUTE")
 # These give the same value everywhere if their inputs do.
@@ -89,8 +91,7 @@ def has_normal(material: Material | None) -> bool:
 
 def depends_on_place(material: Material | None) -> bool:
     """Whether two objects with one mesh may look different in it."""
-    placed = ("NEW_GEOMETRY", "OBJECT_INFO", "ATTRIBUTE", "VECT_TRANSFORM")
-    return any(node.type in placed or getattr(node, "object", None) for node in all_nodes(material))
+    return any(node.type in PLACED or getattr(node, "object", None) for node in all_nodes(material))
 
 
 def is_uniform(material: Material) -> bool:

@@ -106,11 +106,15 @@ def topology(mesh: Any) -> tuple[int, int, int]:
 
 
 class Flattener:
-    """`tracks` has those of each of the `owners`: first its own, then those of its instances."""
+    """`tracks` has those of each of the `owners`: first its own, then those of its instances.
+
+    `reshaped` has all whose geometry changes after the first frame.
+    """
 
     def __init__(self, scene: Any, layer: Any, owners: list[Any], budget: Budget) -> None:
         self.frames, self._budget = scene.frame_end + 1 - scene.frame_start, budget
         self.unwritten: dict[Any, str] = {}
+        self.reshaped: set[Any] = set()
         self._surfaces: dict[object, Surface] = {}
         self._latest: dict[object, Surface] = {}
         self._members = {each: {member: why for member, _, why in instanced(each)} for each in owners}
@@ -118,6 +122,7 @@ class Flattener:
         # An owner is looked at again only when something that it shows has changed.
         states: dict[Any, dict[int, dict[Any, Any]]] = {each: {} for each in owners}
         for frame, changes in enumerate(play(scene, layer)):
+            self.reshaped |= {each for each, is_reshaped in changes.items() if frame and is_reshaped}
             due = {each for each in owners if not frame or not sources[each].isdisjoint(changes)}
             for owner, state in self._look(layer.depsgraph, due, frame, changes).items():
                 states[owner][frame] = state

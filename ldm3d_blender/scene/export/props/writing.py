@@ -50,7 +50,7 @@ def write(blend: str, groups: list[list[str]], markers: list[str], target: str, 
     users: dict[Any, list[Track]] = defaultdict(list)
     for track in (track for tracks in flat.tracks.values() for track in tracks if track.surface):
         users[track.surface].append(track)
-    notes, motions, generated, stand_ins = _notes(list(users)), {}, {}, {}
+    notes, motions, generated, stand_ins = _notes(list(users), flat), {}, {}, {}
     for number, (surface, tracks) in enumerate(users.items()):
         say(f"reading {surface.source.name}", number, len(users))
         motions[surface] = deformation_of(surface, flat.frames, tracks, budget)
@@ -93,13 +93,16 @@ def _with_a_size(path: Any, now: int) -> Any:
     return path[now if now < len(sizes) and sizes[now] >= sizes.max() / 8 else sizes.argmax()]
 
 
-def _notes(surfaces: list[Surface]) -> list[str]:
+def _notes(surfaces: list[Surface], flat: Flattener) -> list[str]:
     materials = {each for surface in surfaces for each in surface.mesh.materials}
     images = {getattr(node, "image", None) for each in materials for node in channels.all_nodes(each)}
     lost = ", ".join(sorted(each.name for each in images if each and pixels.is_missing(each)))
     sources = {surface.source for surface in surfaces}
     differing = ", ".join(sorted(each.name for each in sources if render_as_viewport(each)))
+    worlds = [each for tracks in flat.tracks.values() for each in tracks if is_world(each.source)]
+    frozen = {each.source.name for each in worlds if each.source in flat.reshaped or not each.is_shown.all()}
     notes = {
+        f"Only the motion of {', '.join(sorted(frozen))} plays, not its shape or visibility.": bool(frozen),
         f"The files of {lost} are missing. Use File > External Data > Find Missing Files.": lost,
         f"As in the viewport, whose settings differ from the render's: {differing}": differing,
     }
