@@ -12,8 +12,9 @@ from .layout import channels_first
 from .weights import Weights
 
 SCALE = 4
-# A band of this many pixels stays in a CPU's cache from one layer to the next. A GPU wants more at once.
-_CPU_BAND_PIXELS, _GPU_BAND_PIXELS = 2**15, 2**19
+# A band with this much in each channel stays in a CPU's cache from one layer to the next. A larger one
+# also fragments the heap by hundreds of megabytes. A GPU wants more at once.
+_CPU_BAND_BYTES, _GPU_BAND_PIXELS = 2**16, 2**19
 
 
 class Layer:
@@ -55,7 +56,7 @@ class Compact:
         reach, (height, width) = len(self.layers), picture.shape[1:]
         margin = reach if "y" in wrap else 0
         rows = picture[:, torch.arange(-margin, height + margin) % height].permute(1, 2, 0)[None]
-        pixels = _CPU_BAND_PIXELS if self.device.type == "cpu" else _GPU_BAND_PIXELS
+        pixels = _CPU_BAND_BYTES // self.dtype.itemsize if self.device.type == "cpu" else _GPU_BAND_PIXELS
         step = max(pixels // width // 4, 2) * 4
         # Made once, because small tensors that outlive each pass would fragment the heap.
         above = [

@@ -45,7 +45,7 @@ def fast(file):
 @pytest.mark.parametrize("wrap", ["none", "x", "y", "xy"])
 @pytest.mark.parametrize(("layers", "channels", "size"), [(3, 64, (37, 22)), (9, 8, (5, 3)), (9, 8, (16, 3))])
 def test_bands_are_those_of_one_plain_pass(tmp_path, monkeypatch, wrap, layers, channels, size):
-    monkeypatch.setattr(compact, "_CPU_BAND_PIXELS", 1)
+    monkeypatch.setattr(compact, "_CPU_BAND_BYTES", 1)
     file, plain = write_upscaler(tmp_path / "a.pth", layers, channels), PlainCompact(layers, channels)
     plain.load_state_dict(torch.load(file)["params"])
     picture = noise(3, *size).sigmoid()
