@@ -64,20 +64,20 @@ def capture(
     yield ApplyStep("Generate from My Scene" if restyle else "Capture Scene")
     source = placing.source_of(current_scene())
     scene = placing.scene_for(source)
-    kept_objects.show_in(scene, [obj for obj in source.objects if obj.session_uid in kept_ids])
     placing.show(scene, in_place_of=source)
     yield Notice(f"Captured into {scene.name}. Press Look from Eye. {source.name} is as it was.")
     for remark in made.remarks:
         yield Notice(remark)
-    return (yield from _place(scene, built, SPHERE))
+    kept = [obj for obj in source.objects if obj.session_uid in kept_ids]
+    return (yield from _place(scene, built, SPHERE, kept))
 
 
 def add_captures(made: capturing.Captured, blend: Path, settings: MeshSettings) -> Steps[list[Object]]:
     """Add captured panoramas to the current scene, each where it was taken, and what was kept of `blend`."""
     built = yield from _build(made.folders, settings)
     yield ApplyStep("Add Captures")
-    kept_objects.show_in(current_scene(), kept_objects.appended(blend, made.kept) if made.kept else [])
-    return (yield from _place(current_scene(), built, settings))
+    kept = kept_objects.appended(blend, made.kept) if made.kept else []
+    return (yield from _place(current_scene(), built, settings, kept))
 
 
 def _build(folders: list[Path], settings: MeshSettings) -> Steps[list[_Built]]:
@@ -87,7 +87,9 @@ def _build(folders: list[Path], settings: MeshSettings) -> Steps[list[_Built]]:
     return built
 
 
-def _place(scene: Scene, built: list[_Built], settings: MeshSettings) -> Steps[list[Object]]:
+def _place(
+    scene: Scene, built: list[_Built], settings: MeshSettings, kept: list[Object]
+) -> Steps[list[Object]]:
     worlds, earlier = [], state.worlds(scene)
     poses = [pose for folder, *_ in built if (pose := store.read_record(folder).facts.pose)]
     for pose, (folder, mesh, built_from) in zip(poses, built, strict=True):
@@ -98,10 +100,12 @@ def _place(scene: Scene, built: list[_Built], settings: MeshSettings) -> Steps[l
             yield Notice(f"Hid {old.name}, which stood in the same place. It is still in the Outliner.")
     if len(worlds) > 1:
         _link(scene, worlds, poses, [folder for folder, *_ in built])
-    if others := [old.name for old in earlier if not old.hide_get(view_layer=view_layer(scene))]:
-        yield Notice(f"Earlier worlds are exported too, unless you delete them: {', '.join(others)}.")
+    if others := [old for old in earlier if not old.hide_get(view_layer=view_layer(scene))]:
+        names = ", ".join(old.name for old in others)
+        yield Notice(f"Earlier worlds are exported too, unless you delete them: {names}.")
     if others or stops.stop_of(scene, worlds[0]):
         stops.show_alone(scene, worlds[0])
+    kept_objects.show_in(scene, kept, worlds, others)
     select_only(scene, worlds[0])
     return worlds
 

@@ -1,6 +1,7 @@
 """Objects that stay real meshes: out of the picture but for their shadows, and in the scene of captures."""
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,10 @@ import bpy
 from bpy.types import Object, Scene
 
 from ...errors import UserError
+from ..tour.stops import stop_of
+from .placing import source_of
 
-# On a scene of captures: its collection of kept objects.
+# On a scene of captures: the kept objects that all its worlds share.
 _COLLECTION = "ldm3d_kept"
 
 
@@ -37,17 +40,24 @@ def appended(blend: Path, names: Sequence[str]) -> list[Object]:
     return [obj for obj in wanted.objects if obj]
 
 
-def show_in(scene: Scene, objects: Sequence[Object]) -> None:
-    """Link them, in place of those that were kept before, which the new picture shows."""
-    if (collection := scene.get(_COLLECTION)) is None or collection.name not in scene.collection.children:
-        if not objects:
-            return
-        collection = scene[_COLLECTION] = bpy.data.collections.new("Kept Objects")
-        scene.collection.children.link(collection)
-    for obj in list(collection.objects):
-        # One that is in no other collection is the artist's addition here.
-        if len(obj.users_collection) > 1:
-            collection.objects.unlink(obj)
-    for obj in objects:
-        if obj.name not in collection.objects:
-            collection.objects.link(obj)
+def show_in(scene: Scene, objects: Sequence[Object], worlds: list[Object], others: list[Object]) -> None:
+    """Show them with the new `worlds`, in place of those kept before, which the new pictures show.
+
+    The `others` are earlier worlds that stay, and keep what was left out of their own pictures.
+    """
+    own, theirs = ([*filter(None, (stop_of(scene, each) for each in group))] for group in (worlds, others))
+    source, common = source_of(scene), scene.get(_COLLECTION)
+    for home in filter(None, (common, *own) if source != scene else ()):
+        for obj in set(home.objects) & set(source.objects):
+            home.objects.unlink(obj)
+            _link([obj], theirs if home == common else [])
+    if objects and not others and not (common and common.name in scene.collection.children):
+        common = scene[_COLLECTION] = bpy.data.collections.new("Kept Objects")
+        scene.collection.children.link(common)
+    _link(objects, own if others else [common])
+
+
+def _link(objects: Sequence[Object], homes: list[Any]) -> None:
+    for obj, home in product(objects, homes):
+        if home not in obj.users_collection:
+            home.objects.link(obj)

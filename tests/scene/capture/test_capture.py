@@ -258,6 +258,10 @@ def test_a_kept_object_leaves_only_its_shadow_and_joins_the_scene_of_captures(sc
     assert grey[44:48, 60:68].mean() < grey[44:48, :8].mean() / 2
     assert {table, vase} <= {*bpy.context.scene.objects} & {*scene.objects} and table.visible_camera
     assert len(gather(bpy.context.scene, ExportSettings()).stops[0].props) == 2
+    for x, counts in (3, {0: 2, 3: 0}), (0, {0: 0, 3: 0}):
+        run(points=[(x, 0, 1.5)])
+        found = gather(bpy.context.scene, ExportSettings()).stops
+        assert {round(stop.worlds[0].matrix.translation.x): len(stop.props) for stop in found} == counts
 
 
 def test_one_lantern_does_not_light_a_scene_and_names_and_viewport_colours_reach_its_sketch(scene, tmp_path):
