@@ -115,7 +115,9 @@ def vary_and_pick(window, given):
     window.wait_for_task()
     clear_messages(window)
     window.click("a sunlit library", (1170, 330, *SIDEBAR[2:]))
+    window.xdotool("key", "Page_Down")
     window.click("Swap In", SIDEBAR)
+    window.xdotool("key", "Page_Up")
     window.wait_for_task()
     assert world(window)["origin"]["settings"]["seed"] != before
 
