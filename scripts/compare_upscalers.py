@@ -46,7 +46,7 @@ def restored(original: Image.Image, fast: FastUpscaler) -> dict[str, Bytes]:
 
 def features(dino: Any, picture: Bytes) -> torch.Tensor:
     with torch.no_grad():
-        tokens: torch.Tensor = dino(normalised(picture / np.float32(255))).last_hidden_state
+        tokens: torch.Tensor = dino(normalised(np.divide(picture, 255, dtype=np.float32))).last_hidden_state
     return tokens[0, 1:]
 
 
