@@ -101,6 +101,16 @@ def test_mixed_shaders_in_a_group_on_text_and_on_copies(exported):
     assert "images" not in gltf
 
 
+def test_opaque_shaders_that_a_texture_mixes_stay_opaque_and_dark(exported):
+    def worn(graph):
+        paint, metal = (graph.add(f"ShaderNodeBsdf{kind}").outputs[0] for kind in ("Diffuse", "Anisotropic"))
+        return graph.add("ShaderNodeMixShader", {0: height(graph), 1: paint, 2: metal})
+
+    small_cube(material_of(worn))
+    look = look_of(exported()[0])[1]
+    assert "metallicRoughnessTexture" in look and look.keys().isdisjoint(["alphaMode", "emissiveTexture"])
+
+
 def test_a_baked_prop_keeps_its_shape_keys_and_other_materials(exported):
     cube = small_cube(material_of(graded))
     cube.data.materials.append(bpy.data.materials.new("Plain"))

@@ -95,7 +95,14 @@ def depends_on_place(material: Material | None) -> bool:
 
 
 def is_uniform(material: Material) -> bool:
-    return all(node.type in _UNIFORM for node in all_nodes(material))
+    """Of one from `showing_channel`. However equal values are mixed, they stay the same."""
+    nodes = list(all_nodes(material))
+    inputs = [node.inputs[:2] for node in nodes if node.type == "EMISSION"]
+    values = {(*color.default_value, strength.default_value) for color, strength in inputs}
+    are_equal = len(values) == 1 and not any(each.is_linked for pair in inputs for each in pair)
+    joins = [node for node in nodes if node.type in ("MIX_SHADER", "ADD_SHADER")]
+    only_mixes = all(node.type == "MIX_SHADER" and all(map(source_of, node.inputs[1:])) for node in joins)
+    return (are_equal and only_mixes) or all(node.type in _UNIFORM for node in nodes)
 
 
 def all_nodes(material: Material | None) -> Iterator[Any]:
