@@ -44,7 +44,9 @@ def let_render_follow_eye(scene: Scene, obj: Object) -> None:
 
 def render_what_is_unhidden(scene: Scene) -> None:
     for obj in scene.objects:
-        if obj.hide_render and obj.get(_FOLLOWS_EYE) and obj.visible_get(view_layer=view_layer(scene)):
+        # A linked object keeps its mark, and unhiding it again would ask for updates without end.
+        is_marked = obj.hide_render and obj.get(_FOLLOWS_EYE) and not obj.library
+        if is_marked and obj.visible_get(view_layer=view_layer(scene)):
             set_hidden(scene, obj, False)
     for layer in _layers(view_layer(scene).layer_collection):
         if not layer.hide_viewport:
