@@ -59,9 +59,10 @@ def save_in_browser(window, path):
 
 
 def open_the_tab(window, given):
-    # Smoothing is slow with no GPU, and a tooltip can cover the next button.
+    # Smoothing is slow with no GPU, a tooltip can cover a button, and a see-through panel is misread.
     window.python(
-        "own = bpy.context.preferences; own.system.viewport_aa, own.view.show_tooltips = 'OFF', False"
+        "own = bpy.context.preferences; own.system.viewport_aa = 'OFF'\n"
+        "own.view.show_tooltips = own.system.use_region_overlap = False"
     )
     press(window, "Escape", "n")
     time.sleep(1)
@@ -212,7 +213,7 @@ def add_and_upscale_an_object(window, given):
     )
     open_panel(window, "Scene")
     window.click("Upscale Selected Textures", SIDEBAR)
-    wait_until(lambda: window.find("Depth or height", DIALOG), "the dialog")
+    wait_until(lambda: window.find("Largest Side", DIALOG), "the dialog")
     window.screenshot("texture dialog")
     window.xdotool("key", "Return")
     window.wait_for_task()
