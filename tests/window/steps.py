@@ -81,7 +81,7 @@ def set_up(window, given):
     )
     window.point(1150, 150)
     window.click("Set Up", SIDEBAR)
-    wait_until(lambda: window.find("AI runtime:", DIALOG), "the list of downloads", 20)
+    wait_until(lambda: window.find("from your wheels", DIALOG), "the list of downloads", 20)
     window.xdotool("key", "Return")
     window.wait_for_task(900)
     wait_until(lambda: not window.find("Set Up", SIDEBAR), "the button to go")
