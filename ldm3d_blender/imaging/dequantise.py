@@ -24,7 +24,9 @@ def dequantise(values: Floats) -> Floats:
             bend = np.add(*neighbours(smooth, axis, step)) * np.float32(0.5) - smooth
             # Rounding bends a surface by under a level, and JPEG noise by a little more, but only nearby.
             limit = np.float32(BYTE_STEP * (2 if step < 4 else 0.8))
-            smooth += np.nan_to_num(bend * (1 - abs(bend) / limit).clip(0, 0.5), copy=False)
+            bend *= (1 - abs(bend) / limit).clip(0, 0.5)
+            bend[np.isnan(bend)] = 0
+            smooth += bend
     # Smoothing flattens curves a little. Rounding errors average to zero, so what is left is that loss.
     change = (smooth - values).clip(-BYTE_STEP, BYTE_STEP)
     loss = blur(np.nan_to_num(change), max(1, round(2.0**widest) - 1))
