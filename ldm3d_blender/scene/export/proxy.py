@@ -22,6 +22,7 @@ from ...panorama.mesh.world_mesh import WorldMesh
 from ...settings import MeshSettings
 from ..blender import attributes
 from ..blender.context import scene_of, scratch_data
+from ..blender.triangles import triangle_corners, triangle_slots
 from ..world import material, mesh_object, placement
 from . import collider
 
@@ -60,7 +61,7 @@ def make(world: Object, source: WorldMesh | None, with_collider: bool) -> Proxy:
     glb.document |= {"samplers": [_SAMPLER], "extensionsUsed": ["KHR_materials_unlit"]}
     with scratch_data():
         evaluated, depsgraph, roles = _evaluated(world, source)
-        vertices, uv, faces, slots = _split_by_uv(evaluated.data)
+        (vertices, uv, faces), slots = _split_by_uv(evaluated.data), triangle_slots(evaluated.data)
         points = moved(mesh_object.positions(evaluated.data) - np.array(origin, np.float32), Y_UP)[vertices]
         for role in (PANORAMA, FILL):
             own = faces[np.isin(slots, [index for index, each in enumerate(roles) if each == role])]
@@ -118,12 +119,10 @@ def _evaluated(world: Any, source: WorldMesh | None) -> tuple[Any, Any, list[str
     return evaluated, depsgraph, [roles.get(each) for each in shown]
 
 
-def _split_by_uv(mesh: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """A vertex and its texture coordinates for each pair that occurs; triangles of those; and their slots."""
-    corners, name = (
-        mesh_object.corners(mesh),
-        next((each.name for each in mesh.uv_layers if each.active_render), ""),
-    )
+def _split_by_uv(mesh: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """A vertex and its texture coordinates for each pair that occurs, and triangles of those."""
+    corners = mesh_object.corners(mesh)
+    name = next((each.name for each in mesh.uv_layers if each.active_render), "")
     uv = attributes.read(mesh, name, "vector", 2) if name else np.zeros((len(corners), 2), np.float32)
     uv[:, 1] = 1 - uv[:, 1]
     first = np.zeros((len(mesh.vertices), 2), np.float32)
@@ -132,16 +131,6 @@ def _split_by_uv(mesh: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], N
     is_other = (first[corners] != uv).any(axis=1)
     others, which = np.unique(np.column_stack([corners[is_other], uv[is_other]]), axis=0, return_inverse=True)
     corners[is_other] = len(first) + which.ravel()
-    loops, slots = (
-        np.empty(3 * len(mesh.loop_triangles), np.int32),
-        np.empty(len(mesh.loop_triangles), np.int32),
-    )
-    mesh.loop_triangles.foreach_get("loops", loops)
-    mesh.loop_triangles.foreach_get("material_index", slots)
     vertices = np.concatenate([np.arange(len(first)), others[:, 0].astype(int)])
-    return (
-        vertices,
-        np.vstack([first, others[:, 1:]]).astype(np.float32),
-        corners[loops].reshape(-1, 3),
-        slots,
-    )
+    faces = corners[triangle_corners(mesh, "loops")]
+    return vertices, np.vstack([first, others[:, 1:]]).astype(np.float32), faces

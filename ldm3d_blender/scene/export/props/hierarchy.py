@@ -12,7 +12,7 @@ from ....gltf.glb import Glb, Json
 from ....gltf.nodes import Y_UP, Node, NodeWriter, relative
 from ....gltf.subset import subset
 from ....settings.targets import Budget
-from ...blender.triangles import triangle_corners
+from ...blender.triangles import triangle_corners, triangle_slots
 from ...world import naming
 from ...world.state import is_world
 from ..plan import key_of
@@ -145,7 +145,6 @@ class Hierarchy:
         placed = geometry.moved(shape, Y_UP @ path[min(now, len(path) - 1)])
         middles = np.array([(each.min(axis=0) + each.max(axis=0)) / 2 for each in surface.shapes.values()])
         if np.ptp(geometry.moved(middles, path), axis=(0, 1)).max() <= _STILL * np.ptp(placed, axis=0).max():
-            slots = np.empty(len(surface.mesh.loop_triangles), np.int32)
-            surface.mesh.loop_triangles.foreach_get("material_index", slots)
+            slots = triangle_slots(surface.mesh)
             if (is_solid := np.take(self._written[surface].is_solid, slots, mode="clip")).any():
                 self._casters.append(placed[triangle_corners(surface.mesh)[is_solid]])
