@@ -72,11 +72,10 @@ def test_a_remix_follows_its_prompt(toy, red_room):
 
 def test_each_named_region_follows_its_own_prompt(toy, red_room):
     left = np.tile(np.arange(128) < 64, (64, 1))
-    grey = replace(red_room, color=np.full_like(red_room.color, 150))
+    named = {"an empty blue room": left, "an empty red room": ~left}
+    grey = replace(red_room, color=np.full_like(red_room.color, 150), named=named)
     settings = RemixSettings(prompt="an empty room", strength=1, **QUICK)
-    color = img2img.remix(
-        grey, settings, toy, SILENT, BARE, {"an empty blue room": left, "an empty red room": ~left}
-    ).color
+    color = img2img.remix(grey, settings, toy, SILENT, BARE).color
     assert redness(color[WALLS, :512]) < -0.1 < 0.1 < redness(color[WALLS, 512:])
 
 
