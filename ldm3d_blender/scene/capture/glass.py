@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 
 from ..blender.nodes import Graph
-from ..blender.triangles import triangle_corners
+from ..blender.triangles import triangle_corners, triangle_slots
 
 # On an object, for its shaders to read: its glass is a pane, and that pane is a single sheet.
 PANE, SHEET = "ldm3d_pane", "ldm3d_sheet"
@@ -68,11 +68,10 @@ def _clear_shaders(tree: Any) -> Iterator[Any]:
 
 def _triangles(mesh: Any, slots: list[int], matrix: np.ndarray) -> np.ndarray:
     """Those that have one of the materials `slots`, (count, corner, xyz), in world space."""
-    places, used = np.empty(3 * len(mesh.vertices)), np.empty(len(mesh.loop_triangles), int)
+    places = np.empty(3 * len(mesh.vertices))
     mesh.vertices.foreach_get("co", places)
-    mesh.loop_triangles.foreach_get("material_index", used)
     places = places.reshape(-1, 3) @ matrix[:3, :3].T + matrix[:3, 3]
-    return np.asarray(places[triangle_corners(mesh)[np.isin(used, slots)]])
+    return np.asarray(places[triangle_corners(mesh)[np.isin(triangle_slots(mesh), slots)]])
 
 
 def _judged(corners: np.ndarray, eye_level: float) -> tuple[bool, bool]:

@@ -20,7 +20,7 @@ from ...progress import SILENT
 from ..blender import attributes, pixels
 from ..blender.context import is_linked, metres_per_unit, remove_if_unused, view_layer
 from ..blender.nodes import Graph, tree_of
-from ..blender.triangles import triangle_corners
+from ..blender.triangles import triangle_corners, triangle_slots
 from ..world import children, material, mesh_object, placement
 from ..world.state import is_world
 from . import environment_light
@@ -117,15 +117,9 @@ def _casters(depsgraph: Any, setting: int) -> Iterator[tuple[int, Any]]:
 def _panorama_triangles(world: Any, points: Floats) -> tuple[Floats, Floats]:
     """Corners and texture coordinates of all but the fill, which has a picture of its own."""
     mesh = world.data
-    loops, slots = (
-        np.empty(3 * len(mesh.loop_triangles), np.int32),
-        np.empty(len(mesh.loop_triangles), np.int32),
-    )
-    mesh.loop_triangles.foreach_get("loops", loops)
-    mesh.loop_triangles.foreach_get("material_index", slots)
     fill = material.fill(world.original)
     fills = [slot for slot, each in enumerate(material.in_slots(world.original)) if fill and each == fill]
-    loops = loops.reshape(-1, 3)[~np.isin(slots, fills)]
+    loops = triangle_corners(mesh, "loops")[~np.isin(triangle_slots(mesh), fills)]
     uv = attributes.read(mesh, mesh_object.UV_MAP, "vector", 2)
     return points[mesh_object.corners(mesh)[loops]], uv[loops]
 

@@ -12,6 +12,7 @@ from ...panorama.objects.picking import ray_toward, stored_object
 from ...panorama.shape.stored import on_grid
 from ..blender import attributes
 from ..blender.context import windows
+from ..blender.triangles import triangle_corners, triangle_slots
 from ..world import embedded, material, mesh_object, placement
 from ..world.state import state
 
@@ -58,16 +59,10 @@ def surface(world: Object, depsgraph: Any) -> tuple[Floats, Floats]:
     They are a little nearer to the eye than the world, so that a tint on them is not hidden by it.
     """
     mesh: Any = world.evaluated_get(depsgraph).data
-    loops, slots = (
-        np.empty((len(mesh.loop_triangles), 3), np.int32),
-        np.empty(len(mesh.loop_triangles), np.int32),
-    )
-    mesh.loop_triangles.foreach_get("loops", loops.ravel())
-    mesh.loop_triangles.foreach_get("material_index", slots)
     is_fill = np.array(
         [each is not None and each == material.fill(world) for each in material.in_slots(world)] + [False]
     )
-    loops = loops[~is_fill[slots]].ravel()
+    loops = triangle_corners(mesh, "loops")[~is_fill[triangle_slots(mesh)]].ravel()
     eye = np.array(world.matrix_world.inverted_safe() @ placement.eye(world), np.float32)
     points = mesh_object.positions(mesh)[mesh_object.corners(mesh)[loops]]
     return eye + 0.99 * (points - eye), attributes.read(mesh, mesh_object.UV_MAP, "vector", 2)[loops]
