@@ -4,6 +4,8 @@ window.probe = {
   /** While this is a list, each drawing of the visitor's view adds {head, color} to it. */
   film: null,
   drawings: 0,
+  /** The page's clock stands still at 0. */
+  ticksLeft: Infinity,
 
   /** Between the eyes, in the scene's axes. */
   get head() {
@@ -66,10 +68,25 @@ __THREE_DEVTOOLS__.addEventListener("observe", ({ detail: renderer }) => {
   };
 }
 
-// The page's clocks run fast, so that a fade takes a few frames. Without a graphics card each is costly.
+// The page's time passes in ticks of 0.1 s, one to a frame, so that a slow machine draws what a fast one does.
 {
-  const SPEED = 7;
-  const [now, request] = [performance.now.bind(performance), requestAnimationFrame.bind(window)];
-  performance.now = () => SPEED * now();
-  window.requestAnimationFrame = (callback) => request((time) => callback(SPEED * time));
+  const request = requestAnimationFrame.bind(window);
+  let [now, lastFrame] = [0, null];
+  performance.now = () => now;
+  window.requestAnimationFrame = (callback) =>
+    request((frame) => {
+      if (frame !== lastFrame && probe.ticksLeft > 0) [now, probe.ticksLeft] = [now + 100, probe.ticksLeft - 1];
+      lastFrame = frame;
+      callback(now);
+    });
 }
+
+// CSS keeps the wall's time, so a picture could catch a transition at any point. Here each ends at once.
+{
+  const instant = new CSSStyleSheet();
+  instant.replaceSync("*, ::before, ::after { transition: none !important; animation: none !important }");
+  document.adoptedStyleSheets.push(instant);
+}
+
+// The machine's own sensors report when they like, and would overrule those that a test imitates.
+addEventListener("deviceorientation", (event) => event.isTrusted && event.stopImmediatePropagation());

@@ -59,7 +59,7 @@ def test_a_mouse_walks_the_tour(browser, publish, host):
     browser("drag", start=list(marker), end=list(marker - (30, 0)))
     assert is_at(browser, "hall")
     assert browser.js("probe.heading") == pytest.approx(-7, abs=0.1)
-    browser("hold", key="r", seconds=0)
+    browser("press", key="r")
     browser("frames")
     assert_jumps_only_in_the_dark(
         *film(browser, lambda: (browser("clickAt", place=list(marker)), browser.arrive("kitchen")))
@@ -119,7 +119,7 @@ def test_a_phone_walks_the_tour(browser, publish, host):
     # A flick turns the view further than the finger went, which is 11°.
     browser("touch", steps=[{0: (x, 200)} for x in (100, 120, 140, 160)], seconds=0.02)
     browser.until("probe.heading > 20")
-    browser("hold", key="r", seconds=0)
+    browser("press", key="r")
     browser("frames")
 
     browser("tapAt", place=(150, 380))
@@ -331,7 +331,7 @@ def test_keys_keep_the_visitor_inside_also_after_a_new_export(browser, vendor, t
             ("q", 1.4, (0, 0.2, 0)),
             ("w", 1.9, (0, EYE, -2)),
         ]:
-            browser("hold", key="r", seconds=0)
+            browser("press", key="r")
             browser("hold", key=key, seconds=seconds)
             assert head(browser) == near(place, 0.04)
         export("Moved and smaller", at=(5, 1, 0), half=(3, 1), travel=2)
@@ -397,7 +397,8 @@ def test_a_broken_site_is_explained_and_can_be_tried_again(browser, publish, hos
         assert browser.settle() == "error"
         assert complaint in browser.text("#status")
         assert browser.text("#status").endswith("tell the site's owner.")
-        assert browser.js("[location.hash, probe.head]") == ["#hall", near(EYES["hall"])]
+        browser.until("location.hash == '#hall'")
+        assert head(browser) == near(EYES["hall"])
     garden.write_bytes(whole)
     browser("click", selector="#retry")
     assert is_at(browser, "garden")
@@ -439,7 +440,7 @@ def test_progress_has_a_total_and_a_slow_stop_can_be_given_up(browser, publish, 
             browser.open(host.url, **DESKTOP)
             browser("click", selector="nav a:has-text('Garden')")
             browser("wait", selector="#status:text('Loading Garden… 0.5 of 2.0 MB')")
-            assert browser.js("document.querySelector('progress').value") == pytest.approx(0.25, abs=0.01)
+            browser.until("Math.abs(document.querySelector('progress').value - 0.25) < 0.01")
             browser("click", selector="nav a:has-text('Küche')")
             assert is_at(browser, "kitchen")
         finally:

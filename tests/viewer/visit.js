@@ -74,16 +74,14 @@ const commands = {
     await page.mouse.move(...end);
     await page.mouse.up();
   },
-  /** For as long as it takes the page to see `seconds` pass, as it counts a slow frame for 0.1 at most. */
+  /** The page's clock runs for `seconds` exactly, however long the key takes to go down and up. */
   async hold({ key, seconds = 0.3 }) {
+    await page.evaluate("probe.ticksLeft = 0");
     await page.keyboard.down(key);
-    await page.evaluate(async (left) => {
-      for (let last = await new Promise(requestAnimationFrame), now; left > 0; last = now) {
-        now = await new Promise(requestAnimationFrame);
-        left -= Math.min((now - last) / 1000, 0.1);
-      }
-    }, seconds);
+    await page.evaluate(`probe.ticksLeft = ${Math.round(10 * seconds)}`);
+    await commands.until({ script: "!probe.ticksLeft" });
     await page.keyboard.up(key);
+    await page.evaluate("probe.ticksLeft = Infinity");
   },
   async screenshot() {
     await frames(3);
