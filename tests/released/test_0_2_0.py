@@ -12,6 +12,7 @@ from ldm3d_blender.api import worlds
 from ldm3d_blender.jobs.runner import Runner
 from ldm3d_blender.panorama import store
 from ldm3d_blender.panorama.rgbd import Facts, Pose
+from ldm3d_blender.scene.blender import hiding
 from ldm3d_blender.scene.guides import corrections, objects
 from ldm3d_blender.scene.tour import links, sounds, stops
 from ldm3d_blender.scene.world import embedded, lifecycle
@@ -81,3 +82,16 @@ def test_an_exported_tour_opens_in_the_viewer():
     index = read_tour(FOLDERS / "tour.glb").index
     assert index["start"] == "garden" and index["sound"]
     assert {stop["id"] for stop in index["stops"] if stop["poster"]} == {"garden", "hall"}
+
+
+@pytest.mark.parametrize("in_outliner", [False, True])
+def test_a_hidden_world_comes_back_with_its_guide_but_not_with_what_the_artist_hid(in_outliner, tmp_path):
+    bpy.ops.wm.open_mainfile(filepath=str(shutil.copy(FOLDERS / "hidden.blend", tmp_path)))
+    scene, hall = bpy.context.scene, bpy.data.objects["Hall"]
+    if in_outliner:
+        hall.hide_set(False)
+        hiding.render_what_is_unhidden(scene)
+    else:
+        stops.show_alone(scene, hall)
+    assert {each.name: each.visible_get() for each in hall.children} == {"Room Guide": True, "Empty": False}
+    assert scene.objects["Room Guide"].hide_render and not hall.hide_render

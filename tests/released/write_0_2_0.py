@@ -87,4 +87,18 @@ bpy.ops.file.pack_all()
 bpy.ops.wm.save_as_mainfile(filepath=str(work / "tour.blend"), compress=True, relative_remap=False)
 shutil.move(work / "tour.blend", FILES)
 Runner().run(worlds.export(FILES / "tour.glb", ExportSettings(), None))
+
+bpy.ops.wm.read_homefile(use_factory_startup=True, use_empty=True)
+Runner().run(worlds.add(work / "room", MeshSettings("sphere", 5000), prepare=False)).name = "Hall"
+ldm3d.fit_room()
+bpy.ops.object.empty_add()
+bpy.context.object.parent = bpy.data.objects["Hall"]
+bpy.context.object.hide_set(True)
+Runner().run(worlds.add(work / "room", MeshSettings("sphere", 5000), prepare=False)).name = "Lobby"
+ldm3d.add_viewpoint(at=(0.6, -0.8, 0))
+bpy.context.object.name = "Corner"
+for world in ("Hall", "Lobby", "Corner"):
+    Runner().run(worlds.rebuild(bpy.data.objects[world], MeshSettings("layered", 5000)))
+bpy.ops.wm.save_as_mainfile(filepath=str(work / "hidden.blend"), compress=True, relative_remap=False)
+shutil.move(work / "hidden.blend", FILES)
 os._exit(0)

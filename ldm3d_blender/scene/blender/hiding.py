@@ -17,12 +17,16 @@ def set_hidden(scene: Scene, item: Object | Collection, hidden: bool) -> None:
     """An object takes its children along, as they would float without it. What the artist hid stays so."""
     if isinstance(item, Object):
         for child in item.children:
-            if hidden and child.visible_get(view_layer=view_layer(scene)):
-                child[_WITH_PARENT] = True
-                set_hidden(scene, child, True)
-            elif not hidden and child.pop(_WITH_PARENT, None):
-                set_hidden(scene, child, False)
-        item.hide_set(hidden, view_layer=view_layer(scene))
+            if hidden:
+                child[_WITH_PARENT] = goes_along = child.visible_get(view_layer=view_layer(scene))
+            else:
+                # 0.2.0 hid a world's guides with it, and left no mark on them.
+                goes_along = child.pop(_WITH_PARENT, item.get(_FOLLOWS_EYE) and "ldm3d_guide" in child)
+            if goes_along:
+                set_hidden(scene, child, hidden)
+        # Blender refuses even to show an object whose collection is excluded.
+        if item.hide_get(view_layer=view_layer(scene)) != hidden:
+            item.hide_set(hidden, view_layer=view_layer(scene))
     for layer in layers_of(scene, item):
         layer.hide_viewport = hidden
     if not hidden:

@@ -4,6 +4,7 @@ from mathutils import Vector
 
 from ldm3d_blender.errors import UserError
 from ldm3d_blender.scene.blender import hiding
+from ldm3d_blender.scene.guides import objects
 from ldm3d_blender.scene.lighting import staging
 from ldm3d_blender.scene.tour import links, notes, stops
 from ldm3d_blender.scene.world import destination, placement
@@ -97,3 +98,11 @@ def test_making_a_stop_takes_nothing_from_another_scene(scene, world):
             each.collection.children.link(home)
     stops.show_alone(scene, world)
     assert set(other.objects) == set(stops.start(scene).objects) == {world, chair}
+
+
+def test_a_guide_that_the_artist_hid_stays_hidden_when_its_world_returns(scene, world):
+    guide = objects.add_room(world, [[-1, -1], [1, -1], [0, 1]], 3)
+    guide.hide_set(True)
+    for hidden in (True, False):
+        hiding.set_hidden(scene, world, hidden)
+    assert world.visible_get() and not guide.visible_get()
