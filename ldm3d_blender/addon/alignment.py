@@ -1,4 +1,4 @@
-"""Following what no driver can see: Apply, Set Origin, renaming and unhiding."""
+"""Following what no driver can see: Apply, Set Origin, moving, renaming and unhiding."""
 
 from contextlib import suppress
 from typing import Any
@@ -15,18 +15,16 @@ def keep_worlds_aligned(scene: Scene, depsgraph: Any) -> None:
         from ..scene.blender import hiding
 
         hiding.render_what_is_unhidden(scene)
-    if any(each.get("ldm3d_stop") is not None for each in bpy.data.collections):
+    if has_stops := any(each.get("ldm3d_stop") is not None for each in bpy.data.collections):
         lazy.links.follow_names(scene)
     for update in depsgraph.updates:
         obj = update.id.original
         # The key is spelled out, so that files with no world never load numpy.
-        if (
-            update.is_updated_geometry
-            and isinstance(obj, Object)
-            and obj.mode == "OBJECT"
-            and obj.get("ldm3d")
-        ):
-            lazy.lifecycle.realign(obj)
+        if isinstance(obj, Object) and obj.mode == "OBJECT" and obj.get("ldm3d") and lazy.state.is_world(obj):
+            if update.is_updated_geometry:
+                lazy.lifecycle.realign(obj)
+            if has_stops and (update.is_updated_geometry or update.is_updated_transform):
+                lazy.viewpoints.follow(scene, obj)
 
 
 def adopt_older_worlds(*_: object) -> None:
@@ -44,3 +42,4 @@ def adopt_older_worlds(*_: object) -> None:
                 # A world from a newer version stays as it came.
                 with suppress(UserError):
                     lazy.lifecycle.realign(obj)
+                    lazy.viewpoints.follow(scene, obj)

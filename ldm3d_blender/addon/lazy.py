@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from ..scene.tour import notes as notes
     from ..scene.tour import sounds as sounds
     from ..scene.tour import stops as stops
+    from ..scene.tour import viewpoints as viewpoints
     from ..scene.tour import views as views
     from ..scene.viewport import first_look as first_look
     from ..scene.viewport import gaze as gaze
@@ -50,7 +51,7 @@ else:
         "..scene.guides.": "corrections objects",
         "..scene.lighting.": "staging",
         "..scene.textures.": "pairs",
-        "..scene.tour.": "links notes sounds stops views",
+        "..scene.tour.": "links notes sounds stops viewpoints views",
         "..scene.viewport.": "first_look gaze masks selected_region",
         "..scene.world.": "destination embedded lifecycle modifier placement state",
         ".": "gallery headset icons session",

@@ -1,11 +1,14 @@
 """The operators that capture a scene and add a viewpoint."""
 
+import random
 import re
+import shutil
+from itertools import pairwise, product
 
 import bpy
 import numpy as np
 import pytest
-from mathutils import Vector
+from mathutils import Matrix, Vector
 
 from ldm3d_blender.addon import session
 from ldm3d_blender.panorama import library, store
@@ -15,6 +18,8 @@ from ldm3d_blender.scene.viewport import first_look
 from ldm3d_blender.scene.world import embedded, modifier, placement
 from ldm3d_blender.settings import ExportSettings
 from tests.panorama import rooms
+from tests.released.stored import FILES
+from tests.scene import stage
 from tests.scene.capture.sets import add_block, add_marker
 from tests.scene.stage import activate
 
@@ -99,3 +104,70 @@ def test_generating_from_the_scene_changes_its_look_and_keeps_its_geometry(scene
     true = place.trace((1, 0.5, 1.6), rooms.pixel_directions(64, 128))[1]
     assert np.allclose(store.load_shape(folder).shape.distance, true, rtol=0.001)
     assert np.ptp(store.load(folder).color, axis=-1).mean() > 2
+
+
+def assert_one_room(names, note):
+    """`names` are those of a world and of viewpoints that were each made from the one before."""
+    bpy.context.view_layer.update()
+    worlds = [bpy.data.objects[name] for name in names]
+    for source, view in pairwise(worlds):
+        spot = Matrix.Translation(embedded.record(view).facts.offset)
+        assert np.allclose(placement.floor_frame(view), placement.floor_frame(source) @ spot, atol=1e-3)
+    place = placement.floor_frame(worlds[0]) @ Vector((1, 2, 1))
+    assert (bpy.data.objects[note].matrix_world.translation - place).length < 1e-3
+
+
+def test_a_world_and_its_viewpoints_turn_grow_and_move_as_one(scene, room, tmp_path):
+    ldm3d, chance, names = bpy.ops.ldm3d, random.Random(0), [room.name]
+    note = notes.add_note(scene, room, Vector((1, 2, 1))).name
+    for at in ((0.6, -0.8, 0), (0, -1.2, 0)):
+        ldm3d.add_viewpoint(at=at)
+        names.append(bpy.context.object.name)
+
+    def move(world):
+        world.location.x += 1
+        world.rotation_euler.z += 1
+
+    def move_all(_):
+        for name in names:
+            bpy.data.objects[name].location.y += 2
+
+    def undo(world):
+        bpy.ops.ed.undo_push(message="Before")
+        modifier.set_control(world, modifier.ROTATION, 2)
+        # A typed value's undo step is pushed before the scene is evaluated.
+        bpy.ops.ed.undo_push(message="Typed")
+        bpy.context.view_layer.update()
+        bpy.ops.ed.undo(), bpy.ops.ed.redo()
+
+    edits = [
+        lambda world: modifier.set_control(world, modifier.ROTATION, chance.uniform(-3, 3)),
+        lambda world: modifier.set_control(world, modifier.SCALE, chance.uniform(0.5, 2)),
+        lambda world: ldm3d.scale_from_length(end=(0, 0, 1), length=chance.uniform(0.8, 1.2)),
+        lambda world: bpy.ops.object.transform_apply(),
+        lambda world: stage.reopen(tmp_path / "tour.blend"),
+        *(move, move_all, undo),
+    ]
+    for edit, name in chance.sample(list(product(edits, names[::2])), 2 * len(edits)):
+        ldm3d.show_stop(world=name)
+        edit(bpy.data.objects[name])
+        assert_one_room(names, note)
+
+
+def test_a_copy_and_a_stop_that_is_only_linked_turn_alone(scene, room, tmp_path):
+    bpy.ops.ldm3d.add_viewpoint(at=(0.6, -0.8, 0))
+    view, other = bpy.context.object, stage.add_place(scene, tmp_path / "other")
+    links.add_link(scene, other, view)
+    before = [placement.floor_frame(each) for each in (room, view)]
+    bpy.ops.object.duplicate()
+    for world in (bpy.context.object, other):
+        modifier.set_control(world, modifier.ROTATION, 1)
+        bpy.context.view_layer.update()
+    assert [placement.floor_frame(each) for each in (room, view)] == before
+
+
+def test_a_viewpoint_saved_by_0_2_0_follows_its_world(tmp_path):
+    bpy.ops.wm.open_mainfile(filepath=str(shutil.copy(FILES / "0.2.0" / "hidden.blend", tmp_path)))
+    modifier.set_control(bpy.data.objects["Lobby"], modifier.ROTATION, np.pi / 2)
+    bpy.context.view_layer.update()
+    assert bpy.data.objects["Corner"].location[:2] == pytest.approx((0.8, 0.6), abs=1e-4)

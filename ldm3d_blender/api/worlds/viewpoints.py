@@ -14,7 +14,7 @@ from ...jobs.runner import ApplyStep, Steps
 from ...panorama import store
 from ...scene.blender.context import scene_of, view_layer
 from ...scene.guides.corrections import corrections_of
-from ...scene.tour import links, stops
+from ...scene.tour import links, stops, viewpoints
 from ...scene.viewport import stepping
 from ...scene.world import children, lifecycle, placement
 from ...scene.world.destination import WorldRef, select_only
@@ -60,8 +60,10 @@ def add_beside(ref: WorldRef, folder: Path, settings: MeshSettings) -> Steps[Obj
     scene, spot = scene_of(source), store.read_record(folder).facts.offset
     assert spot
     stops.show_alone(scene, source)
+    viewpoints.follow(scene, source)
     world = lifecycle.add_world(scene, folder, mesh, settings, built)
     world.matrix_basis = placement.floor_frame(source) @ Matrix.Translation(spot)
+    viewpoints.follow(scene, world)
     # It is the same place, so the same props, notes and sounds are in it.
     home, there = stops.make_stop(scene, source), stops.make_stop(scene, world)
     for obj in [each for each in home.all_objects if each.visible_get(view_layer=view_layer(scene))]:

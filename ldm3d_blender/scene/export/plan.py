@@ -15,7 +15,7 @@ from ...errors import UserError
 from ...gltf.glb import Json
 from ...settings import ExportSettings
 from ..blender.context import metres_per_unit
-from ..tour import extras, links
+from ..tour import extras, links, viewpoints
 from ..world import children, material
 from ..world.state import is_world
 from . import pictures
@@ -72,9 +72,10 @@ class Plan:
     """`groups` has what is shared, then each stop."""
 
     def __init__(self, scene: Scene, settings: ExportSettings, alone: str | None) -> None:
-        # A script may have changed a world's Scale or Rotation, which its children have yet to follow.
+        # A script may have changed a world's Scale or Rotation, which the rest has yet to follow.
         for world in {obj.parent for obj in scene.objects if obj.parent and is_world(obj.parent)}:
             children.carry(world)
+            viewpoints.follow(scene, world)
         contents = gather(scene, settings, alone)
         self.unit, self.left_out = metres_per_unit(scene), contents.left_out
         self.extras, self.notes = extras.of_tour(scene), list(_notes(contents))
