@@ -112,10 +112,12 @@ def _place(
 
 def _link(scene: Scene, worlds: list[Object], poses: list[Pose], captures: list[Path]) -> None:
     stops.show_all(scene)
-    for world, pose in zip(worlds, poses, strict=True):
-        if not stops.stop_of(scene, world):
-            stop = stops.make_stop(scene, world)
-            stop.name = pose.marker or stop.name
+    loose = {
+        world: pose for world, pose in zip(worlds, poses, strict=True) if not stops.stop_of(scene, world)
+    }
+    for world, pose in loose.items():
+        stop = stops.make_stop(scene, world)
+        stop.name = pose.marker or stop.name
     distances = [stored.shape.distance for stored in map(store.load_shape, captures) if stored]
     for a, b, in_sight in routes(poses, distances):
         for here, there in ((worlds[a], worlds[b]), (worlds[b], worlds[a])):

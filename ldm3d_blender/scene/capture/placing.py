@@ -18,6 +18,7 @@ from ..viewport import first_look
 from ..world import children, mesh_object, placement
 from ..world.destination import SAME_PLACE
 from ..world.lifted import is_lifted
+from ..world.state import NUMBER
 
 # A scene of captures names its source, and the two hold one token, which outlasts a change of name.
 # A pointer would bring the whole source along wherever the captures are appended.
@@ -80,14 +81,15 @@ def put_in_place(scene: Scene, world: Object, pose: Pose) -> None:
 def take_over(scene: Scene, world: Object, earlier: list[Object]) -> Object | None:
     """Put `world` in the stead of the `earlier` one that stands in its place, if any, and return that.
 
-    Its stop, arrival views and children pass to the new one. It is hidden with what was lifted out of it,
-    which the new picture shows again.
+    Its stop, turn, arrival views and children pass to the new one. It is hidden with what was lifted out of
+    it, which the new picture shows again.
     """
     layer, eye = view_layer(scene), placement.eye(world)
     apart = {old: (placement.eye(old) - eye).length for old in earlier if not old.hide_get(view_layer=layer)}
     old = min(apart, key=apart.__getitem__, default=None)
     if old is None or apart[old] * metres_per_unit(scene) >= SAME_PLACE:
         return None
+    world[NUMBER] = old.get(NUMBER, 0)
     for link in (None, *links.leading_to(scene, old)):
         if view := views.view_of(old, link):
             views.set_view(link or world, world, view)

@@ -87,7 +87,8 @@ def gather(scene: Scene, settings: ExportSettings, alone: str | None = None) -> 
     _sort_into_stops(contents, homes, settings)
     # Before the start goes first, so that a stop's address does not depend on which one that is.
     _identify(contents.stops)
-    start = stops.start(scene)
+    start, turns = stops.start(scene), {world: turn for turn, world in enumerate(stops.in_order(scene))}
+    contents.stops.sort(key=lambda stop: turns.get(stop.worlds[0].world, len(turns)))
     contents.stops.sort(key=lambda stop: stop.collection != start)
     if alone is not None and contents.stops:
         _keep_alone(contents, alone)

@@ -1,7 +1,7 @@
 """Stops: a marked collection that holds a world and its props. Functions take a stop by its world."""
 
-import math
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
 
 import bpy
@@ -14,7 +14,7 @@ from ..blender.context import is_linked, view_layer
 from ..lighting import environment_light, staging
 from ..world import children
 from ..world.naming import base_name
-from ..world.state import is_world, worlds
+from ..world.state import NUMBER, is_world, worlds
 
 STOP, _START, _LIGHT, _ORDER = "ldm3d_stop", "ldm3d_start", "ldm3d_light", "ldm3d_order"
 
@@ -53,22 +53,32 @@ def follow_name(stop: Collection) -> None:
 
 def make_stop(scene: Scene, world: Object, props: Iterable[Object] = ()) -> Collection:
     """The stop of `world`, made if need be. The world, `props` and their children move into it."""
-    stop, root = stop_of(scene, world), scene.collection
-    assert root
+    stop = stop_of(scene, world)
     if stop is None or world_of(stop) != world:
-        was_hidden = not world.visible_get(view_layer=view_layer(scene))
-        stop = bpy.data.collections.new(world.name)
-        stop[STOP] = stop.name
-        # Inside a collection that other scenes show, the world stays in those scenes.
-        shared = (_used_elsewhere(scene) & _editable(scene)).intersection(world.users_collection)
-        for home in shared - _with_children(collections(scene)) or [root]:
-            home.children.link(stop)
-        _move(scene, [world], stop)
-        # A hidden world is left out of the tour, but a hidden stop is not.
-        hiding.set_hidden(scene, world, False)
-        world.hide_render = False
-        hiding.set_hidden(scene, stop, was_hidden)
+        # A visible world is in the tour already, and would otherwise lose its turn.
+        for other in takewhile(lambda each: each != world, in_order(scene)):
+            if other.visible_get(view_layer=view_layer(scene)) and not stop_of(scene, other):
+                _add_stop(scene, other)
+        stop = _add_stop(scene, world)
     _move(scene, [obj for obj in props if not is_world(obj)], stop)
+    return stop
+
+
+def _add_stop(scene: Scene, world: Object) -> Collection:
+    root: Any = scene.collection
+    earlier, was_hidden = _ordered(scene), not world.visible_get(view_layer=view_layer(scene))
+    stop = bpy.data.collections.new(world.name)
+    stop[STOP] = stop.name
+    # Inside a collection that other scenes show, the world stays in those scenes.
+    shared = (_used_elsewhere(scene) & _editable(scene)).intersection(world.users_collection)
+    for home in shared - _with_children(earlier) or [root]:
+        home.children.link(stop)
+    _set_order(scene, [*earlier, stop])
+    _move(scene, [world], stop)
+    # A hidden world is left out of the tour, but a hidden stop is not.
+    hiding.set_hidden(scene, world, False)
+    world.hide_render = False
+    hiding.set_hidden(scene, stop, was_hidden)
     return stop
 
 
@@ -82,26 +92,31 @@ def pin(scene: Scene, obj: Object, world: Object, place: Vector) -> None:
 
 
 def in_order(scene: Scene) -> list[Object]:
-    """The scene's worlds as the panel and the page list them: by the artist's order, then the Outliner's."""
-    found = collections(scene)
+    """The scene's worlds as the panel and the page list them: by their stops, and the rest as they came."""
+    turns = {stop: turn for turn, stop in enumerate(_ordered(scene))}
     # An inner stop comes later, and so counts.
-    places = {
-        obj: (stop.get(_ORDER, math.inf), index, "")
-        for index, stop in enumerate(found)
-        for obj in stop.all_objects
-    }
-    return sorted(worlds(scene), key=lambda world: places.get(world, (math.inf, len(found), world.name)))
+    places = {obj: turns[stop] for stop in collections(scene) for obj in stop.all_objects}
+    return sorted(worlds(scene), key=lambda world: (places.get(world, len(turns)), world.get(NUMBER, 0)))
 
 
 def move(scene: Scene, world: Object, steps: int) -> None:
     """Later in the order by `steps`, or earlier."""
     stop = make_stop(scene, world)
-    ordered = list(dict.fromkeys(filter(None, (stop_of(scene, each) for each in in_order(scene)))))
+    ordered = list(filter(world_of, _ordered(scene)))
     place = ordered.index(stop)
     ordered.insert(max(place + steps, 0), ordered.pop(place))
-    for number, each in enumerate(ordered):
-        refuse_linked(each)
-        each[_ORDER] = number
+    _set_order(scene, ordered)
+
+
+def _ordered(scene: Scene) -> list[Collection]:
+    """The stops in the scene's own order, and then in the Outliner's."""
+    found = collections(scene)
+    return [each for each in dict.fromkeys([*scene.get(_ORDER, {}).values(), *found]) if each in found]
+
+
+def _set_order(scene: Scene, ordered: list[Collection]) -> None:
+    if ordered != _ordered(scene):
+        scene[_ORDER] = {str(turn): stop for turn, stop in enumerate(ordered)}
 
 
 def set_start(scene: Scene, world: Object) -> None:
@@ -110,9 +125,8 @@ def set_start(scene: Scene, world: Object) -> None:
 
 def start(scene: Scene) -> Collection | None:
     """The stop that the artist chose, else the first."""
-    found = collections(scene)
-    first = min(found, key=lambda each: each.get(_ORDER, math.inf), default=None)
-    return scene[_START] if scene.get(_START) in found else first
+    found = list(filter(world_of, _ordered(scene)))
+    return scene[_START] if scene.get(_START) in found else next(iter(found), None)
 
 
 def show_alone(scene: Scene, world: Object) -> None:
@@ -120,7 +134,7 @@ def show_alone(scene: Scene, world: Object) -> None:
     layer, stop = view_layer(scene), make_stop(scene, world)
     if all(each.exclude for each in hiding.layers_of(scene, stop)):
         raise UserError(f"{stop.name} is excluded from the view layer.", "Tick its box in the Outliner.")
-    for other in worlds(scene):
+    for other in in_order(scene):
         if other.visible_get(view_layer=layer) and not stop_of(scene, other):
             make_stop(scene, other)
     for each in collections(scene):

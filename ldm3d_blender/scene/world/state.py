@@ -12,6 +12,8 @@ from ...errors import UserError
 
 KEY = "ldm3d"
 FORMAT_VERSION = 3
+# On a world: the order in which it came into its scene.
+NUMBER = "ldm3d_number"
 
 
 def is_world(obj: Object | None) -> bool:
