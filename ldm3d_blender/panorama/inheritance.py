@@ -1,5 +1,6 @@
 """What the result of an edit takes over from its source. No pipeline decides this for itself."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -74,10 +75,14 @@ def inherited_shape(source: Source, result: Rgbd, edit: Edit, drawn: Rgbd | None
     return up_to_date(before, replace(result, second_depth=None), is_repaint=True)
 
 
-def patched(disparity: Floats, before: StoredShape, after: StoredShape) -> Floats:
-    """A second depth map, made to agree with the new shape where that differs from the old."""
-    if after is before:
-        return disparity
-    old, new = (on_grid(each.shape.distance, len(disparity)) for each in (before, after))
+def with_second_depth(source: Source, result: Rgbd, edit: Edit, shape: Callable[[], StoredShape]) -> Rgbd:
+    """`result`, with a second depth map made to agree with the new shape in an edited region.
+
+    `shape` waits for the `inherited_shape`, and is called only if that is needed.
+    """
+    if edit.changes != "region" or (disparity := result.second_depth) is None or shape() is source.solved:
+        return result
+    old, new = (on_grid(each.shape.distance, len(disparity)) for each in (source.solved, shape()))
     metres = joined(1 / disparity.clip(1 / SKY_DISTANCE), new, old != new)
-    return np.where(old != new, (1 / metres).clip(0, 1) * ~sky_mask(metres), disparity)
+    patched = np.where(old != new, (1 / metres).clip(0, 1) * ~sky_mask(metres), disparity)
+    return replace(result, second_depth=patched)

@@ -12,7 +12,7 @@ from ..jobs.protocol import find
 from ..jobs.requests import Region, ResultFolder
 from ..panorama import masks, store
 from ..panorama.corrections.description import Corrections
-from ..panorama.inheritance import inherited, inherited_shape, patched
+from ..panorama.inheritance import inherited, inherited_shape, with_second_depth
 from ..panorama.repairs.light import follow_color
 from ..panorama.rgbd import Rgbd
 from ..panorama.source import Source
@@ -51,11 +51,7 @@ def save_edited(source: Source, drawn: Rgbd, edit: Edit, output: ResultFolder, r
         return
     with ThreadPoolExecutor(1) as pool:
         shape = pool.submit(inherited_shape, source, made, edit, drawn)
-        if edit.changes == "region" and made.second_depth is not None:
-            made = replace(
-                made, second_depth=patched(made.second_depth, after=shape.result(), before=source.solved)
-            )
-        save_result(made, output, reporter, shape)
+        save_result(with_second_depth(source, made, edit, shape.result), output, reporter, shape)
 
 
 def region_mask(region: Region) -> Floats:
