@@ -112,10 +112,8 @@ def _place(
 
 def _link(scene: Scene, worlds: list[Object], poses: list[Pose], captures: list[Path]) -> None:
     stops.show_all(scene)
-    loose = {
-        world: pose for world, pose in zip(worlds, poses, strict=True) if not stops.stop_of(scene, world)
-    }
-    for world, pose in loose.items():
+    loose = [pair for pair in zip(worlds, poses, strict=True) if not stops.stop_of(scene, pair[0])]
+    for world, pose in loose:
         stop = stops.make_stop(scene, world)
         stop.name = pose.marker or stop.name
     distances = [stored.shape.distance for stored in map(store.load_shape, captures) if stored]

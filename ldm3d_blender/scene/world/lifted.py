@@ -13,6 +13,7 @@ from . import children, material, mesh_object, placement
 from .destination import select_only
 
 NAME = "Lifted Object"
+_MARK = "ldm3d_lifted"
 
 
 def add_prop(world: Object, prop: Prop) -> Object:
@@ -24,6 +25,7 @@ def add_prop(world: Object, prop: Prop) -> Object:
     # Its picture already holds the room's light.
     mesh.materials.append(material.unlit(NAME, pixels.pack(NAME, prop.texture, ".png"), clamp=False))
     obj = bpy.data.objects.new(NAME, mesh)
+    obj[_MARK] = True
     obj.matrix_basis = placement.floor_frame(world) @ Matrix.Translation(prop.foot.tolist())
     world.users_collection[0].objects.link(obj)
     children.attach(obj, world)
@@ -32,5 +34,4 @@ def add_prop(world: Object, prop: Prop) -> Object:
 
 
 def is_lifted(obj: Object) -> bool:
-    """For an object that is no world: whether it shows a piece of one's picture."""
-    return any(map(material.is_ours, filter(None, material.in_slots(obj))))
+    return _MARK in obj

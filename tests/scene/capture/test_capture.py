@@ -27,6 +27,7 @@ from ldm3d_blender.settings import ExportSettings, MachineSettings
 from ldm3d_blender.settings.capturing import CaptureSettings, Shoot
 from tests.panorama import rooms
 from tests.panorama.rooms import Block, Place
+from tests.scene import stage
 from tests.scene.capture.sets import add_block, add_marker, material, shader
 
 SMALL = CaptureSettings(width=128, samples=1, head_travel=0)
@@ -305,3 +306,17 @@ def test_a_render_shows_progress_and_cancelling_ends_it(startup, data_folder):
     _, alive = psutil.wait_procs(started, timeout=10)
     assert all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
     assert not library.folders(data_folder) and len(bpy.data.scenes) == 1
+
+
+def test_a_prop_that_wears_the_worlds_material_passes_to_the_next_capture_and_a_lifted_one_does_not(
+    scene, world, tmp_path
+):
+    lifted = add_prop(world, Prop(np.zeros(3), np.eye(4, 3), np.arange(4)[None], np.eye(4, 2), b"a picture"))
+    lifted.data.materials.clear()
+    bpy.ops.mesh.primitive_cube_add()
+    (cube := bpy.context.object).parent = world
+    cube.data.materials.append(world.active_material)
+    again = stage.add_place(scene, tmp_path / "again")
+    placing.take_over(scene, again, [world])
+    assert (cube.parent, cube.visible_get()) == (again, True)
+    assert (lifted.parent, lifted.visible_get()) == (world, False)
