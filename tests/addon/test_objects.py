@@ -4,15 +4,18 @@ from dataclasses import replace
 import bpy
 import numpy as np
 import pytest
+from mathutils import Vector
 from PIL import Image
 
 from ldm3d_blender.addon import session
 from ldm3d_blender.api import worlds as world_tasks
+from ldm3d_blender.api.panoramas import generating
 from ldm3d_blender.panorama import library, store
+from ldm3d_blender.panorama.rgbd import Origin
 from ldm3d_blender.scene.export.props import forms
 from ldm3d_blender.scene.guides.corrections import regions_of
 from ldm3d_blender.scene.viewport import selected_region
-from ldm3d_blender.scene.world import embedded
+from ldm3d_blender.scene.world import embedded, modifier, placement
 from tests.addon.tasks import advance_until, finish, ldm3d, worlds
 from tests.panorama.furnished import furnished, labels, look_at
 from tests.scene.stage import save_place
@@ -122,3 +125,43 @@ def test_a_click_outlines_what_no_stored_object_covers(sam, tmp_path):
     ldm3d.select(look=look_at(room.masks["cabinet"]))
     assert overlap(selected_region.mask(world), room.masks["cabinet"]) > 0.85
     assert embedded.shape_file(world) == shape
+
+
+def test_a_variation_is_one_entry_with_the_panels_resolution_and_its_objects(
+    scene, fast, sam, data_folder, monkeypatch
+):
+    def draw_a_room(machine, settings, output):
+        """Random weights draw noise, which takes long to search."""
+        store.save(replace(ROOM.rgbd, origin=Origin("generate", settings=settings.values())), output)
+        yield from ()
+        return output
+
+    monkeypatch.setattr(generating, "generate", draw_a_room)
+    scene.ldm3d.size.resolution = "2k"
+    ldm3d.vary(prompt="a hall", variations=1, seed=7)
+    (folder,) = library.folders(data_folder)
+    made = store.load(folder)
+    assert len(made.color) == 2 * len(ROOM.rgbd.color) and made.objects.any()
+    ldm3d.history_reuse()
+    assert (scene.ldm3d.generate.prompt, scene.ldm3d.generate.seed) == ("a hall", 7)
+
+
+def test_the_tint_lies_just_before_the_selected_thing_in_a_turned_and_moved_world(world):
+    ldm3d.rebuild(mesh="layered", triangles=5000)
+    ldm3d.select(look=CABINET)
+    world.location = 5, 1, 0
+    modifier.set_control(world, modifier.ROTATION, 1)
+    modifier.set_control(world, modifier.SCALE, 2)
+    points, uv = selected_region.surface(world, bpy.context.evaluated_depsgraph_get())
+    assert len(points) == 3 * sum(len(f.vertices) - 2 for f in world.data.polygons if not f.material_index)
+    assert any(face.material_index for face in world.data.polygons)
+    mask = selected_region.mask(world)
+    columns, rows = (uv.reshape(-1, 3, 2).mean(axis=1) * mask.shape[::-1]).astype(int).T
+    tinted = points.reshape(-1, 3, 3).mean(axis=1)[mask[::-1][rows, columns]]
+    # The cabinet, in the panorama's metres.
+    middle = placement.local_frame(world).inverted() @ Vector(np.median(tinted, axis=0))
+    assert middle[:2] == pytest.approx((0.8, 2.3), abs=0.4) and 0 < middle.z < 1.5
+    eye = Vector((0, 0, 3.2))
+    rays = [Vector(point) - eye for point in tinted]
+    shares = [ray.length / (world.ray_cast(eye, ray)[1] - eye).length for ray in rays]
+    assert np.median(shares) == pytest.approx(0.99, abs=0.005)

@@ -81,7 +81,7 @@ def test_the_small_world_comes_first_and_the_model_is_released_for_a_render(scen
 
 
 def test_variations_go_to_the_history_and_an_idle_model_is_released(enabled, models, data_folder):
-    ldm3d.vary(prompt="a hall", variations=2, in_background=True)
+    ldm3d.vary(prompt="a hall", variations=2, resolution="1k", in_background=True)
     finish()
     assert (len(library.folders(data_folder)), worlds()) == (2, [])
     assert session.runner.is_engine_warm

@@ -17,14 +17,7 @@ if TYPE_CHECKING:
     from ...jobs.runner import Steps
 
 
-@with_settings(GenerateSettings, as_arguments=True)
-@with_settings(ResolutionSettings, as_arguments=True)
-class Generate(TaskAction):
-    """Make a world from the prompt. You can keep working meanwhile"""
-
-    bl_idname = "ldm3d.generate"
-    bl_label = "Generate 360 Environment"
-
+class FromPrompt(TaskAction):
     def needed_models(self, context: Context) -> tuple[str, ...]:
         try:
             size = self._size(context)
@@ -36,11 +29,6 @@ class Generate(TaskAction):
     def title(self, context: Context) -> str:
         return self.settings(GenerateSettings, panel(context).generate).prompt
 
-    def task_steps(self, context: Context) -> "Steps[Any]":
-        settings = self.settings(GenerateSettings, panel(context).generate)
-        size = self._size(context)
-        return lazy.worlds.generate(machine(), settings, size.scale, size.upscaler)
-
     def _size(self, context: Context) -> ResolutionSettings:
         from ...api.panoramas.upscaling import intended_size
 
@@ -51,21 +39,35 @@ class Generate(TaskAction):
 
 
 @with_settings(GenerateSettings, as_arguments=True)
+@with_settings(ResolutionSettings, as_arguments=True)
+class Generate(FromPrompt):
+    """Make a world from the prompt. You can keep working meanwhile"""
+
+    bl_idname = "ldm3d.generate"
+    bl_label = "Generate 360 Environment"
+
+    def task_steps(self, context: Context) -> "Steps[Any]":
+        settings = self.settings(GenerateSettings, panel(context).generate)
+        size = self._size(context)
+        return lazy.worlds.generate(machine(), settings, size.scale, size.upscaler)
+
+
+@with_settings(GenerateSettings, as_arguments=True)
+@with_settings(ResolutionSettings, as_arguments=True)
 @with_settings(VariationSettings, as_arguments=True)
-class Vary(TaskAction):
+class Vary(FromPrompt):
     """Make several panoramas from the prompt, each with another seed, to choose from in History"""
 
     bl_idname = "ldm3d.vary"
     bl_label = "Queue Variations"
-    models = ("pano",)
 
     def title(self, context: Context) -> str:
-        return f"Variations: {self.settings(GenerateSettings, panel(context).generate).prompt}"
+        return f"Variations: {super().title(context)}"
 
     def task_steps(self, context: Context) -> "Steps[list[Path]]":
         settings = self.settings(GenerateSettings, panel(context).generate)
         count = self.settings(VariationSettings, panel(context).vary).variations
-        return lazy.panoramas.vary(machine(), settings, count)
+        return lazy.panoramas.vary(machine(), settings, count, self._size(context))
 
 
 class LoadExample(TaskAction):

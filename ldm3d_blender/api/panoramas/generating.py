@@ -1,14 +1,21 @@
 """Tasks that draw a panorama from a prompt."""
 
+from functools import partial
 from pathlib import Path
 
+from ...files import scratch_folder
 from ...jobs import work
 from ...jobs.protocol import Notice
 from ...jobs.requests import call_engine
 from ...jobs.runner import Steps
+from ...panorama import store
 from ...settings import GenerateSettings, MachineSettings, ResolutionSettings
 from ..setup import missing
 from .destinations import destination
+from .objects import find_objects, found_unasked
+from .upscaling import enlarged_if_possible
+
+_AS_DRAWN = ResolutionSettings(resolution="1k")
 
 
 def generate(machine: MachineSettings, settings: GenerateSettings, output: Path | None = None) -> Steps[Path]:
@@ -32,10 +39,20 @@ def generate_toward(
     return (large.path, True) if (yield from job) else (small.path, size.scale == 1)
 
 
-def vary(machine: MachineSettings, settings: GenerateSettings, count: int) -> Steps[list[Path]]:
-    """`count` panoramas in the history, each with another seed."""
+def vary(
+    machine: MachineSettings, settings: GenerateSettings, count: int, size: ResolutionSettings = _AS_DRAWN
+) -> Steps[list[Path]]:
+    """`count` panoramas in the history, each with another seed, and finished as a generated world's is."""
     made = []
     for each in settings.variations(count):
-        made.append((yield from generate(machine, each)))
+        with scratch_folder() as scratch:
+            # LDM3D-SR's result holds its own settings, so Reuse Settings needs the 1K one too.
+            is_kept = size.scale > 1 and size.upscaler != "fast"
+            folder = yield from generate(machine, each, None if is_kept else scratch / "drawn")
+            folder = yield from enlarged_if_possible(machine, folder, size, scratch / "enlarged")
+            find = partial(find_objects, machine, folder, scratch / "found")
+            folder = (yield from found_unasked(machine, store.read_record(folder), find)) or folder
+            store.copy(folder, kept := destination(machine, each.prompt, None).path)
+        made.append(kept)
         yield Notice(f"Variation {len(made)} of {count} is in History.")
     return made
