@@ -5,6 +5,7 @@ from dataclasses import replace
 from unittest.mock import Mock, patch
 
 import bpy
+from PIL import Image
 
 from ldm3d_blender.api.worlds import exporting
 from ldm3d_blender.errors import UserError
@@ -35,6 +36,8 @@ def export(scene, path, settings, meshes, check=False):
         )
 
 
+# A worker lifts Pillow's limit for its whole process, and this one goes on to other tests.
+@patch.object(Image, "MAX_IMAGE_PIXELS", Image.MAX_IMAGE_PIXELS)
 def finish(steps, watch=lambda step: None):
     answer = None
     try:

@@ -24,6 +24,12 @@ from tests.waiting import is_gone, wait_until
 UNCHECKED = ExportSettings(check=False)
 
 
+@pytest.fixture(autouse=True)
+def empty_cache():
+    """Exports share one for the life of the process."""
+    exporting._cache.cache_clear()
+
+
 def test_a_second_export_needs_no_worker_until_the_world_changes(world, tmp_path):
     def jobs(name):
         seen = []
