@@ -8,9 +8,25 @@ from PIL import Image
 
 from ldm3d_blender.cli.batch.prompts import read_prompts
 from ldm3d_blender.errors import UserError
+from ldm3d_blender.jobs.protocol import Progress
+from ldm3d_blender.jobs.runner import Task
 from ldm3d_blender.panorama import library, store
 from tests.engine.depth_anything import tiny_depth_anything
 from tests.gltf import validate
+
+
+@pytest.fixture
+def stages(monkeypatch):
+    """Every stage that a job enters. The terminal shows only those that last until it next looks."""
+    entered, hear = [], Task.hear
+
+    def note(task, event):
+        if isinstance(event, Progress) and entered[-1:] != [event.stage]:
+            entered.append(event.stage)
+        hear(task, event)
+
+    monkeypatch.setattr(Task, "hear", note)
+    return entered
 
 
 def test_a_prompt_becomes_a_world_and_its_panorama_is_kept(cli, tiny_models, data_folder):
@@ -25,24 +41,24 @@ def test_a_prompt_becomes_a_world_and_its_panorama_is_kept(cli, tiny_models, dat
     assert "77" in said
 
 
-def test_a_file_of_prompts_loads_once_and_a_rerun_skips_what_is_done(cli, tiny_models):
+def test_a_file_of_prompts_loads_once_and_a_rerun_skips_what_is_done(cli, tiny_models, stages):
     Path("p.txt").write_text("a hall\n")
     flags = "--prompts", "p.txt", "-o", "all", "--model", tiny_models.pano, "--steps", 1, "--seed", 5
-    assert cli("generate", *flags, "--variations", 2).err.count("Loading") == 1
+    cli("generate", *flags, "--variations", 2)
+    assert (stages.count("Starting the engine"), stages.count("Loading the model")) == (2, 1)
+    stages.clear()
     made = {folder: store.read_record(folder) for folder in Path("all").iterdir()}
     assert sorted(record.origin.settings["seed"] for record in made.values()) == [5, 6]
     Path("p.txt").write_text("# now with a comment\n\na hall\n")
     again = cli("generate", *flags, "--variations", 2, "--glb", "--mesh", "sphere", "--triangles", 5000).err
-    assert (again.count("already made"), again.count("Starting the engine")) == (2, 0)
+    assert (again.count("already made"), stages.count("Starting the engine")) == (2, 0)
     assert sorted(Path("all").glob("*.glb")) == sorted(folder.with_suffix(".glb") for folder in made)
 
 
-def test_a_batch_above_1k_loads_each_model_once_and_shares_its_seeds(cli, tiny_models):
+def test_a_batch_above_1k_loads_each_model_once_and_shares_its_seeds(cli, tiny_models, stages):
     models = "--pano-folder", tiny_models.pano, "--sr-folder", tiny_models.sr
-    said = cli(
-        "generate", "a hall", "--variations", 2, "--resolution", "2k", "--steps", 1, "-o", "all", *models
-    )
-    assert said.err.count("Loading") <= 2
+    cli("generate", "a hall", "--variations", 2, "--resolution", "2k", "--steps", 1, "-o", "all", *models)
+    assert stages.count("Loading the model") == 2
     large = [store.read_record(folder) for folder in Path("all").glob("*-2k")]
     assert [record.width for record in large] == [2048, 2048]
     for record in large:
