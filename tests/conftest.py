@@ -3,6 +3,8 @@ import importlib.util
 import json
 import logging
 import os
+import random
+import secrets
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +12,9 @@ from types import SimpleNamespace
 
 import pytest
 from uv import find_uv_bin
+
+from ldm3d_blender.jobs import client
+from tests.launchers import launcher_with
 
 ROOT = Path(__file__).parents[1]
 
@@ -26,13 +31,29 @@ def pytest_sessionfinish(session):
         atexit.register(leave)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def same_on_every_run(tmp_path_factory):
+    """For every process that is started, by a module's fixtures too."""
+    seeded = "import random, secrets; secrets.randbelow = random.Random(0).randrange"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(client, "_LAUNCHER", launcher_with(seeded, tmp_path_factory.mktemp("seeded")))
+        patch.setenv("LDM3D_HOME", str(tmp_path_factory.mktemp("data of fixtures")))
+        # A scheme that is refused before any socket opens, so that no test downloads the Fast upscaler.
+        patch.setenv("LDM3D_FAST_URL", "nowhere://")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def same_random_seeds(monkeypatch):
+    """Where no seed is given, the same ones are picked on every run, here as in a worker."""
+    monkeypatch.setattr(secrets, "randbelow", random.Random(1).randrange)
+
+
 @pytest.fixture(autouse=True)
 def data_folder(tmp_path_factory, monkeypatch):
     """Keeps every test, and every process it starts, out of the user's own data folder."""
     folder = tmp_path_factory.mktemp("data földer")
     monkeypatch.setenv("LDM3D_HOME", str(folder))
-    # A scheme that is refused before any socket opens, so that no test downloads the Fast upscaler.
-    monkeypatch.setenv("LDM3D_FAST_URL", "nowhere://")
     return folder
 
 

@@ -35,11 +35,12 @@ ONE = "generate", "a hall", "--variations", 1, "-o", "all"
 WORLD = *ONE, "--glb", "--mesh", "sphere", "--triangles", 5000
 # As every version has named it.
 HALL = Path("all", "a-hall-ea100c71")
+NOISE = np.random.default_rng(0)
 
 
 def save_noise(machine, settings, output):
     yield Pause(0)
-    color = np.random.default_rng().integers(0, 256, (32, 64, 3), np.uint8)
+    color = NOISE.integers(0, 256, (32, 64, 3), np.uint8)
     depth = np.abs(np.linspace(-1, 1, 32, dtype=np.float32))[:, None].repeat(64, axis=1)
     origin = Origin("generate", prompt=settings.prompt, model="Intel/ldm3d-pano")
     store.save(Rgbd(color, depth, origin=origin), output)

@@ -51,7 +51,8 @@ class AsGpu(TorchDispatchMode):
         if any(each.is_meta for each in tensors):
             if operator is torch.ops.aten._to_copy.default and options.get("device") == torch.device("cpu"):
                 self.results += 1
-                return torch.rand(tensors[0].shape).to(options.get("dtype") or tensors[0].dtype)
+                drawn = torch.rand(tensors[0].shape, generator=torch.Generator().manual_seed(self.results))
+                return drawn.to(options.get("dtype") or tensors[0].dtype)
             if operator is torch.ops.aten._local_scalar_dense.default:
                 raise RuntimeError("a value was read without a copy to the CPU")
             if operator is not torch.ops.aten.copy_.default and any(x.is_cpu and x.dim() for x in tensors):

@@ -40,6 +40,6 @@ def test_the_wheel_holds_every_file_of_the_package(wheel):
 def test_a_prompt_becomes_a_glb(source, request, tiny_model, tmp_path, monkeypatch):
     monkeypatch.delenv("LDM3D_PYTHON", raising=False)
     programs = new_environment(tmp_path / "env", sys.executable, request.getfixturevalue(source))
-    options = ["--model", tiny_model, "--steps", "2", "-o", "world.glb"]
+    options = ["--model", tiny_model, "--steps", "2", "--seed", "1", "-o", "world.glb"]
     run(programs / "ldm3d-blender", "generate", "a quiet café", *options, cwd=tmp_path)
     validate(tmp_path / "world.glb")

@@ -1,12 +1,11 @@
 """Our tokenizer and CLIP against transformers' own."""
 
 import json
+import random
 import shutil
 
 import pytest
 import torch
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
 from tokenizers.pre_tokenizers import ByteLevel
 from transformers import CLIPTextModel, CLIPTokenizer
 
@@ -42,11 +41,15 @@ def encoders(request, tmp_path_factory):
     return load(folder).text, theirs
 
 
-@settings(derandomize=True, deadline=None, max_examples=40)
-@given(st.text(max_size=40))
-@example("The KING'S  hall,\n360° café 図書館 <|endoftext|> 🌲")
-@example("x" * 75)
-@example("x" * 76)
-def test_any_prompt_is_encoded_as_transformers_encodes_it(encoders, prompt):
-    ours, theirs = encoders
-    assert relative_error(ours.encode(prompt, SILENT), theirs(prompt)) < 1e-5
+def any_text(chance):
+    """Of ASCII with its control codes, accents, other scripts, and every plane but the surrogates."""
+    blocks = [(0, 0x80), (0x20, 0x80), (0x80, 0x370), (0x370, 0xD800), (0xE000, 0x20000), (0x20000, 0x110000)]
+    used = blocks[: chance.randint(1, len(blocks))]
+    return "".join(chr(chance.randrange(*block)) for block in chance.choices(used, k=chance.randint(1, 40)))
+
+
+def test_any_prompt_is_encoded_as_transformers_encodes_it(encoders):
+    (ours, theirs), chance = encoders, random.Random(0)
+    chosen = "", "The KING'S  hall,\n360° café 図書館 <|endoftext|> 🌲", "x" * 75, "x" * 76
+    for prompt in (*chosen, *(any_text(chance) for _ in range(40))):
+        assert relative_error(ours.encode(prompt, SILENT), theirs(prompt)) < 1e-5, ascii(prompt)

@@ -1,7 +1,5 @@
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from ldm3d_blender.engine.sampling.guidance import conditioned
 from ldm3d_blender.engine.sampling.loop import sample
@@ -16,18 +14,18 @@ def model(tmp_path_factory):
     return load(tiny_sr(tmp_path_factory.mktemp("sr")), upscales=True)
 
 
-@settings(derandomize=True, deadline=None)
-@given(st.integers(1, 256), st.booleans())
-def test_tiles_cover_an_axis_and_overlap(eighths, joins):
-    span = Span.covering(8 * eighths, joins)
-    total = torch.zeros(span.length).index_add(0, span.places(1).flatten(), span.weights(1).flatten())
-    assert torch.allclose(total, torch.ones(span.length))
-    assert span.side % 8 == 0
-    following = [*span.starts[1:], span.length] if joins else span.starts[1:]
-    assert all(
-        start + span.side - after >= OVERLAP for start, after in zip(span.starts, following, strict=False)
-    )
-    assert joins or span.starts[-1] + span.side == span.length
+@pytest.mark.parametrize("joins", [False, True])
+def test_tiles_cover_an_axis_and_overlap(joins):
+    for eighths in range(1, 257):
+        span = Span.covering(8 * eighths, joins)
+        total = torch.zeros(span.length).index_add(0, span.places(1).flatten(), span.weights(1).flatten())
+        assert torch.allclose(total, torch.ones(span.length))
+        assert span.side % 8 == 0
+        following = [*span.starts[1:], span.length] if joins else span.starts[1:]
+        assert all(
+            start + span.side - after >= OVERLAP for start, after in zip(span.starts, following, strict=False)
+        )
+        assert joins or span.starts[-1] + span.side == span.length
 
 
 def test_one_tile_equals_the_untiled_loop(model):
