@@ -66,13 +66,17 @@ def test_lift_out_leaves_the_wall_and_a_prop_and_solving_again_agrees(world):
     assert distance_to(world, front) == pytest.approx(3.31, abs=0.05)
 
 
-def test_removals_that_overlap_in_time_all_arrive_and_take_their_corrections_along(world):
+@pytest.mark.parametrize("slower", [0, 1], ids=["the first is slower", "the second is slower"])
+def test_removals_that_overlap_in_time_all_arrive_and_take_their_corrections_along(world, slower):
     ldm3d.make_sky(look=(180, 30, 20))
     ldm3d.select(look=CABINET)
     ldm3d.set_distance(distance=1.5)
     ldm3d.remove_object(in_background=True)
     ldm3d.select(look=TABLE)
     ldm3d.lift_out(in_background=True)
+    held = session.runner.tasks.pop(slower)
+    finish()
+    session.runner.tasks.append(held)
     finish()
     assert not embedded.objects(world).any()
     assert [each.kind for each in regions_of(world)] == ["sky"]

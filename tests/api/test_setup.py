@@ -93,6 +93,9 @@ def test_preloading_without_the_runtime_or_the_model_asks_for_nothing():
 
 def test_after_set_up_and_preloading_generate_has_nothing_to_load(tiny_models, tmp_path, monkeypatch):
     monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    # Neither the real hub, nor a cache that another test may be filling.
+    monkeypatch.setenv("HF_ENDPOINT", "nowhere://")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub cache"))
     pano = shutil.copytree(tiny_models.pano, tmp_path / "pano")
     machine, runner = MachineSettings(python=sys.executable, device="cpu", pano_folder=str(pano)), Runner()
 

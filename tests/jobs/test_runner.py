@@ -4,6 +4,7 @@ import ctypes
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -17,14 +18,15 @@ from ldm3d_blender.jobs.runner import Runner
 from ldm3d_blender.panorama import library, store
 from ldm3d_blender.settings import GenerateSettings, ImportSettings, MachineSettings
 from tests.conftest import ROOT
+from tests.launchers import launcher_with
 from tests.waiting import is_gone, wait_until
 
 MACHINE = MachineSettings(python=sys.executable, device="cpu", offline=True)
 
 
 # A tiny job may be over between two looks at it. So in this worker, one of 200 steps never passes its second.
-HOLDING_LAUNCHER = f"""
-import importlib, runpy, time
+HOLDING = """
+import importlib, time
 import_module = importlib.import_module
 
 def import_and_hold(name, package=None):
@@ -42,14 +44,12 @@ def import_and_hold(name, package=None):
     return import_module(name, package)
 
 importlib.import_module = import_and_hold
-runpy.run_path({str(client._LAUNCHER)!a}, run_name="__main__")
 """
 
 
 @pytest.fixture(scope="module")
 def holding_launcher(tmp_path_factory):
-    (launcher := tmp_path_factory.mktemp("holding") / "launch.py").write_text(HOLDING_LAUNCHER)
-    return launcher
+    return launcher_with(HOLDING, tmp_path_factory.mktemp("holding"))
 
 
 @pytest.fixture(scope="module")
@@ -90,10 +90,14 @@ def finish(runner, task):
 
 
 def workers(of=None):
-    """On Windows, a virtual environment's python.exe only starts the real one, which is then the worker."""
-    children = psutil.Process(of).children(recursive=True)
-    found = [each for each in children if not is_gone(each) and "launch.py" in " ".join(each.cmdline())]
-    return [each for each in found if each.pid not in {other.ppid() for other in found}]
+    """This file's, and not the helpers that they start, which look the same for a moment."""
+    found = []
+    for child in psutil.Process(of).children():
+        with suppress(psutil.NoSuchProcess):
+            if str(client._LAUNCHER) in child.cmdline():
+                # On Windows, a virtual environment's python.exe only starts the real one.
+                found += (sys.platform == "win32" and child.children()) or [child]
+    return found
 
 
 def end(process, cause):
@@ -182,6 +186,7 @@ Runner().run(task, lambda task: task.job and task.status.stage != "Starting" and
 
 def test_no_worker_outlives_a_killed_owner(tiny_models, holding_launcher, data_folder, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr(client, "_LAUNCHER", holding_launcher)
     with subprocess.Popen(
         [sys.executable, "-c", OWNER, tiny_models.pano, holding_launcher], stdout=subprocess.PIPE, cwd=ROOT
     ) as owner:
@@ -219,20 +224,21 @@ def test_with_no_python_to_run_it_says_what_to_do(python, words, monkeypatch, tm
 
 def test_a_worker_killed_while_it_saves_leaves_nothing(runner, tmp_path, monkeypatch):
     # A save is over too soon to be caught, so this worker hangs on the rename that would end it.
-    (launcher := tmp_path / "stalling.py").write_text(
-        "import runpy, sys, threading\n"
+    stalling = (
+        "import pathlib, sys, threading\n"
         "def stall(event, arguments):\n"
         "    if event == 'os.rename' and arguments[1].endswith('made'):\n"
+        "        pathlib.Path(__file__).with_name('stalled').touch()\n"
         "        threading.Event().wait()\n"
-        "sys.addaudithook(stall)\n"
-        f"runpy.run_path({str(client._LAUNCHER)!a}, run_name='__main__')\n"
+        "sys.addaudithook(stall)"
     )
-    monkeypatch.setattr(client, "_LAUNCHER", launcher)
+    monkeypatch.setattr(client, "_LAUNCHER", launcher_with(stalling, tmp_path))
     Image.effect_noise((256, 128), 50).convert("RGB").save(tmp_path / "photo.png")
     place = tmp_path / "place"
     steps = panoramas.import_pictures(MACHINE, tmp_path / "photo.png", None, ImportSettings(), place / "made")
     task = runner.start("import", steps)
-    tick_until(runner, lambda: any(place.glob("*/made/color.png")))
+    tick_until(runner, (tmp_path / "stalled").exists)
+    assert any(place.glob("*/made/color.png"))
     runner.remove(task)
     assert not list(place.iterdir())
 

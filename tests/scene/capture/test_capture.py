@@ -29,6 +29,7 @@ from tests.panorama import rooms
 from tests.panorama.rooms import Block, Place
 from tests.scene import stage
 from tests.scene.capture.sets import add_block, add_marker, material, shader
+from tests.waiting import is_gone, wait_until
 
 SMALL = CaptureSettings(width=128, samples=1, head_travel=0)
 RAYS = pixel_directions(64, 128)
@@ -303,8 +304,7 @@ def test_a_render_shows_progress_and_cancelling_ends_it(startup, data_folder):
     with pytest.raises(Cancelled):
         run(CaptureSettings(width=512, samples=4096), watch, points=[(3, 0, 0)])
     assert len(started) >= 2
-    _, alive = psutil.wait_procs(started, timeout=10)
-    assert all(each.status() == psutil.STATUS_ZOMBIE for each in alive)
+    wait_until(lambda: all(map(is_gone, started)), seconds=10)
     assert not library.folders(data_folder) and len(bpy.data.scenes) == 1
 
 
