@@ -1,6 +1,7 @@
 """Outlining a thing that was clicked, and making a mesh of one."""
 
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,10 @@ def outline(reporter: JobReporter, machine: MachineSettings, folder: Path, ray: 
     return segmentation.outline(_clicked[key], ray, machine, reporter)
 
 
-def lift(reporter: JobReporter, folder: Path, region: Region, corrections: Corrections) -> Prop:
+def lift(reporter: JobReporter, folder: Path, filled: Path, region: Region, corrections: Corrections) -> Prop:
+    """`filled` is the panorama that the region has been removed from."""
     reporter.progress("Shaping the object")
-    source = Source(folder, corrections, reporter=reporter)
-    return lifted(source.rgbd.color, source.shape, np.asarray(region_mask(region) > 0.5))
+    source, left = (Source(each, corrections, reporter=reporter) for each in (folder, filled))
+    # The fill closes an opening, and would hide whatever was seen through it.
+    shape = replace(source.shape, distance=np.minimum(source.shape.distance, left.shape.distance))
+    return lifted(source.rgbd.color, shape, np.asarray(region_mask(region) > 0.5))

@@ -12,6 +12,7 @@ from ldm3d_blender.api import worlds as world_tasks
 from ldm3d_blender.api.panoramas import generating
 from ldm3d_blender.panorama import library, store
 from ldm3d_blender.panorama.rgbd import Origin
+from ldm3d_blender.panorama.sphere import pixel_directions
 from ldm3d_blender.scene.export.props import forms
 from ldm3d_blender.scene.guides.corrections import regions_of
 from ldm3d_blender.scene.viewport import selected_region
@@ -169,3 +170,17 @@ def test_the_tint_lies_just_before_the_selected_thing_in_a_turned_and_moved_worl
     rays = [Vector(point) - eye for point in tinted]
     shares = [ray.length / (world.ray_cast(eye, ray)[1] - eye).length for ray in rays]
     assert np.median(shares) == pytest.approx(0.99, abs=0.005)
+
+
+def test_what_is_lifted_from_an_opening_stands_before_the_wall_that_closes_it(tmp_path):
+    room = furnished(["table"], rows=128, yaw=0)
+    is_opening = pixel_directions(128, 256)[..., 1] > np.cos(np.radians(12))
+    store.save(replace(room.rgbd, depth=np.where(is_opening, 2, 1) * room.rgbd.depth), tmp_path / "room")
+    world = session.run(world_tasks.add(tmp_path / "room"))
+    assert distance_to(world, (0, 1, 1.6)) > 5
+    ldm3d.lift_out(look=(0, 0, 30))
+    (prop,) = world.children
+    assert distance_to(world, (0, 1, 1.6)) == pytest.approx(2.9, abs=0.05)
+    assert (
+        bpy.context.scene.ray_cast(bpy.context.evaluated_depsgraph_get(), (0, 0, 1.6), (0, 1, 0))[4] == prop
+    )

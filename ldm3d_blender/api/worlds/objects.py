@@ -73,8 +73,8 @@ def remove(machine: MachineSettings, obj: Object, region: Region, lifts: bool = 
     made: dict[str, tuple[Prop | None, StoredShape | None]] = {}
 
     def make(source: Path) -> Steps[Path]:
-        prop = (yield from call(work.objects.lift, source, region, corrections)) if lifts else None
         folder = yield from objects.remove(machine, source, region)
+        prop = (yield from call(work.objects.lift, source, folder, region, corrections)) if lifts else None
         made[folder.name] = prop, store.load_shape(source) if corrections.regions else None
         return folder
 
