@@ -9,12 +9,15 @@ from ldm3d_blender.imaging.filters import dilate
 from ldm3d_blender.panorama.corrections.description import RoomPlan
 from ldm3d_blender.panorama.corrections.room_plan import squared
 from ldm3d_blender.panorama.objects.lifting import lifted
+from ldm3d_blender.panorama.objects.relief import Relief
 from ldm3d_blender.panorama.objects.removal import removed
+from ldm3d_blender.panorama.objects.room import Room
 from ldm3d_blender.panorama.objects.views import WideView
 from ldm3d_blender.panorama.shape.distances import SKY_DISTANCE, Shape
 from ldm3d_blender.panorama.shape.solve import solve_shape
 from ldm3d_blender.panorama.sphere import pixel_directions
 from ldm3d_blender.progress import SILENT
+from tests.panorama import rooms
 from tests.panorama.furnished import furnished, labels
 
 
@@ -97,3 +100,17 @@ def test_square_corners_restores_a_skewed_l_shaped_room(seed):
     sides = np.roll(corners, -1) - corners
     assert np.allclose((sides * np.roll(sides, 1).conj()).real, 0, atol=1e-9)
     assert abs(corners - true).max() < 0.25
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_without_a_roof_furniture_and_a_tree_stand_out_and_the_walls_do_not(seed):
+    floor, _, *rest = rooms.room(seed).shapes
+    color, distance = rooms.Place((floor, *rest, rooms.Ball((-1, 0, 4), 0.6))).render(256)
+    is_thing = distance < 0.8 * rooms.Place((floor, *rest[:4])).render(256)[1]
+    is_wall = distance < 0.8 * rooms.Place((floor,)).render(256)[1]
+    found = Relief.of(rooms.metric_rgbd(color, distance), rooms.distance_map(distance), 128).stands_out
+    assert found[is_thing].mean() > 0.9 and found[is_wall & ~dilate(is_thing, 2)].mean() < 0.1
+
+
+def test_scattered_trees_and_houses_enclose_no_room():
+    assert not Room.enclosing(rooms.distance_map(rooms.park(1).render(256)[1])).has_walls

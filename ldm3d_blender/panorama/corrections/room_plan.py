@@ -21,7 +21,8 @@ LEAST_CEILING = 0.3
 CORNER_PLAY = np.radians(8)
 
 
-def room_plan(shape: Shape) -> RoomPlan:
+def room_plan(shape: Shape, may_be_roofless: bool = False) -> RoomPlan:
+    """The ceiling of a roofless room, such as a courtyard, is the top of its walls."""
     samples = Samples.of(shape.distance)
     points, normals = (
         (samples.rays * samples.distance[..., None]) @ shape.tilt.T,
@@ -29,12 +30,14 @@ def room_plan(shape: Shape) -> RoomPlan:
     )
     heights, is_overhead = points[..., 2] + shape.eye_height, samples.rays @ shape.tilt[2] > 0.6
     level = samples.areas * (abs(normals[..., 2]) > 0.9) * is_overhead
-    if level.sum() < LEAST_CEILING * np.hypot(*samples.rays[is_overhead, :2].T).sum():
+    is_wall = (abs(normals[..., 2]) < 0.4) & (heights > ABOVE_FURNITURE) & (samples.areas > 0)
+    if level.sum() >= LEAST_CEILING * np.hypot(*samples.rays[is_overhead, :2].T).sum():
+        ceiling = weighted_median(heights.ravel(), level.ravel())
+    elif may_be_roofless and (top := np.median((heights * is_wall).max(axis=0))) > shape.eye_height:
+        ceiling = float(top)
+    else:
         raise UserError("There is no ceiling to fit a room under.", "Press Indoor, or use planes as guides.")
-    ceiling = weighted_median(heights.ravel(), level.ravel())
-    is_wall = (
-        (abs(normals[..., 2]) < 0.4) & (heights > ABOVE_FURNITURE) & (heights < ceiling) & (samples.areas > 0)
-    )
+    is_wall &= heights < ceiling
     feet = points[is_wall, :2].astype(np.float64)
     walls = _walls(feet, normals[is_wall], len(heights) * 2) if len(feet) >= LEAST_SAMPLES else []
     if len(walls) < 3:

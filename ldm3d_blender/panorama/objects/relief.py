@@ -44,7 +44,7 @@ class Relief:
     @classmethod
     def of(cls, rgbd: Rgbd, shape: Shape, rows: int) -> "Relief":
         rays = pixel_directions(rows, 2 * rows)
-        plane, room = Room.of(shape).hit(rays)
+        plane, room = Room.enclosing(shape).hit(rays)
         is_floor, room = (plane == FLOOR) & (room > 1 / FARTHEST), room.clip(1 / FARTHEST)
         solved, given = (nearest(each, rows) for each in (shape.distance, literal_distances(rgbd)))
         ahead = -np.log(solved * room)

@@ -6,10 +6,10 @@ import numpy as np
 
 from ...errors import UserError
 from ...imaging.arrays import Floats, Ints
-from ..corrections.room_plan import room_plan
+from ..corrections.room_plan import ON_WALL, room_plan
 from ..mesh.rasterise import rasterise
 from ..shape.distances import Shape
-from ..sphere import pixel_indices
+from ..sphere import pixel_directions, pixel_indices
 
 FLOOR, CEILING, FIRST_WALL = 0, 1, 2
 _ROWS = 512
@@ -27,11 +27,11 @@ class Room:
     wall_at: Ints
 
     @classmethod
-    def of(cls, shape: Shape) -> "Room":
+    def of(cls, shape: Shape, may_be_roofless: bool = False) -> "Room":
         """Outdoors it has only a floor."""
         up = shape.tilt[2]
         try:
-            plan = room_plan(shape)
+            plan = room_plan(shape, may_be_roofless)
         except UserError:
             return cls.around(np.zeros(3, np.float32), -up / shape.eye_height)
         starts = np.insert(plan.corners, 2, 0, axis=1)
@@ -42,6 +42,17 @@ class Room:
         seen = rasterise(np.vstack([quads[:, :3], quads[:, 1:]]), _ROWS)[1]
         planes = np.vstack([-up / shape.eye_height, up / (plan.ceiling - shape.eye_height), walls])
         return cls(planes.astype(np.float32), FIRST_WALL + seen % len(walls))
+
+    @classmethod
+    def enclosing(cls, shape: Shape) -> "Room":
+        """As `of`, but also a roofless one, if most of what is seen of its walls lies on them."""
+        if (roofed := cls.of(shape)).has_walls or not (room := cls.of(shape, may_be_roofless=True)).has_walls:
+            return roofed
+        planes, disparity = room.hit(pixel_directions(*shape.distance.shape))
+        is_on = abs(shape.distance * disparity - 1)[planes >= FIRST_WALL] < ON_WALL
+        # A tree may rise above the walls.
+        room.planes[CEILING] = 0
+        return room if 2 * is_on.sum() > is_on.size else roofed
 
     @classmethod
     def around(cls, wall: Floats, floor: Floats) -> "Room":
