@@ -90,3 +90,12 @@ def test_renaming_a_stop_renames_its_collection_and_links_but_not_the_artists(sc
         bpy.context.view_layer.update()
         assert (stop.name, stops.name_of(stop), theirs.name) == (name, name, "To the back door")
         assert {ours.name, copy.name} == {f"To {name}", f"To {name}.001"}
+
+
+def test_what_is_pinned_follows_a_world_that_has_a_parent(scene, room, park, tmp_path, capfd):
+    names, room.parent = pin_everything(scene, room, park, tmp_path), scene.objects["Light"]
+    modifier.set_control(room, modifier.ROTATION, 1)
+    bpy.context.view_layer.update()
+    assert_on_the_wall(names)
+    # Blender only prints a handler's error.
+    assert "Error" not in capfd.readouterr().err

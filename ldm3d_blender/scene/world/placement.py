@@ -6,7 +6,6 @@ import numpy as np
 from bpy.types import Object
 from mathutils import Matrix, Vector
 
-from ..blender.context import scene_of, view_layer
 from . import mesh_object, modifier
 
 
@@ -69,9 +68,10 @@ def size(world: Object, instance: Matrix | None = None) -> float:
     return round(float(np.abs(frame.to_scale()[:]).max()), 5)
 
 
-def _matrix(world: Object) -> Matrix:
-    # matrix_world lags behind a script's changes until the scene is evaluated; a panel may not do that.
-    if world.parent is None and not world.constraints:
-        return world.matrix_basis
-    view_layer(scene_of(world)).update()
-    return world.matrix_world
+def _matrix(obj: Object) -> Matrix:
+    # matrix_world lags behind a script's changes until the scene is evaluated, which a panel or a handler
+    # may not ask for.
+    if obj.constraints or (obj.parent and obj.parent_type != "OBJECT"):
+        return obj.matrix_world
+    matrix: Matrix = obj.matrix_basis
+    return _matrix(obj.parent) @ obj.matrix_parent_inverse @ matrix if obj.parent else matrix
