@@ -15,7 +15,7 @@ from ldm3d_blender.panorama import library, store
 from ldm3d_blender.scene.export.contents import gather
 from ldm3d_blender.scene.tour import links, notes, stops
 from ldm3d_blender.scene.viewport import first_look
-from ldm3d_blender.scene.world import embedded, modifier, placement
+from ldm3d_blender.scene.world import destination, embedded, modifier, placement
 from ldm3d_blender.settings import ExportSettings
 from tests.panorama import rooms
 from tests.released.stored import FILES
@@ -171,3 +171,10 @@ def test_a_viewpoint_saved_by_0_2_0_follows_its_world(tmp_path):
     modifier.set_control(bpy.data.objects["Lobby"], modifier.ROTATION, np.pi / 2)
     bpy.context.view_layer.update()
     assert bpy.data.objects["Corner"].location[:2] == pytest.approx((0.8, 0.6), abs=1e-4)
+
+
+def test_a_new_world_hides_a_viewpoint_of_the_room_that_stood_in_its_place(scene, room, tmp_path):
+    bpy.ops.ldm3d.add_viewpoint(at=(0, -1.2, 0))
+    view = bpy.context.object
+    destination.make_way(scene, stage.add_place(scene, tmp_path / "park", "park"))
+    assert not view.visible_get()

@@ -21,7 +21,9 @@ def set_hidden(scene: Scene, item: Object | Collection, hidden: bool) -> None:
                 child[_WITH_PARENT] = goes_along = child.visible_get(view_layer=view_layer(scene))
             else:
                 # 0.2.0 hid a world's guides with it, and left no mark on them.
-                goes_along = child.pop(_WITH_PARENT, item.get(_FOLLOWS_EYE) and "ldm3d_guide" in child)
+                goes_along = bool(
+                    child.pop(_WITH_PARENT, item.get(_FOLLOWS_EYE) and child.get("ldm3d_guide"))
+                )
             if goes_along:
                 set_hidden(scene, child, hidden)
         # Blender refuses even to show an object whose collection is excluded.

@@ -20,7 +20,7 @@ _NOTED = "floor_frame"
 _ON_SPOT = 0.01
 
 
-def follow(scene: Scene, world: Object, placed: tuple[Object, ...] = ()) -> None:
+def follow(scene: Scene, world: Object) -> None:
     """Bring the others along, as far as `world` has moved, turned or grown since the last call."""
     if is_linked(world):
         return
@@ -29,12 +29,23 @@ def follow(scene: Scene, world: Object, placed: tuple[Object, ...] = ()) -> None
     state(world)[_NOTED] = np.array(now).tolist()
     if np.allclose(np.array(before), np.array(now), atol=1e-5):
         return
-    for other in set(_glides(scene, world)).difference(placed):
-        here = placement.floor_frame(other).translation
-        for step in _steps(world, other):
-            if ((before @ step).translation - here).length < _ON_SPOT * placement.size(world) + 1e-4:
-                other.matrix_world = now @ step @ placement.local_frame(other).inverted_safe()
-                follow(scene, other, (*placed, world))
+    for other, step in in_same_room(scene, world, before).items():
+        if other != world:
+            other.matrix_world = now @ step @ placement.local_frame(other).inverted_safe()
+            state(other)[_NOTED] = np.array(placement.floor_frame(other)).tolist()
+
+
+def in_same_room(scene: Scene, world: Object, frame: Matrix | None = None) -> dict[Object, Matrix]:
+    """With `world` itself, and each one's place in its floor frame. `frame` stands in for that."""
+    frame = placement.floor_frame(world) if frame is None else frame
+    found, waiting, slack = {world: Matrix()}, [world], _ON_SPOT * max(frame.median_scale, 1)
+    while waiting:
+        for other in set(_glides(scene, here := waiting.pop())) - found.keys():
+            for step in (found[here] @ each for each in _steps(here, other)):
+                if ((frame @ step).translation - placement.floor_frame(other).translation).length < slack:
+                    found[other] = step
+                    waiting.append(other)
+    return found
 
 
 def _glides(scene: Scene, world: Object) -> Iterator[Object]:

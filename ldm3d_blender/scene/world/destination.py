@@ -15,7 +15,7 @@ from ...errors import UserError
 from ..blender import hiding
 from ..blender.context import metres_per_unit, view_layer
 from ..lighting import staging
-from ..tour import stops
+from ..tour import stops, viewpoints
 from . import naming, placement
 from .embedded import panorama_name
 from .state import is_world, worlds
@@ -115,7 +115,8 @@ def make_way(scene: Scene, world: Object) -> list[str]:
     select_only(scene, world)
     changes, eye = [], placement.eye(world)
     for other in shown_worlds(scene):
-        if other == world or (placement.eye(other) - eye).length * metres_per_unit(scene) >= SAME_PLACE:
+        apart = min((placement.eye(each) - eye).length for each in viewpoints.in_same_room(scene, other))
+        if other == world or apart * metres_per_unit(scene) >= SAME_PLACE:
             continue
         hiding.set_hidden(scene, (stop := stops.stop_of(scene, other)) or other, True)
         if stop:

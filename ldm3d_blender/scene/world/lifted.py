@@ -34,4 +34,4 @@ def add_prop(world: Object, prop: Prop) -> Object:
 
 
 def is_lifted(obj: Object) -> bool:
-    return _MARK in obj
+    return bool(obj.get(_MARK))
