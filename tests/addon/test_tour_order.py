@@ -106,3 +106,14 @@ def test_a_later_capture_goes_last_and_one_in_the_same_place_keeps_its_turn(scen
         session.run(capturing._place(scene, built, stage.SPHERE, []))
     found = gather(scene, ExportSettings()).stops
     assert [round(stop.worlds[0].matrix.translation.x) for stop in found] == [3, -3]
+
+
+def test_an_appended_world_goes_last_though_it_came_first_in_its_own_file(scene, add, tmp_path):
+    hall, _ = add("Hall"), add("Yard")
+    bpy.ops.wm.save_as_mainfile(filepath=str(path := tmp_path / "other.blend"), copy=True)
+    bpy.data.batch_remove([hall])
+    add("Den")
+    with bpy.data.libraries.load(str(path)) as (_, wanted):
+        wanted.objects = ["Hall"]
+    scene.collection.objects.link(wanted.objects[0])
+    assert tour() == (["Yard", "Den", "Hall"], "Yard")

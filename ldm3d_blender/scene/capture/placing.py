@@ -18,7 +18,7 @@ from ..viewport import first_look
 from ..world import children, mesh_object, placement
 from ..world.destination import SAME_PLACE
 from ..world.lifted import is_lifted
-from ..world.state import NUMBER
+from ..world.state import TOKEN
 
 # A scene of captures names its source, and the two hold one token, which outlasts a change of name.
 # A pointer would bring the whole source along wherever the captures are appended.
@@ -89,7 +89,7 @@ def take_over(scene: Scene, world: Object, earlier: list[Object]) -> Object | No
     old = min(apart, key=apart.__getitem__, default=None)
     if old is None or apart[old] * metres_per_unit(scene) >= SAME_PLACE:
         return None
-    world[NUMBER] = old.get(NUMBER, 0)
+    world[TOKEN] = old[TOKEN]
     for link in (None, *links.leading_to(scene, old)):
         if view := views.view_of(old, link):
             views.set_view(link or world, world, view)

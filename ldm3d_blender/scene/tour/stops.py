@@ -14,7 +14,7 @@ from ..blender.context import is_linked, view_layer
 from ..lighting import environment_light, staging
 from ..world import children
 from ..world.naming import base_name
-from ..world.state import NUMBER, is_world, worlds
+from ..world.state import is_world, worlds
 
 STOP, _START, _LIGHT, _ORDER = "ldm3d_stop", "ldm3d_start", "ldm3d_light", "ldm3d_order"
 
@@ -96,7 +96,7 @@ def in_order(scene: Scene) -> list[Object]:
     turns = {stop: turn for turn, stop in enumerate(_ordered(scene))}
     # An inner stop comes later, and so counts.
     places = {obj: turns[stop] for stop in collections(scene) for obj in stop.all_objects}
-    return sorted(worlds(scene), key=lambda world: (places.get(world, len(turns)), world.get(NUMBER, 0)))
+    return sorted(worlds(scene), key=lambda world: places.get(world, len(turns)))
 
 
 def move(scene: Scene, world: Object, steps: int) -> None:

@@ -23,7 +23,7 @@ from .embedded import Panorama, is_repainted, panorama_name
 from .mesh_object import is_edited
 from .modifier import controls, get_control, set_control
 from .refit import refit
-from .state import NUMBER, is_world, state, worlds
+from .state import is_world, note_turns, state
 
 UNKNOWN = BuiltFrom()
 
@@ -44,7 +44,7 @@ def add_world(
     world.visible_shadow = False
     display: Any = world.display
     display.show_shadows = False
-    world[NUMBER] = 1 + max((each.get(NUMBER, 0) for each in worlds(scene)), default=0)
+    note_turns(scene, world)
     link(scene, world)
     children.carry(world)
     return world

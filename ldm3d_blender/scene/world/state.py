@@ -4,7 +4,9 @@ Pointers to data in a custom property count as users, so Blender saves, duplicat
 with the object, whether or not the extension is enabled.
 """
 
+import math
 from typing import Any
+from uuid import uuid4
 
 from bpy.types import Object, Scene
 
@@ -12,8 +14,8 @@ from ...errors import UserError
 
 KEY = "ldm3d"
 FORMAT_VERSION = 3
-# On a world: the order in which it came into its scene.
-NUMBER = "ldm3d_number"
+# A scene lists its worlds by their tokens. Pointers would keep the deleted ones in the file.
+TOKEN, _TURNS = "ldm3d_token", "ldm3d_turns"
 
 
 def is_world(obj: Object | None) -> bool:
@@ -21,7 +23,18 @@ def is_world(obj: Object | None) -> bool:
 
 
 def worlds(scene: Scene) -> list[Object]:
-    return [obj for obj in scene.objects if is_world(obj)]
+    """In the order in which they came. Those from another file are last."""
+    turns = scene.get(_TURNS, {})
+    return sorted(filter(is_world, scene.objects), key=lambda obj: turns.get(obj.get(TOKEN, ""), math.inf))
+
+
+def note_turns(scene: Scene, newcomer: Object) -> None:
+    """For a world that is about to join the scene."""
+    turns: dict[str, int] = {}
+    for world in (*worlds(scene), newcomer):
+        world[TOKEN] = world.get(TOKEN) or uuid4().hex
+        turns.setdefault(world[TOKEN], len(turns))
+    scene[_TURNS] = turns
 
 
 def state(world: Object) -> Any:
