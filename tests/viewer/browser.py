@@ -1,4 +1,4 @@
-"""Headless Chromium, driven through visit.js."""
+"""Headless Chromium or Firefox, driven through visit.js."""
 
 import base64
 import io
@@ -8,14 +8,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pytest
 from PIL import Image
 
 
 class Browser:
-    def __init__(self, process):
-        self._process = process
+    def __init__(self, process, engine):
+        self._process, self.engine = process, engine
 
     def __call__(self, command, **options):
+        if self.engine == "firefox" and command in ("tap", "tapAt", "touch"):
+            pytest.skip("Playwright has no touch screen for Firefox")
         print(json.dumps({"command": command} | options), file=self._process.stdin, flush=True)
         answer = json.loads(self._process.stdout.readline())
         assert "failure" not in answer, answer["failure"]
@@ -61,9 +64,10 @@ class Browser:
 
 
 @contextmanager
-def launch(node, chromium, node_modules):
-    command = [node, Path(__file__).with_name("visit.js"), chromium, node_modules]
+def launch(node, program, node_modules):
+    engine = "firefox" if "firefox" in Path(program).name else "chromium"
+    command = [node, Path(__file__).with_name("visit.js"), engine, program, node_modules]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"
     ) as process:
-        yield Browser(process)
+        yield Browser(process, engine)

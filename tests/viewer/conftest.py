@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import pytest
@@ -37,10 +38,11 @@ def no_cdn(monkeypatch):
 @pytest.fixture(scope="package")
 def browser(node_modules):
     node = shutil.which("node")
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not (node and chromium):
+    names = os.environ.get("LDM3D_BROWSER", "chromium chromium-browser google-chrome").split()
+    program = next(filter(None, map(shutil.which, names)), None)
+    if not (node and program):
         pytest.skip("needs node and Chromium on the PATH")
-    with launch(node, chromium, node_modules) as launched:
+    with launch(node, program, node_modules) as launched:
         yield launched
 
 

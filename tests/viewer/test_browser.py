@@ -26,6 +26,8 @@ def bare(tmp_path_factory):
 @pytest.fixture(scope="module")
 def vr(browser, vendor, tmp_path_factory):
     """One visit over HTTPS: stand, crouch, then have the world exported again, turned half round."""
+    if browser.engine == "firefox":
+        pytest.skip("Firefox has no WebXR, and takes many minutes to emulate it at this size")
     folder = tmp_path_factory.mktemp("vr")
     export = chart.export_chart(folder / "first.glb", "First")
     second = chart.export_chart(folder / "second.glb", "Second", turn=180)

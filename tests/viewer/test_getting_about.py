@@ -184,7 +184,8 @@ def test_nothing_covers_anything_else_on_a_phone(browser, publish, host, size):
 def test_the_preview_says_why_there_is_no_vr(browser, vendor, tmp_path):
     with serving(tours.three_stops()[0].write(tmp_path / "tour.glb"), vendor=vendor) as server:
         browser.open(server.url, **DESKTOP)
-        browser("wait", selector="#no-vr:has-text('finds no headset')")
+        reason = "has no WebXR" if browser.engine == "firefox" else "finds no headset"
+        browser("wait", selector=f"#no-vr:has-text('{reason}')")
         assert browser.is_shown("#no-vr")
 
 

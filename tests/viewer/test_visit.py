@@ -310,7 +310,9 @@ def test_animations_play_and_sound_waits_for_a_tap(browser, publish, host):
     browser("click", selector="#sound")
     browser.until("probe.pitches == '900,1500'")
     browser.until("Math.abs(probe.panner.positionX.value - 19) < 0.01")
-    browser.until("Math.abs(probe.panner.context.listener.positionX.value - 20) < 0.01")
+    # Firefox does not tell where its listener is.
+    if browser.engine != "firefox":
+        browser.until("Math.abs(probe.panner.context.listener.positionX.value - 20) < 0.01")
     assert browser.js("probe.panner.refDistance") == 2
     browser("click", selector="#links a")
     browser("wait", selector="body[data-stop=garden] #status:has-text('cannot be played')")

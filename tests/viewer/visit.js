@@ -1,20 +1,34 @@
-// Drives Chromium for browser.py: one JSON command per line in, one JSON answer per line out.
+// Drives Chromium or Firefox for browser.py: one JSON command per line in, one JSON answer per line out.
 
 import { readFile } from "node:fs/promises";
 import { createInterface } from "node:readline";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 const TIMEOUT = Number(process.env.BROWSER_TIMEOUT ?? 240_000);
-const [executablePath, nodeModules] = process.argv.slice(2);
-const browser = await chromium.launch({
-  executablePath,
-  // No name resolves, so nothing but loopback can be reached.
-  args: [
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    "--no-proxy-server",
-    "--enable-unsafe-swiftshader",
-  ],
-});
+// The hash of a style that Playwright adds for a screenshot in Firefox, and that the page's policy refuses.
+const SCREENSHOT_STYLE = "sha256-YjaKGiklmzC6wjXA513HAMmzus8VE61XCOT+SmwNZWA=";
+const [engine, executablePath, nodeModules] = process.argv.slice(2);
+const isFirefox = engine === "firefox";
+// No name resolves, so nothing but loopback can be reached.
+const browser = await (isFirefox
+  ? firefox.launch({
+      executablePath,
+      channel: "moz-firefox",
+      firefoxUserPrefs: {
+        "network.dns.disabled": true,
+        "network.proxy.type": 0,
+        "webgl.force-enabled": true,
+        "media.cubeb.force_mock_context": true,
+      },
+    })
+  : chromium.launch({
+      executablePath,
+      args: [
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        "--no-proxy-server",
+        "--enable-unsafe-swiftshader",
+      ],
+    }));
 let page, devtools, requests, errors;
 
 const commands = {
@@ -30,7 +44,7 @@ const commands = {
     page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
     const probe = await readFile(new URL("probe.js", import.meta.url));
     await page.addInitScript(`${probe};${headset ? await emulator() : ""};${before}`);
-    devtools = await context.newCDPSession(page);
+    if (!isFirefox) devtools = await context.newCDPSession(page);
     if (network) await devtools.send("Network.emulateNetworkConditions", network);
     await page.goto(url);
   },
@@ -87,7 +101,7 @@ const commands = {
     await frames(3);
     return (await page.screenshot()).toString("base64");
   },
-  log: () => ({ requests, errors }),
+  log: () => ({ requests, errors: errors.filter((each) => !each.includes(SCREENSHOT_STYLE)) }),
 };
 
 function frames(count) {
