@@ -178,3 +178,30 @@ def test_a_new_world_hides_a_viewpoint_of_the_room_that_stood_in_its_place(scene
     view = bpy.context.object
     destination.make_way(scene, stage.add_place(scene, tmp_path / "park", "park"))
     assert not view.visible_get()
+
+
+def parented(view, room):
+    view.parent = room
+
+
+def constrained(view, room):
+    view.constraints.new("CHILD_OF").target = room
+
+
+def driven(view, room):
+    variable = (driver := view.driver_add("location", 0).driver).variables.new()
+    variable.targets[0].id, variable.targets[0].data_path = room, "location.x"
+    driver.expression = f"{variable.name} + 0.6"
+
+
+@pytest.mark.parametrize("tie", [parented, constrained, driven])
+def test_a_viewpoint_that_the_artist_tied_to_its_world_does_not_chase_it(scene, room, tie):
+    bpy.ops.ldm3d.add_viewpoint(at=(0.6, -0.8, 0))
+    tie(view := bpy.context.object, room)
+    bpy.context.view_layer.update()
+    view.location.y += 1
+    room.rotation_euler.z = 1 if tie is driven else 0
+    for _ in range(3):
+        bpy.context.view_layer.update()
+    assert room.matrix_world.translation.length == 0
+    assert view.matrix_world.translation[:2] == pytest.approx((0.6, 0.2))

@@ -12,7 +12,7 @@ from mathutils import Matrix
 
 from ..blender.context import is_linked
 from ..world import embedded, placement
-from ..world.state import state
+from ..world.state import is_world, state
 from . import links, stops
 
 _NOTED = "floor_frame"
@@ -27,10 +27,10 @@ def follow(scene: Scene, world: Object) -> None:
     now = placement.floor_frame(world)
     before = Matrix(state(world).get(_NOTED, now))
     state(world)[_NOTED] = np.array(now).tolist()
-    if np.allclose(np.array(before), np.array(now), atol=1e-5):
+    if np.allclose(np.array(before), np.array(now), atol=1e-5) or _is_tied(world):
         return
     for other, step in in_same_room(scene, world, before).items():
-        if other != world:
+        if other != world and not _is_tied(other):
             other.matrix_world = now @ step @ placement.local_frame(other).inverted_safe()
             state(other)[_NOTED] = np.array(placement.floor_frame(other)).tolist()
 
@@ -46,6 +46,14 @@ def in_same_room(scene: Scene, world: Object, frame: Matrix | None = None) -> di
                     found[other] = step
                     waiting.append(other)
     return found
+
+
+def _is_tied(obj: Object) -> bool:
+    """Whether the artist has Blender place it, perhaps by another world. The two would chase each other."""
+    is_driven = obj.animation_data and obj.animation_data.drivers
+    return bool(
+        obj.constraints or is_driven or (obj.parent and (is_world(obj.parent) or _is_tied(obj.parent)))
+    )
 
 
 def _glides(scene: Scene, world: Object) -> Iterator[Object]:
