@@ -55,13 +55,17 @@ def make_stop(scene: Scene, world: Object, props: Iterable[Object] = ()) -> Coll
     """The stop of `world`, made if need be. The world, `props` and their children move into it."""
     stop = stop_of(scene, world)
     if stop is None or world_of(stop) != world:
-        # A visible world is in the tour already, and would otherwise lose its turn.
-        for other in takewhile(lambda each: each != world, in_order(scene)):
-            if other.visible_get(view_layer=view_layer(scene)) and not stop_of(scene, other):
-                _add_stop(scene, other)
+        _keep_turns(scene, takewhile(lambda each: each != world, in_order(scene)))
         stop = _add_stop(scene, world)
     _move(scene, [obj for obj in props if not is_world(obj)], stop)
     return stop
+
+
+def _keep_turns(scene: Scene, found: Iterable[Object]) -> None:
+    """Make stops of the visible worlds. They are in the tour already, but only a stop holds its turn."""
+    for world in found:
+        if world.visible_get(view_layer=view_layer(scene)) and not stop_of(scene, world):
+            _add_stop(scene, world)
 
 
 def _add_stop(scene: Scene, world: Object) -> Collection:
@@ -102,6 +106,7 @@ def in_order(scene: Scene) -> list[Object]:
 def move(scene: Scene, world: Object, steps: int) -> None:
     """Later in the order by `steps`, or earlier."""
     stop = make_stop(scene, world)
+    _keep_turns(scene, in_order(scene))
     ordered = list(filter(world_of, _ordered(scene)))
     place = ordered.index(stop)
     ordered.insert(max(place + steps, 0), ordered.pop(place))
@@ -134,9 +139,7 @@ def show_alone(scene: Scene, world: Object) -> None:
     layer, stop = view_layer(scene), make_stop(scene, world)
     if all(each.exclude for each in hiding.layers_of(scene, stop)):
         raise UserError(f"{stop.name} is excluded from the view layer.", "Tick its box in the Outliner.")
-    for other in in_order(scene):
-        if other.visible_get(view_layer=layer) and not stop_of(scene, other):
-            make_stop(scene, other)
+    _keep_turns(scene, in_order(scene))
     for each in collections(scene):
         hiding.set_hidden(scene, each, each != stop and stop not in each.children_recursive)
     hiding.set_hidden(scene, world, False)
