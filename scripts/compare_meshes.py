@@ -23,6 +23,7 @@ from ldm3d_blender.panorama.sphere import EYE_HEIGHT, latitudes
 from ldm3d_blender.progress import SILENT
 from ldm3d_blender.scene.world.lifecycle import add_world
 from ldm3d_blender.settings import MeshSettings
+from ldm3d_blender.worker.building import for_blender
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "ldm3d_blender" / "example"
@@ -99,7 +100,7 @@ def main() -> None:
         manager: Any = bpy.context.window_manager
         manager.windows[0].scene = scene
         scene.view_settings.view_transform = "Standard"
-        add_world(scene, EXAMPLE, mesh, MeshSettings())
+        add_world(scene, EXAMPLE, for_blender(mesh), MeshSettings())
         seen[name] = look_around(scene)
 
     print("| Mesh | Triangles | Misplaced, still | PSNR, still | Misplaced, moved | PSNR, moved |")

@@ -197,7 +197,9 @@ def _own_mesh(world: Object) -> None:
 
 
 def _add_fill(world: Object, source: WorldMesh, old: Material | None) -> None:
-    if png := source.fill_png:
+    if source.is_fill.any():
+        png = source.fill_png
+        assert png
         name = f"{world.name} fill"
         new = material.fill_like(old or material.main(world), name, pixels.pack(name, png, ".png"))
         embedded.note_fill(new, png)
