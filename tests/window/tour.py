@@ -111,11 +111,14 @@ def import_three(window, given):
 
 
 def make_stops(window, given):
-    """They are listed by name at first, so the last is moved up twice."""
     for _ in NAMES:
         click(window, "Make Stop")
-    for row in (2, 1):
-        click_in_row(window, row, 220)
+    for order in (["Lounge", "Cafe", "Bedroom"], list(NAMES)):
+        click_in_row(window, 2, 220)
+        assert (
+            window.python("result = [each.name for each in bpy.context.scene['ldm3d_order'].values()]")
+            == order
+        )
 
 
 def add_props(window, given):
