@@ -29,6 +29,8 @@ RAGGED_EDGE = 20
 CROWN = 72, 80
 # The distance in CIELAB within which a pixel has the sky's colour.
 SKY_COLOR_PLAY = 18
+# The CIELAB lightness from which a pixel counts as clipped.
+BURNT_OUT = 98
 
 
 def outdoor_odds(foot: Floats, color: Bytes, has_axes: bool) -> float:
@@ -41,11 +43,15 @@ def outdoor_odds(foot: Floats, color: Bytes, has_axes: bool) -> float:
     lightness = np.percentile(band(closing(np.ascontiguousarray(lab[..., 0]), 2), 45, 85), 25)
     # Blue counts only beyond that of the surroundings, which share a lamp's tint; purple does not.
     blueness = min(around[2], 0) - warmth - max(redness - 10, 0)
+    # Cloud is neutral or a little cool, where lamps and floors warm a white ceiling.
+    cloud_grey = smoothstep(-warmth, -1, 0) * (np.hypot(redness, warmth) < SKY_COLOR_PLAY)
     cues: list[tuple[float, SupportsFloat]] = [
         # Daylight is lighter and bluer than what it falls on; a ceiling is lit as the walls are.
         (5, smoothstep(lightness - around[0] + 2 * blueness, 0, 80) - 1 / 3),
         # Few ceilings are burnt out.
-        (4, smoothstep(lightness, 90, 98)),
+        (4, smoothstep(lightness, 90, BURNT_OUT)),
+        # An overcast sky is the one source of light.
+        (9, cloud_grey * _outshines_all(color, float(lightness))),
         # The picture's lines run along two level axes, as in most rooms and few streets.
         (1.5, -has_axes),
         # A real ceiling rests on walls.
@@ -144,6 +150,14 @@ def _holds_ceiling(foot: Floats, overhead: float) -> Mask:
     high, overhead = np.radians(np.mean(CROWN)), float(np.clip(overhead, HORIZON, STEEPEST))
     height = EYE_HEIGHT * max(2 * high / overhead, 1.3 * np.tan(high) / np.tan(overhead))
     return np.asarray(has_wall & is_unbroken & (_wall_tops(foot) < height))
+
+
+def _outshines_all(color: Bytes, top_lightness: float) -> float:
+    """From 0 to 1. A room has a lamp or a window that is lighter than its ceiling, or something as white."""
+    lightness = cielab(color, len(color))[..., 0]
+    # A lamp in a light ceiling is burnt out before it can stand far above it.
+    has_lamp = lightness.max() > min(top_lightness + SKY_COLOR_PLAY, BURNT_OUT)
+    return 0 if has_lamp else float(smoothstep(top_lightness - band(lightness, -90, 0).max(), 5, 10))
 
 
 def _skyline_spread(foot: Floats, color: Bytes) -> float:

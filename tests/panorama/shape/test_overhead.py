@@ -46,6 +46,35 @@ def test_a_ceiling_of_any_paint_stays_on_its_walls(top):
     np.testing.assert_allclose(heights[UP > 45], 3.5, rtol=0.05)
 
 
+@pytest.mark.parametrize("top", [GREY, (200, 200, 200)], ids=["cool", "neutral"])
+def test_a_grey_top_that_outshines_a_walled_yard_is_sky(top):
+    color, distance, _ = lidded(top)
+    found = solve_shape(Rgbd(color, rooms.estimated(distance)))
+    assert found.is_sky[UP > 45].all()
+    assert rooms.misplaced(found.distance[abs(UP) < 10], distance[abs(UP) < 10]) < 0.03
+
+
+@pytest.mark.parametrize(
+    ("row", "paint"), [(20, WHITE), (57, WHITE), (66, GREY)], ids=["lamp", "high window", "door as light"]
+)
+def test_a_grey_top_that_has_a_rival_is_a_ceiling(row, paint):
+    color, distance, _ = lidded(GREY)
+    color[row : row + 3, 40:43] = paint
+    assert not solve_shape(Rgbd(color, rooms.estimated(distance))).is_sky.any()
+
+
+def test_a_light_ceiling_round_a_burnt_out_lamp_is_a_ceiling():
+    color, distance, _ = lidded((215, 215, 215))
+    color[10:25, 40:70] = 255
+    assert not solve_shape(Rgbd(color, rooms.estimated(distance))).is_sky.any()
+
+
+def test_walls_that_are_bluer_than_a_grey_sky_do_not_make_it_a_ceiling():
+    color, distance, is_top = lidded(GREY)
+    color[~is_top] = color[~is_top][:, ::-1]
+    assert solve_shape(Rgbd(color, rooms.estimated(distance))).is_sky[UP > 45].all()
+
+
 def test_the_place_may_be_given():
     color, distance, _ = lidded(WHITE)
     indoors = solve_shape(Rgbd(color, rooms.estimated(distance)), "indoor")
